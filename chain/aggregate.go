@@ -5,9 +5,9 @@ import (
 	"errors"
 	"math"
 
-	"github.com/thence/thence/internal/engine"
+	"github.com/thence/thence/internal/exec"
+	"github.com/thence/thence/internal/exec/typed"
 	"github.com/thence/thence/internal/plan"
-	"github.com/thence/thence/internal/typed"
 	"github.com/thence/thence/writable"
 )
 
@@ -51,7 +51,7 @@ func (c Chain[K, V]) Aggregate[A, R any](newFold func() Fold[V, A, R]) Chain[K, 
 // AggregateAll gives one record: the result of a fold over all values. An empty
 // chain gives the result for no values, or no record if the fold needs a value.
 func (c Chain[K, V]) AggregateAll[A, R any](newFold func() Fold[V, A, R]) Chain[writable.Null, R] {
-	unkeyed := c.tip.step("AggregateAll", typed.FlowOf[writable.Null, V](), func(_ *engine.Worker, _ *plan.Op, untyped any) any {
+	unkeyed := c.tip.step("AggregateAll", typed.FlowOf[writable.Null, V](), func(_ *exec.Worker, _ *plan.Op, untyped any) any {
 		next := untyped.(func(writable.Null, V) bool)
 		return func(_ K, v V) bool { return next(writable.Null{}, v) }
 	})
@@ -61,7 +61,7 @@ func (c Chain[K, V]) AggregateAll[A, R any](newFold func() Fold[V, A, R]) Chain[
 func aggregate[K, V, A, R any](t *tip, operator string, newFold func() Fold[V, A, R], whole bool) *tip {
 	shuffle := typed.Folded(t.label(operator), t.last(), func() typed.Folding { return folding[K](newFold()) })
 	shuffle.Err = cmp.Or(checkFold(newFold()), shuffle.Err)
-	return t.then(typed.Node(plan.Gather, shuffle.Label, typed.FlowOf[K, R](), func(w *engine.Worker, op *plan.Op, untyped any) any {
+	return t.then(typed.Node(plan.Gather, shuffle.Label, typed.FlowOf[K, R](), func(w *exec.Worker, op *plan.Op, untyped any) any {
 		next, key, fold := untyped.(func(K, R) bool), new(K), newFold()
 		groups, merger, counts := typed.NewGroups(w, op, key), typed.NewMerger(fold.Merge), make([]int64, len(fold.Distinct))
 		merged, result := groups.Merged(0, merger, counts), merger.Into.(*A)
@@ -78,7 +78,7 @@ func aggregate[K, V, A, R any](t *tip, operator string, newFold func() Fold[V, A
 				finish(*result)
 			}
 		})
-		return func(task engine.Task) {
+		return func(task exec.Task) {
 			// An empty key cannot be cut into ranges, so the whole chain's aggregate is one task.
 			if each(task); whole && empty && !fold.NeedsValue && w.Live() {
 				finish(*new(A))

@@ -8,9 +8,9 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/thence/thence/internal/engine"
+	"github.com/thence/thence/internal/exec"
+	"github.com/thence/thence/internal/exec/typed"
 	"github.com/thence/thence/internal/plan"
-	"github.com/thence/thence/internal/typed"
 )
 
 // Collect executes the chain and returns its records, in order. They are held
@@ -42,7 +42,7 @@ func newBatcher[K, V any]() batcher {
 func (t *tip) collect(ctx context.Context, options []Option, newBatcher func() batcher) (batches []any, err error) {
 	var mu sync.Mutex
 	byTask := map[int]any{}
-	node := typed.Node(plan.Output, t.label("Collect"), t.flow(), func(w *engine.Worker, op *plan.Op, _ any) any {
+	node := typed.Node(plan.Output, t.label("Collect"), t.flow(), func(w *exec.Worker, op *plan.Op, _ any) any {
 		b, record, counts := newBatcher(), t.flow().NewRecord(), w.Counts(op)
 		w.AtTaskEnd(op, func() {
 			mu.Lock()

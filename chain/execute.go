@@ -3,7 +3,7 @@ package chain
 import (
 	"context"
 
-	"github.com/thence/thence/internal/engine"
+	"github.com/thence/thence/internal/exec"
 	"github.com/thence/thence/internal/plan"
 )
 
@@ -33,6 +33,6 @@ type jobs []*plan.Node
 func (j jobs) roots() jobs { return j }
 
 func (j jobs) Execute(ctx context.Context, options ...Option) (Report, error) {
-	run, err := engine.Execute(ctx, j, engine.Configure(ctx, options))
+	run, err := exec.Execute(ctx, j, exec.Configure(ctx, options))
 	return reportOf(run), err
 }

@@ -3,9 +3,9 @@ package chain
 import (
 	"context"
 
-	"github.com/thence/thence/internal/engine"
-	"github.com/thence/thence/internal/explain"
+	"github.com/thence/thence/internal/exec"
 	"github.com/thence/thence/internal/plan"
+	"github.com/thence/thence/internal/plan/explain"
 )
 
 // A Plan is how a job would run: its stages, the operations that are fused in
@@ -16,9 +16,9 @@ type Plan struct{ plan plan.Plan }
 // Its error is one that would stop the job before it starts.
 func Explain(job Job, options ...Option) (Plan, error) {
 	ctx := context.Background()
-	config := engine.Configure(ctx, options)
-	config.Observers, config.Inspect = nil, func(*engine.Run) error { return nil }
-	run, err := engine.Execute(ctx, job.roots(), config)
+	config := exec.Configure(ctx, options)
+	config.Observers, config.Inspect = nil, func(*exec.Run) error { return nil }
+	run, err := exec.Execute(ctx, job.roots(), config)
 	return Plan{*run.Plan}, err
 }
 

@@ -5,17 +5,17 @@ import (
 
 	"github.com/samber/lo"
 
-	"github.com/thence/thence/internal/engine"
+	"github.com/thence/thence/internal/exec"
+	"github.com/thence/thence/internal/exec/typed"
 	"github.com/thence/thence/internal/plan"
-	"github.com/thence/thence/internal/typed"
 )
 
 // A Feed takes the records of one split from an [Input]. It is for the goroutine that called Read.
 type Feed[K, V any] struct {
-	worker   *engine.Worker
+	worker   *exec.Worker
 	next     func(K, V) bool
 	reject   func(record string, cause error) bool
-	counts   *engine.OpProgress
+	counts   *exec.OpProgress
 	advanced int64
 }
 
@@ -23,7 +23,7 @@ type Feed[K, V any] struct {
 // gives the line number, from 1, of the current record's offset. It is called
 // only when someone asks, and may be nil for a format without lines.
 func (f *Feed[K, V]) File(name string, line func(offset int64) (int64, error)) {
-	f.worker.Place = engine.Place{File: name, FindLine: line}
+	f.worker.Place = exec.Place{File: name, FindLine: line}
 }
 
 // At gives the offset of the record that is about to be parsed.
@@ -51,9 +51,9 @@ func (f *Feed[K, V]) Advance(n int64) {
 
 // From returns the chain of an input's records.
 func From[K, V any](input Input[K, V]) Chain[K, V] {
-	return Chain[K, V]{tip: inputTip(input, typed.FlowOf[K, V](), func(w *engine.Worker, op *plan.Op, next any) any {
+	return Chain[K, V]{tip: inputTip(input, typed.FlowOf[K, V](), func(w *exec.Worker, op *plan.Op, next any) any {
 		feed := &Feed[K, V]{worker: w, next: next.(func(K, V) bool), reject: rejecter(w, op), counts: w.Counts(op)}
-		return func(task engine.Task) {
+		return func(task exec.Task) {
 			feed.advanced = 0
 			err := input.Read(w.Context, Settings(w.Config().Settings), Split(task.Split), feed)
 			endSplit(w, op, feed.advanced, err)
@@ -69,17 +69,17 @@ type lister interface {
 
 func inputTip(input lister, flow *typed.Flow, bind typed.Binder) *tip {
 	kind, location, err := input.Describe()
-	list := func(ctx context.Context, settings engine.Settings) ([]engine.Split, []string, error) {
+	list := func(ctx context.Context, settings exec.Settings) ([]exec.Split, []string, error) {
 		listing, err := input.List(ctx, Settings(settings))
-		return lo.Map(listing.Splits, func(split Split, _ int) engine.Split { return engine.Split(split) }), listing.Paths, err
+		return lo.Map(listing.Splits, func(split Split, _ int) exec.Split { return exec.Split(split) }), listing.Paths, err
 	}
 	return &tip{node: &plan.Node{
 		Kind: plan.Input, Label: plan.Label{Operator: kind, Detail: location, Site: plan.Site("")},
-		Flow: flow, Err: err, Fallible: true, Impl: engine.Impl{List: list, Bind: bind},
+		Flow: flow, Err: err, Fallible: true, Impl: exec.Impl{List: list, Bind: bind},
 	}}
 }
 
-func endSplit(w *engine.Worker, op *plan.Op, advanced int64, err error) {
+func endSplit(w *exec.Worker, op *plan.Op, advanced int64, err error) {
 	if size := w.Task.Split.Size; err != nil {
 		w.Fail(op, err)
 	} else if w.Live() && size > 0 {

@@ -3,9 +3,9 @@ package chain
 import (
 	"iter"
 
-	"github.com/thence/thence/internal/engine"
+	"github.com/thence/thence/internal/exec"
+	"github.com/thence/thence/internal/exec/typed"
 	"github.com/thence/thence/internal/plan"
-	"github.com/thence/thence/internal/typed"
 )
 
 // A Maybe is a value that an outer join may not have found.
@@ -82,7 +82,7 @@ func coGroup[K, V, W, K2, V2 any](operator string, left, right *tip,
 ) *tip {
 	label := left.label(operator)
 	lefts, rights := left.byKey(label), right.byKey(label)
-	return left.then(typed.Node(plan.Gather, label, typed.FlowOf[K2, V2](), func(w *engine.Worker, op *plan.Op, next any) any {
+	return left.then(typed.Node(plan.Gather, label, typed.FlowOf[K2, V2](), func(w *exec.Worker, op *plan.Op, next any) any {
 		key := new(K)
 		groups := typed.NewGroups(w, op, key)
 		return groups.Each(bind(groups, key, typed.Values[V](groups, 0, lefts.newMerger), typed.Values[W](groups, 1, rights.newMerger), next.(func(K2, V2) bool)))
@@ -102,7 +102,7 @@ func (c Chain[K, V]) BroadcastLeftJoin[W, R any](small Chain[K, W], f func(K, V,
 }
 
 func broadcastJoin[K, V, W, R any](operator string, large, small *tip, keepLarge bool, f func(K, V, Maybe[W]) R) *tip {
-	joined := large.step(operator, typed.FlowOf[K, R](), func(w *engine.Worker, op *plan.Op, untyped any) any {
+	joined := large.step(operator, typed.FlowOf[K, R](), func(w *exec.Worker, op *plan.Op, untyped any) any {
 		next, key, value, match := untyped.(func(K, R) bool), new(K), new(V), new(W)
 		matches := typed.Matches(w, op, key, match, func() bool { return next(*key, f(*key, *value, Maybe[W]{*match, true})) })
 		return func(k K, v V) bool {

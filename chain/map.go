@@ -5,9 +5,9 @@ import (
 	"fmt"
 	"iter"
 
-	"github.com/thence/thence/internal/engine"
+	"github.com/thence/thence/internal/exec"
+	"github.com/thence/thence/internal/exec/typed"
 	"github.com/thence/thence/internal/plan"
-	"github.com/thence/thence/internal/typed"
 )
 
 // Map replaces each record by f's result.
@@ -27,7 +27,7 @@ func (c Chain[K, V]) KeyBy[K2 any](f func(V) K2) Chain[K2, V] {
 
 //go:noinline
 func mapping[K, V, K2, V2 any](f func(K, V) (K2, V2)) typed.Binder {
-	return func(w *engine.Worker, op *plan.Op, untyped any) any {
+	return func(w *exec.Worker, op *plan.Op, untyped any) any {
 		next := untyped.(func(K2, V2) bool)
 		return func(k K, v V) bool {
 			returned := false
@@ -50,7 +50,7 @@ func (c Chain[K, V]) FlatMap[K2, V2 any](f func(K, V) iter.Seq2[K2, V2]) Chain[K
 
 //go:noinline
 func flatMapping[K, V, K2, V2 any](f func(K, V) iter.Seq2[K2, V2]) typed.Binder {
-	return func(w *engine.Worker, op *plan.Op, untyped any) any {
+	return func(w *exec.Worker, op *plan.Op, untyped any) any {
 		next := untyped.(func(K2, V2) bool)
 		return func(k K, v V) bool {
 			returned := false
@@ -79,7 +79,7 @@ func (c Chain[K, V]) Filter(keep func(K, V) bool) Chain[K, V] {
 
 //go:noinline
 func filtering[K, V any](keep func(K, V) bool) typed.Binder {
-	return func(w *engine.Worker, op *plan.Op, untyped any) any {
+	return func(w *exec.Worker, op *plan.Op, untyped any) any {
 		next := untyped.(func(K, V) bool)
 		return func(k K, v V) bool {
 			returned := false
@@ -104,7 +104,7 @@ func filtering[K, V any](keep func(K, V) bool) typed.Binder {
 func (c Chain[K, V]) Limit(n int64) Chain[K, V] { return Chain[K, V]{tip: c.tip.limit(n)} }
 
 func (t *tip) limit(n int64) *tip {
-	node := typed.Node(plan.Limit, t.label("Limit"), t.flow(), func(w *engine.Worker, _ *plan.Op, untyped any) any {
+	node := typed.Node(plan.Limit, t.label("Limit"), t.flow(), func(w *exec.Worker, _ *plan.Op, untyped any) any {
 		record := t.flow().NewRecord()
 		next, left := record.Out(untyped), n
 		if left == 0 {

@@ -5,9 +5,9 @@ import (
 	"encoding/binary"
 	"slices"
 
-	"github.com/thence/thence/internal/engine"
+	"github.com/thence/thence/internal/exec"
+	"github.com/thence/thence/internal/exec/typed"
 	"github.com/thence/thence/internal/plan"
-	"github.com/thence/thence/internal/typed"
 )
 
 // Of returns the chain of the given records.
@@ -52,10 +52,10 @@ func (l literal) List(_ context.Context, settings Settings) (listing Listing, er
 }
 
 func (l literal) tip() *tip {
-	return inputTip(l, l.flow, func(w *engine.Worker, op *plan.Op, next any) any {
+	return inputTip(l, l.flow, func(w *exec.Worker, op *plan.Op, next any) any {
 		record, counts := l.flow.NewRecord(), w.Counts(op)
 		passShipped := record.Out(next)
-		return func(task engine.Task) {
+		return func(task exec.Task) {
 			start, n := binary.Uvarint(task.Split.Spec)
 			end, m := binary.Uvarint(task.Split.Spec[n:])
 			shipped := task.Split.Spec[n+m:]

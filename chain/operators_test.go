@@ -17,7 +17,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/thence/thence/chain"
-	"github.com/thence/thence/internal/engine"
+	"github.com/thence/thence/internal/exec"
 	"github.com/thence/thence/io"
 	"github.com/thence/thence/task"
 	"github.com/thence/thence/writable"
@@ -45,7 +45,7 @@ func writeFile(t *testing.T, dir, name, text string) string {
 var everySetting = [][]chain.Option{
 	nil,
 	{chain.Workers(1)},
-	{chain.Workers(3), chain.Memory(1 << 10), chain.SplitSize(1), tuned(engine.Tuning{WorkerMemory: 1, RangeWeight: 1})},
+	{chain.Workers(3), chain.Memory(1 << 10), chain.SplitSize(1), tuned(exec.Tuning{WorkerMemory: 1, RangeWeight: 1})},
 }
 
 func assertGives[K, V any](t *testing.T, c chain.Chain[K, V], want ...chain.Pair[K, V]) {

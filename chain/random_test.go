@@ -11,13 +11,13 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/thence/thence/chain"
-	"github.com/thence/thence/internal/engine"
+	"github.com/thence/thence/internal/exec"
 )
 
 var randomChains = flag.Int("chains", 400, "how many random chains to run")
 
 // tuned overrides the floors that keep real jobs off the engine's rarest paths.
-func tuned(tuning engine.Tuning) chain.Option { return func(c *engine.Config) { c.Tuning = tuning } }
+func tuned(tuning exec.Tuning) chain.Option { return func(c *exec.Config) { c.Tuning = tuning } }
 
 func randomInput(r *rand.Rand) twin {
 	keys := 1 + r.Int64N(1<<r.IntN(10))
@@ -52,7 +52,7 @@ func randomSettings(r *rand.Rand, tempDir string) []chain.Option {
 		chain.Memory(8 << 10 << r.IntN(1+r.IntN(14))),
 		chain.SplitSize(1 << r.IntN(16)),
 		chain.TempDir(tempDir),
-		tuned(engine.Tuning{WorkerMemory: 1, RangeWeight: r.Int64N(3) << r.IntN(14), NoCombining: r.IntN(4) == 0}),
+		tuned(exec.Tuning{WorkerMemory: 1, RangeWeight: r.Int64N(3) << r.IntN(14), NoCombining: r.IntN(4) == 0}),
 	}
 }
 

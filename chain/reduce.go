@@ -3,9 +3,9 @@ package chain
 import (
 	"iter"
 
-	"github.com/thence/thence/internal/engine"
+	"github.com/thence/thence/internal/exec"
+	"github.com/thence/thence/internal/exec/typed"
 	"github.com/thence/thence/internal/plan"
-	"github.com/thence/thence/internal/typed"
 )
 
 // Reduce calls f for each key, in ascending order, with the key's values in the
@@ -13,17 +13,17 @@ import (
 // They can be ranged over many times, from one goroutine at a time, until f's
 // own sequence ends. A nil sequence is an empty one.
 func (c Chain[K, V]) Reduce[K2, V2 any](f func(K, iter.Seq[V]) iter.Seq2[K2, V2]) Chain[K2, V2] {
-	return Chain[K2, V2]{tip: reduce(c.tip, "Reduce", typed.FlowOf[K2, V2](), func(_ *engine.Worker, _ *plan.Op, untyped any) func(K, iter.Seq[V]) {
+	return Chain[K2, V2]{tip: reduce(c.tip, "Reduce", typed.FlowOf[K2, V2](), func(_ *exec.Worker, _ *plan.Op, untyped any) func(K, iter.Seq[V]) {
 		next := untyped.(func(K2, V2) bool)
 		return func(k K, values iter.Seq[V]) { drain(f(k, values), next) }
 	})}
 }
 
 // reduce returns the tip of a reducer that is made once a worker.
-func reduce[K, V any](t *tip, operator string, flow *typed.Flow, bind func(w *engine.Worker, op *plan.Op, next any) func(K, iter.Seq[V]), needs ...Need) *tip {
+func reduce[K, V any](t *tip, operator string, flow *typed.Flow, bind func(w *exec.Worker, op *plan.Op, next any) func(K, iter.Seq[V]), needs ...Need) *tip {
 	label := t.label(operator)
 	in := t.byKey(label)
-	node := typed.Node(plan.Gather, label, flow, func(w *engine.Worker, op *plan.Op, next any) any {
+	node := typed.Node(plan.Gather, label, flow, func(w *exec.Worker, op *plan.Op, next any) any {
 		key := new(K)
 		groups := typed.NewGroups(w, op, key)
 		values, reducer := typed.Values[V](groups, 0, in.newMerger), bind(w, op, next)

@@ -6,7 +6,7 @@ import (
 
 	"github.com/samber/lo"
 
-	"github.com/thence/thence/internal/engine"
+	"github.com/thence/thence/internal/exec"
 	"github.com/thence/thence/internal/plan"
 )
 
@@ -81,12 +81,12 @@ type Operation struct {
 	Trapped int64
 }
 
-func reportOf(run *engine.Run) Report {
+func reportOf(run *exec.Run) Report {
 	progress := run.Progress()
 	report := Report{
 		Start: progress.Start, Time: elapsed(progress.Start, progress.End), Done: !progress.End.IsZero(), Err: progress.Err,
 		Workers: run.Workers, Memory: run.Memory, Counters: progress.Counters,
-		Trapped: lo.SumBy(progress.Ops, func(op engine.OpProgress) int64 { return op.Trapped }),
+		Trapped: lo.SumBy(progress.Ops, func(op exec.OpProgress) int64 { return op.Trapped }),
 	}
 	for _, stage := range run.Plan.Stages {
 		report.Stages = append(report.Stages, stageOf(stage, progress))
@@ -101,11 +101,11 @@ func elapsed(start, end time.Time) time.Duration {
 	return cmp.Or(end, time.Now()).Sub(start)
 }
 
-func stageOf(stage *plan.Stage, progress engine.Progress) Stage {
+func stageOf(stage *plan.Stage, progress exec.Progress) Stage {
 	p := progress.Stages[stage.ID]
 	s := Stage{
 		Name: stage.Name(), Start: p.Start, Time: elapsed(p.Start, p.End), Done: !p.End.IsZero(), Tasks: p.Tasks, BytesExpected: p.BytesExpected,
-		LargestGroups: lo.Map(p.Groups, func(group engine.Group, _ int) Group { return Group(group) }),
+		LargestGroups: lo.Map(p.Groups, func(group exec.Group, _ int) Group { return Group(group) }),
 	}
 	id := func(op *plan.Op, _ int) int { return op.ID }
 	for _, op := range stage.Ops {

@@ -6,9 +6,9 @@ import (
 
 	"github.com/samber/lo"
 
-	"github.com/thence/thence/internal/engine"
+	"github.com/thence/thence/internal/exec"
+	"github.com/thence/thence/internal/exec/typed"
 	"github.com/thence/thence/internal/plan"
-	"github.com/thence/thence/internal/typed"
 )
 
 // A Side is a value that functions are given beside their records: a small
@@ -42,8 +42,8 @@ func needed(needs []Need) []*plan.Node {
 // steps that use it, is shared by their goroutines, and must not be changed.
 // Like all that user code holds, it is outside the memory budget.
 func (c Chain[K, V]) Side[S any](build func(iter.Seq2[K, V]) (S, error)) Side[S] {
-	return Side[S]{node: c.tip.side(func(w *engine.Worker, op *plan.Op, _ any) any {
-		return func(task engine.Task) { buildSide(w, op, task, build) }
+	return Side[S]{node: c.tip.side(func(w *exec.Worker, op *plan.Op, _ any) any {
+		return func(task exec.Task) { buildSide(w, op, task, build) }
 	})}
 }
 
@@ -53,11 +53,11 @@ func (t *tip) side(bind typed.Binder) *plan.Node {
 	return typed.Node(plan.Side, buffer.Label, t.flow(), bind, buffer)
 }
 
-func buildSide[K, V, S any](w *engine.Worker, op *plan.Op, task engine.Task, build func(iter.Seq2[K, V]) (S, error)) {
+func buildSide[K, V, S any](w *exec.Worker, op *plan.Op, task exec.Task, build func(iter.Seq2[K, V]) (S, error)) {
 	// A pass holds a reader's memory, so those that have ended are used again.
 	type pass struct {
 		yield func(K, V) bool
-		read  func(engine.Task)
+		read  func(exec.Task)
 	}
 	var idle []*pass
 	// last is the record in hand, or the one at which a loop was left.
@@ -143,7 +143,7 @@ func (s Side[S]) Get(ctx *Context) S {
 }
 
 // getter returns a function that gives the side's value for the task in hand.
-func (s Side[S]) getter(w *engine.Worker, op *plan.Op) func() S {
+func (s Side[S]) getter(w *exec.Worker, op *plan.Op) func() S {
 	ctx := newContext(w, op)
 	if s.perTask != nil {
 		return func() S { return s.Get(ctx) }
@@ -154,7 +154,7 @@ func (s Side[S]) getter(w *engine.Worker, op *plan.Op) func() S {
 
 // MapWith is [Chain.Map] for a function that is given a side.
 func (c Chain[K, V]) MapWith[S, K2, V2 any](side Side[S], f func(S, K, V) (K2, V2)) Chain[K2, V2] {
-	return Chain[K2, V2]{tip: c.tip.step("MapWith", typed.FlowOf[K2, V2](), func(w *engine.Worker, op *plan.Op, next any) any {
+	return Chain[K2, V2]{tip: c.tip.step("MapWith", typed.FlowOf[K2, V2](), func(w *exec.Worker, op *plan.Op, next any) any {
 		get := side.getter(w, op)
 		return mapping(func(k K, v V) (K2, V2) { return f(get(), k, v) })(w, op, next)
 	}, side)}
@@ -162,7 +162,7 @@ func (c Chain[K, V]) MapWith[S, K2, V2 any](side Side[S], f func(S, K, V) (K2, V
 
 // FlatMapWith is [Chain.FlatMap] for a function that is given a side.
 func (c Chain[K, V]) FlatMapWith[S, K2, V2 any](side Side[S], f func(S, K, V) iter.Seq2[K2, V2]) Chain[K2, V2] {
-	return Chain[K2, V2]{tip: c.tip.step("FlatMapWith", typed.FlowOf[K2, V2](), func(w *engine.Worker, op *plan.Op, next any) any {
+	return Chain[K2, V2]{tip: c.tip.step("FlatMapWith", typed.FlowOf[K2, V2](), func(w *exec.Worker, op *plan.Op, next any) any {
 		get := side.getter(w, op)
 		return flatMapping(func(k K, v V) iter.Seq2[K2, V2] { return f(get(), k, v) })(w, op, next)
 	}, side)}
@@ -170,7 +170,7 @@ func (c Chain[K, V]) FlatMapWith[S, K2, V2 any](side Side[S], f func(S, K, V) it
 
 // ReduceWith is [Chain.Reduce] for a function that is given a side.
 func (c Chain[K, V]) ReduceWith[S, K2, V2 any](side Side[S], f func(S, K, iter.Seq[V]) iter.Seq2[K2, V2]) Chain[K2, V2] {
-	return Chain[K2, V2]{tip: reduce(c.tip, "ReduceWith", typed.FlowOf[K2, V2](), func(w *engine.Worker, op *plan.Op, untyped any) func(K, iter.Seq[V]) {
+	return Chain[K2, V2]{tip: reduce(c.tip, "ReduceWith", typed.FlowOf[K2, V2](), func(w *exec.Worker, op *plan.Op, untyped any) func(K, iter.Seq[V]) {
 		get, next := side.getter(w, op), untyped.(func(K2, V2) bool)
 		return func(k K, values iter.Seq[V]) { drain(f(get(), k, values), next) }
 	}, side)}

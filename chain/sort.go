@@ -3,7 +3,7 @@ package chain
 import (
 	"reflect"
 
-	"github.com/thence/thence/internal/typed"
+	"github.com/thence/thence/internal/exec/typed"
 )
 
 // SortByKey sorts the records by key, stably.

@@ -5,8 +5,8 @@ import (
 
 	"github.com/samber/lo"
 
+	"github.com/thence/thence/internal/exec/typed"
 	"github.com/thence/thence/internal/plan"
-	"github.com/thence/thence/internal/typed"
 )
 
 // A tip is a chain without its types. Operators do all they can through it,

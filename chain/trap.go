@@ -6,9 +6,9 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/thence/thence/internal/engine"
+	"github.com/thence/thence/internal/exec"
+	"github.com/thence/thence/internal/exec/typed"
 	"github.com/thence/thence/internal/plan"
-	"github.com/thence/thence/internal/typed"
 )
 
 // Bad is a record that a trap has taken.
@@ -68,7 +68,7 @@ func (t *tip) trap(limit int64) (good, bad *tip) {
 }
 
 // rejecter returns the function that traps op's bad records or fails the job, and reports whether to go on.
-func rejecter(w *engine.Worker, op *plan.Op) func(record string, cause error) bool {
+func rejecter(w *exec.Worker, op *plan.Op) func(record string, cause error) bool {
 	next, _ := w.Rejects(op).(func(Place, Bad) bool)
 	return func(record string, cause error) bool {
 		if !w.Trap(op, record, cause) {

@@ -4,20 +4,20 @@ import (
 	"context"
 	"iter"
 
-	"github.com/thence/thence/internal/engine"
+	"github.com/thence/thence/internal/exec"
+	"github.com/thence/thence/internal/exec/typed"
 	"github.com/thence/thence/internal/plan"
-	"github.com/thence/thence/internal/typed"
 )
 
 // A Context is what a function that can fail knows of its job. It is for that
 // call's goroutine. As a context.Context, it ends when the task should stop.
 type Context struct {
 	context.Context
-	worker *engine.Worker
+	worker *exec.Worker
 	op     *plan.Op
 }
 
-func newContext(w *engine.Worker, op *plan.Op) *Context { return &Context{w.Context, w, op} }
+func newContext(w *exec.Worker, op *plan.Op) *Context { return &Context{w.Context, w, op} }
 
 // A Place is where a record was read. Places sort by file, then offset.
 type Place struct {
@@ -39,7 +39,7 @@ func (c *Context) Line() int64 { return c.worker.Line(c.op) }
 // its record came from. An error fails the job, unless [Chain.Trap] follows.
 // The needs are the sides whose values f gets with [Side.Get].
 func (c Chain[K, V]) Try[K2, V2 any](f func(ctx *Context, key K, value V, emit func(K2, V2)) error, needs ...Need) Chain[K2, V2] {
-	tried := c.tip.step("Try", typed.FlowOf[K2, V2](), func(w *engine.Worker, op *plan.Op, next any) any {
+	tried := c.tip.step("Try", typed.FlowOf[K2, V2](), func(w *exec.Worker, op *plan.Op, next any) any {
 		call := newCall(w, op, next.(func(K2, V2) bool))
 		return func(k K, v V) bool {
 			returned := false
@@ -61,7 +61,7 @@ func (c Chain[K, V]) Try[K2, V2 any](f func(ctx *Context, key K, value V, emit f
 
 // TryReduce is [Chain.Reduce] for a function like that of [Chain.Try]. A trap is given the key.
 func (c Chain[K, V]) TryReduce[K2, V2 any](f func(ctx *Context, key K, values iter.Seq[V], emit func(K2, V2)) error, needs ...Need) Chain[K2, V2] {
-	reduced := reduce(c.tip, "TryReduce", typed.FlowOf[K2, V2](), func(w *engine.Worker, op *plan.Op, next any) func(K, iter.Seq[V]) {
+	reduced := reduce(c.tip, "TryReduce", typed.FlowOf[K2, V2](), func(w *exec.Worker, op *plan.Op, next any) func(K, iter.Seq[V]) {
 		call := newCall(w, op, next.(func(K2, V2) bool))
 		return func(k K, values iter.Seq[V]) {
 			if err := f(call.ctx, k, values, call.emit); !call.end(err) {
@@ -81,7 +81,7 @@ type call[K, V any] struct {
 	held   *typed.Held[K, V]
 }
 
-func newCall[K, V any](w *engine.Worker, op *plan.Op, next func(K, V) bool) *call[K, V] {
+func newCall[K, V any](w *exec.Worker, op *plan.Op, next func(K, V) bool) *call[K, V] {
 	c := &call[K, V]{ctx: newContext(w, op), reject: rejecter(w, op)}
 	if op.Trapped {
 		c.held = typed.NewHeld(w, op, next)

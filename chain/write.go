@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"io"
 
-	"github.com/thence/thence/internal/engine"
+	"github.com/thence/thence/internal/exec"
 	"github.com/thence/thence/internal/plan"
 )
 
@@ -36,7 +36,7 @@ func (t *tip) output(output destination, bindEncoder encoderBinder) *plan.Node {
 	}
 	label, flow := t.label(target.Kind), t.flow()
 	label.Detail = target.Location
-	bind := func(w *engine.Worker, op *plan.Op, _ any) any {
+	bind := func(w *exec.Worker, op *plan.Op, _ any) any {
 		outlet, record := w.NewOutlet(op), flow.NewRecord()
 		var err error
 		typedEncode, refusal := bindEncoder(Settings(w.Config().Settings), &outlet.Block, &err)
@@ -53,25 +53,25 @@ func (t *tip) output(output destination, bindEncoder encoderBinder) *plan.Node {
 	}
 	return &plan.Node{
 		Kind: plan.Output, Label: label, Parents: []*plan.Node{t.last()}, Flow: flow, Err: err,
-		Parts: target.Parts, Local: target.Local, Impl: engine.Impl{Sink: sink{output}, Bind: bind},
+		Parts: target.Parts, Local: target.Local, Impl: exec.Impl{Sink: sink{output}, Bind: bind},
 	}
 }
 
 // sink and commit give the engine an Output in its own terms.
 type sink struct{ output destination }
 
-func (s sink) Begin(ctx context.Context, settings engine.Settings, inUse []string) (engine.Commit, error) {
+func (s sink) Begin(ctx context.Context, settings exec.Settings, inUse []string) (exec.Commit, error) {
 	begun, err := s.output.Begin(ctx, Settings(settings), inUse)
 	return commit{begun}, err
 }
 
-func (s sink) Create(ctx context.Context, settings engine.Settings, attempt engine.Attempt) (io.WriteCloser, error) {
+func (s sink) Create(ctx context.Context, settings exec.Settings, attempt exec.Attempt) (io.WriteCloser, error) {
 	return s.output.Create(ctx, Settings(settings), Attempt(attempt))
 }
 
 type commit struct{ Commit }
 
-func (c commit) Prepare(ctx context.Context, attempts []engine.Attempt) error {
+func (c commit) Prepare(ctx context.Context, attempts []exec.Attempt) error {
 	converted := make([]Attempt, len(attempts))
 	for i, attempt := range attempts {
 		converted[i] = Attempt(attempt)

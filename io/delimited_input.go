@@ -12,7 +12,7 @@ import (
 	"github.com/samber/lo"
 
 	"github.com/thence/thence/chain"
-	"github.com/thence/thence/internal/delimited"
+	"github.com/thence/thence/internal/format/delimited"
 )
 
 // CSVInput reads CSV, as in RFC 4180, into a struct or a [Row] a record, keyed by

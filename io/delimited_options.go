@@ -9,7 +9,7 @@ import (
 
 	"github.com/samber/lo"
 
-	"github.com/thence/thence/internal/delimited"
+	"github.com/thence/thence/internal/format/delimited"
 )
 
 type delimitedOptions struct {

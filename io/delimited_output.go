@@ -10,7 +10,7 @@ import (
 	"slices"
 
 	"github.com/thence/thence/chain"
-	"github.com/thence/thence/internal/delimited"
+	"github.com/thence/thence/internal/format/delimited"
 )
 
 // CSVOutput writes each value, a struct or a [Row], as a line of CSV, and leaves

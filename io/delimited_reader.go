@@ -7,8 +7,8 @@ import (
 	"math"
 	"strings"
 
-	"github.com/thence/thence/internal/delimited"
-	"github.com/thence/thence/internal/lines"
+	"github.com/thence/thence/internal/format/delimited"
+	"github.com/thence/thence/internal/format/lines"
 )
 
 // headSize is how much of a file is searched for its header, unless its lines are longer.

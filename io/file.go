@@ -14,11 +14,11 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"github.com/thence/thence/chain"
-	"github.com/thence/thence/internal/charset"
-	"github.com/thence/thence/internal/decompress"
-	"github.com/thence/thence/internal/find"
-	"github.com/thence/thence/internal/stream"
-	"github.com/thence/thence/internal/vfs"
+	"github.com/thence/thence/internal/files/find"
+	"github.com/thence/thence/internal/files/stream"
+	"github.com/thence/thence/internal/files/vfs"
+	"github.com/thence/thence/internal/format/charset"
+	"github.com/thence/thence/internal/format/compress"
 )
 
 var (
@@ -101,7 +101,7 @@ func (f *File) start() error {
 	f.content = &storedReader{file: f, source: source}
 	f.closers = append(f.closers, source)
 	if name := compressedName(f.found); name != "" {
-		plain := decompress.Open(name, f.content)
+		plain := compress.Open(name, f.content)
 		f.content, f.closers = plain, append(f.closers, plain)
 	}
 	return nil

@@ -17,11 +17,11 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/thence/thence/chain"
-	"github.com/thence/thence/internal/charset"
-	"github.com/thence/thence/internal/decompress"
-	"github.com/thence/thence/internal/find"
-	"github.com/thence/thence/internal/stream"
-	"github.com/thence/thence/internal/vfs"
+	"github.com/thence/thence/internal/files/find"
+	"github.com/thence/thence/internal/files/stream"
+	"github.com/thence/thence/internal/files/vfs"
+	"github.com/thence/thence/internal/format/charset"
+	"github.com/thence/thence/internal/format/compress"
 )
 
 const (
@@ -131,7 +131,7 @@ func (p piece) effort() int64 {
 // compressedName returns the name whose ending gives the file's codec, which for
 // a link may be its target's. It is empty if the file is not compressed.
 func compressedName(file find.File) string {
-	return lo.FindOrElse([]string{file.Name, file.Path}, "", decompress.Applies)
+	return lo.FindOrElse([]string{file.Name, file.Path}, "", compress.Applies)
 }
 
 // seekable is false for a file that reports no size, since those in /proc have content all the same.

@@ -15,7 +15,7 @@ import (
 	"time"
 
 	"github.com/thence/thence/chain"
-	"github.com/thence/thence/internal/delimited"
+	"github.com/thence/thence/internal/format/delimited"
 )
 
 // JSONLinesInput reads one JSON value a line into T, keyed by the line's byte

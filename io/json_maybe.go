@@ -6,7 +6,7 @@ import (
 	"errors"
 	"reflect"
 
-	"github.com/thence/thence/internal/delimited"
+	"github.com/thence/thence/internal/format/delimited"
 )
 
 // In JSON a chain.Maybe is its value or null. It has no methods for that,

@@ -11,7 +11,7 @@ import (
 	"github.com/pierrec/lz4/v4"
 	"github.com/samber/lo"
 
-	"github.com/thence/thence/internal/vfs"
+	"github.com/thence/thence/internal/files/vfs"
 )
 
 // An outputCodec is a way to compress a file. The zero one does not compress.

@@ -10,8 +10,8 @@ import (
 	"github.com/samber/lo"
 
 	"github.com/thence/thence/chain"
-	"github.com/thence/thence/internal/commit"
-	"github.com/thence/thence/internal/vfs"
+	"github.com/thence/thence/internal/files/commit"
+	"github.com/thence/thence/internal/files/vfs"
 )
 
 // A fileOutput is an [Output] without its types. It does nearly all the work,

@@ -10,7 +10,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/thence/thence/internal/commit"
+	"github.com/thence/thence/internal/files/commit"
 )
 
 // A partitioned output's block is a run of segments: one of the format's blocks,

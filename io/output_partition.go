@@ -17,7 +17,7 @@ import (
 	"github.com/samber/lo"
 
 	"github.com/thence/thence/chain"
-	"github.com/thence/thence/internal/codec"
+	"github.com/thence/thence/internal/schema/codec"
 	"github.com/thence/thence/writable"
 )
 

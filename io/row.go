@@ -11,7 +11,7 @@ import (
 
 	"github.com/samber/lo"
 
-	"github.com/thence/thence/internal/delimited"
+	"github.com/thence/thence/internal/format/delimited"
 )
 
 // A Row is a record of text cells whose names are known only when the job runs,

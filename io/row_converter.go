@@ -4,7 +4,7 @@ import (
 	"reflect"
 	"sync"
 
-	"github.com/thence/thence/internal/delimited"
+	"github.com/thence/thence/internal/format/delimited"
 )
 
 // A rowConverter converts between rows and the variable that pointer points at.

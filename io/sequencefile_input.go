@@ -8,7 +8,7 @@ import (
 	"io"
 
 	"github.com/thence/thence/chain"
-	"github.com/thence/thence/internal/seqfile"
+	"github.com/thence/thence/internal/format/seqfile"
 )
 
 // SequenceFileInput reads Hadoop SequenceFiles: plain, or compressed by record

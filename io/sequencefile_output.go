@@ -4,7 +4,7 @@ import (
 	"io"
 
 	"github.com/thence/thence/chain"
-	"github.com/thence/thence/internal/seqfile"
+	"github.com/thence/thence/internal/format/seqfile"
 )
 
 // SequenceFileOutput writes plain Hadoop SequenceFiles. A string is written as

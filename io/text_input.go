@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"github.com/thence/thence/chain"
-	"github.com/thence/thence/internal/lines"
+	"github.com/thence/thence/internal/format/lines"
 )
 
 // TextInput reads lines, each keyed by its byte offset in its file. A line ends

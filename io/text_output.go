@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"reflect"
 
-	"github.com/thence/thence/internal/codec"
+	"github.com/thence/thence/internal/schema/codec"
 	"github.com/thence/thence/writable"
 )
 

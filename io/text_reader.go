@@ -7,10 +7,10 @@ import (
 	"path"
 	"strings"
 
-	"github.com/thence/thence/internal/charset"
-	"github.com/thence/thence/internal/decompress"
-	"github.com/thence/thence/internal/lines"
-	"github.com/thence/thence/internal/vfs"
+	"github.com/thence/thence/internal/files/vfs"
+	"github.com/thence/thence/internal/format/charset"
+	"github.com/thence/thence/internal/format/compress"
+	"github.com/thence/thence/internal/format/lines"
 )
 
 // A textReader gives part of a file as blocks of text, which may be kept.
@@ -61,7 +61,7 @@ func (f *File) text(start, end int64) (*textReader, error) {
 // checkTextEnding refuses what is not text by its name. Its bytes may not show
 // it: a tar file can be valid UTF-8, and any file is valid Latin-1.
 func checkTextEnding(name string) error {
-	if decompress.Applies(name) {
+	if compress.Applies(name) {
 		name = strings.TrimSuffix(name, path.Ext(name))
 	}
 	switch ending := strings.ToLower(path.Ext(name)); ending {

@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"github.com/thence/thence/chain"
-	"github.com/thence/thence/internal/lines"
+	"github.com/thence/thence/internal/format/lines"
 )
 
 // WholeFileInput reads each file as one record: its name, starting as path does,

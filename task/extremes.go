@@ -9,7 +9,7 @@ import (
 	"strings"
 
 	"github.com/thence/thence/chain"
-	coding "github.com/thence/thence/internal/codec"
+	coding "github.com/thence/thence/internal/schema/codec"
 	"github.com/thence/thence/writable"
 )
 

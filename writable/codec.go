@@ -3,7 +3,7 @@ package writable
 import (
 	"reflect"
 
-	"github.com/thence/thence/internal/codec"
+	"github.com/thence/thence/internal/schema/codec"
 )
 
 // A typedCodec works on a copy of the value that it holds, which is on the heap

@@ -20,7 +20,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	coding "github.com/thence/thence/internal/codec"
+	coding "github.com/thence/thence/internal/schema/codec"
 	"github.com/thence/thence/writable"
 )
 

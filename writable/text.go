@@ -3,7 +3,7 @@ package writable
 import (
 	"reflect"
 
-	"github.com/thence/thence/internal/codec"
+	"github.com/thence/thence/internal/schema/codec"
 )
 
 // A TextForm writes values as tab-separated columns. It is for one goroutine;

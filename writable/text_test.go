@@ -15,7 +15,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"pgregory.net/rapid"
 
-	coding "github.com/thence/thence/internal/codec"
+	coding "github.com/thence/thence/internal/schema/codec"
 	"github.com/thence/thence/writable"
 )
 

@@ -9,7 +9,7 @@
 package writable
 
 import (
-	"github.com/thence/thence/internal/codec"
+	"github.com/thence/thence/internal/schema/codec"
 )
 
 // Null is Hadoop's NullWritable: no bytes as a key or a value, and no text

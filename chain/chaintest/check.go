@@ -9,7 +9,7 @@ import (
 	"github.com/samber/lo"
 
 	"github.com/thence/thence/chain"
-	"github.com/thence/thence/internal/engine"
+	"github.com/thence/thence/internal/exec"
 	"github.com/thence/thence/internal/plan"
 )
 
@@ -85,18 +85,18 @@ func trialsAfter(first *rehearsal) []trial {
 	}
 
 	// However much data there is, it makes a few hundred splits and a few dozen spills.
-	cramped := func(workers int, tuning engine.Tuning) chain.Option {
-		return func(c *engine.Config) {
+	cramped := func(workers int, tuning exec.Tuning) chain.Option {
+		return func(c *exec.Config) {
 			c.Workers, c.SplitSize, c.Memory = workers, max(first.bytes(plan.Input)/256, 1), int64(workers)*max(first.bytes(plan.Shuffle)/2, 8<<10)
 			c.Tuning = tuning
 			c.WorkerMemory, c.RangeWeight = 1, max(first.bytes(plan.Shuffle)/256, 1)
 		}
 	}
 	return append(trials,
-		trial{when: "when nothing is combined before the shuffle", rule: regroup, settings: func(c *engine.Config) { c.NoCombining = true }},
-		trial{when: "with tiny splits and forced spills", rule: pure, settings: cramped(1, engine.Tuning{AlwaysSpill: true})},
-		trial{when: "when tasks run in another order", rule: pure, settings: cramped(workers, engine.Tuning{}), backwards: true},
-		trial{when: "with several workers", rule: pure, settings: cramped(workers, engine.Tuning{AlwaysSpill: true})})
+		trial{when: "when nothing is combined before the shuffle", rule: regroup, settings: func(c *exec.Config) { c.NoCombining = true }},
+		trial{when: "with tiny splits and forced spills", rule: pure, settings: cramped(1, exec.Tuning{AlwaysSpill: true})},
+		trial{when: "when tasks run in another order", rule: pure, settings: cramped(workers, exec.Tuning{}), backwards: true},
+		trial{when: "with several workers", rule: pure, settings: cramped(workers, exec.Tuning{AlwaysSpill: true})})
 }
 
 func inHalves(n int) [][]int { return [][]int{lo.Range(n)[:n/2], lo.Range(n)[n/2:]} }

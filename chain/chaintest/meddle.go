@@ -6,14 +6,14 @@ import (
 
 	"github.com/samber/lo"
 
-	"github.com/thence/thence/internal/engine"
+	"github.com/thence/thence/internal/exec"
 	"github.com/thence/thence/internal/plan"
 )
 
 // redeal returns a combining shuffle that holds its records back to the end, and
 // then deals each key's to several tables, as several workers would get them.
 // The reducer's side merges the tables' results in the order they were bound.
-func (r *rehearsal) redeal(w *engine.Worker, op *plan.Op, bind func() any) any {
+func (r *rehearsal) redeal(w *exec.Worker, op *plan.Op, bind func() any) any {
 	var held [][]reflect.Value
 	var tables []any
 	// This comes first, so that it is called before the tables are drained.
@@ -37,7 +37,7 @@ type turn struct{ stage, task int }
 
 // awaitTurn waits for the task after this one, among those that the workers hold
 // at once. So tasks run one at a time, as 3, 2, 1, 0, 7, 6 and so on.
-func (r *rehearsal) awaitTurn(w *engine.Worker, stage *plan.Stage, task int) (done func()) {
+func (r *rehearsal) awaitTurn(w *exec.Worker, stage *plan.Stage, task int) (done func()) {
 	if next := task + 1; next%workers != 0 && next < r.run.Progress().Stages[stage.ID].Tasks {
 		select {
 		case <-r.ended(turn{stage.ID, next}):

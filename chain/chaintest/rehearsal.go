@@ -10,17 +10,17 @@ import (
 	"github.com/samber/lo"
 
 	"github.com/thence/thence/chain"
-	"github.com/thence/thence/internal/engine"
+	"github.com/thence/thence/internal/exec"
 	"github.com/thence/thence/internal/plan"
 	"github.com/thence/thence/internal/shuffle"
 )
 
 // A rehearsal is one run of a job, without its outputs, that notes the records
-// of every op. It is an engine.Runner which rewires its own copy of the plan, so
+// of every op. It is an exec.Runner which rewires its own copy of the plan, so
 // that real runs carry no hooks.
 type rehearsal struct {
 	trial
-	run *engine.Run
+	run *exec.Run
 	ops []*plan.Op
 	// answers are the ops that feed outputs or end the job's chains.
 	answers []*plan.Op
@@ -42,7 +42,7 @@ type record struct {
 
 func rehearse(ctx context.Context, job chain.Job, options []chain.Option, t trial) (*rehearsal, error) {
 	r := &rehearsal{trial: t, tapped: map[int]bool{}, records: map[int]map[int][]record{}, turns: map[turn]chan struct{}{}}
-	_, err := chain.Of[int, int]().Also(job).Collect(ctx, append(slices.Clone(options), func(c *engine.Config) {
+	_, err := chain.Of[int, int]().Also(job).Collect(ctx, append(slices.Clone(options), func(c *exec.Config) {
 		c.Runner, c.Cluster, c.Workers = r, false, 1
 		if t.settings != nil {
 			t.settings(c)
@@ -51,13 +51,13 @@ func rehearse(ctx context.Context, job chain.Job, options []chain.Option, t tria
 	return r, err
 }
 
-// Execute implements engine.Runner.
-func (r *rehearsal) Execute(ctx context.Context, run *engine.Run) error {
+// Execute implements exec.Runner.
+func (r *rehearsal) Execute(ctx context.Context, run *exec.Run) error {
 	r.run, r.ops = run, run.Plan.Ops
 	r.findAnswers()
 	for _, op := range r.ops {
 		node := *op.Node
-		node.Impl = r.rewire(op, engine.ImplOf(op))
+		node.Impl = r.rewire(op, exec.ImplOf(op))
 		op.Node = &node
 	}
 	return run.Transact(ctx, run.RunStages)
@@ -81,9 +81,9 @@ func (r *rehearsal) findAnswers() {
 	}
 }
 
-func (r *rehearsal) rewire(op *plan.Op, impl engine.Impl) engine.Impl {
+func (r *rehearsal) rewire(op *plan.Op, impl exec.Impl) exec.Impl {
 	if op.Kind == plan.Output {
-		return engine.Impl{Bind: func(w *engine.Worker, op *plan.Op, _ any) any { return op.Flow.Fork(w.Live, nil) }}
+		return exec.Impl{Bind: func(w *exec.Worker, op *plan.Op, _ any) any { return op.Flow.Fork(w.Live, nil) }}
 	}
 	broadcast := impl.Reserve != nil
 	if broadcast {
@@ -92,7 +92,7 @@ func (r *rehearsal) rewire(op *plan.Op, impl engine.Impl) engine.Impl {
 	}
 	r.tapped[op.ID] = op.Kind != plan.Shuffle && !op.Buffers && !broadcast
 	bind := impl.Bind
-	impl.Bind = func(w *engine.Worker, op *plan.Op, next any) any {
+	impl.Bind = func(w *exec.Worker, op *plan.Op, next any) any {
 		if r.deal != nil && r.shuffle == op.ID {
 			return r.redeal(w, op, func() any { return bind(w, op, nil) })
 		}
@@ -103,7 +103,7 @@ func (r *rehearsal) rewire(op *plan.Op, impl engine.Impl) engine.Impl {
 			return next
 		}
 		fed := bind(w, op, next)
-		if runTask, isSource := fed.(func(engine.Task)); isSource {
+		if runTask, isSource := fed.(func(exec.Task)); isSource {
 			return r.source(w, op, runTask)
 		}
 		if r.watchful {
@@ -122,8 +122,8 @@ func intercept(f any, around func(parts []reflect.Value, pass func() bool) bool)
 	}).Interface()
 }
 
-func (r *rehearsal) source(w *engine.Worker, op *plan.Op, runTask func(engine.Task)) func(engine.Task) {
-	return func(task engine.Task) {
+func (r *rehearsal) source(w *exec.Worker, op *plan.Op, runTask func(exec.Task)) func(exec.Task) {
+	return func(task exec.Task) {
 		if r.backwards && !op.Stage.Serial {
 			defer r.awaitTurn(w, op.Stage, task.Index)()
 		}
@@ -136,7 +136,7 @@ func (r *rehearsal) source(w *engine.Worker, op *plan.Op, runTask func(engine.Ta
 	}
 }
 
-func (r *rehearsal) note(w *engine.Worker, op *plan.Op, parts ...reflect.Value) {
+func (r *rehearsal) note(w *exec.Worker, op *plan.Op, parts ...reflect.Value) {
 	noted := record{spelling: spellRecord(op, parts)}
 	if r.watchful {
 		noted.parts = parts

@@ -15,10 +15,10 @@ import (
 
 	"github.com/thence/thence/chain"
 	"github.com/thence/thence/chain/spark"
-	"github.com/thence/thence/internal/charset"
-	"github.com/thence/thence/internal/engine"
-	"github.com/thence/thence/internal/explain"
+	"github.com/thence/thence/internal/exec"
+	"github.com/thence/thence/internal/format/charset"
 	"github.com/thence/thence/internal/plan"
+	"github.com/thence/thence/internal/plan/explain"
 )
 
 // A commandLine is what the user asked for.
@@ -28,7 +28,7 @@ type commandLine struct {
 	all, standard *flag.FlagSet
 
 	args             []string
-	settings         []func(*engine.Config)
+	settings         []func(*exec.Config)
 	overwrite, quiet bool
 	explain          func(*plan.Plan) string
 	reports          []string
@@ -168,7 +168,7 @@ func (c *commandLine) checkCount() error {
 }
 
 // options returns what the flags set for every execution.
-func (c *commandLine) options() []func(*engine.Config) {
+func (c *commandLine) options() []func(*exec.Config) {
 	options := slices.Clone(c.settings)
 	if c.overwrite {
 		options = append(options, chain.Overwrite())

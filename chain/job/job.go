@@ -23,8 +23,8 @@ import (
 
 	"github.com/thence/thence/chain/job/internal/console"
 	"github.com/thence/thence/chain/spark"
-	"github.com/thence/thence/internal/engine"
-	"github.com/thence/thence/internal/printable"
+	"github.com/thence/thence/internal/exec"
+	"github.com/thence/thence/internal/plan/printable"
 )
 
 const (
@@ -81,7 +81,7 @@ func (p *program) run(run func(context.Context, []string) error) (err error) {
 	case spark.IsWorker():
 		// The driver does all the showing and reporting.
 	case p.explain != nil:
-		options = append(options, func(c *engine.Config) { c.Inspect = p.printPlan })
+		options = append(options, func(c *exec.Config) { c.Inspect = p.printPlan })
 	default:
 		if p.files, err = newReportFiles(p.reports, p.args); err != nil {
 			return usageError{err}
@@ -91,7 +91,7 @@ func (p *program) run(run func(context.Context, []string) error) (err error) {
 		}
 		options = append(options, p.watch)
 	}
-	ctx := engine.WithDefaults(p.untilSignal(), options...)
+	ctx := exec.WithDefaults(p.untilSignal(), options...)
 	err = catchPanic(func() error { return run(ctx, p.args) })
 	if errors.Is(err, context.Canceled) && ctx.Err() != nil {
 		return context.Cause(ctx)
@@ -99,7 +99,7 @@ func (p *program) run(run func(context.Context, []string) error) (err error) {
 	return err
 }
 
-func (p *program) printPlan(run *engine.Run) error {
+func (p *program) printPlan(run *exec.Run) error {
 	if _, err := os.Stdout.WriteString(p.explain(run.Plan)); err != nil {
 		return err
 	}

@@ -7,7 +7,7 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
-	"os/exec"
+	osexec "os/exec"
 	"path/filepath"
 	"runtime"
 	"strings"
@@ -19,7 +19,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/thence/thence/chain"
-	"github.com/thence/thence/internal/engine"
+	"github.com/thence/thence/internal/exec"
 	"github.com/thence/thence/io"
 )
 
@@ -54,7 +54,7 @@ var programs = map[string]func(ctx context.Context, in, out string) error{
 		return nil
 	},
 	"settings": func(ctx context.Context, _, _ string) error {
-		c := engine.Configure[chain.Option](ctx, nil)
+		c := exec.Configure[chain.Option](ctx, nil)
 		fmt.Println(c.Workers, c.Memory, c.TempDir, c.Encoding, c.Overwrite, flag.Lookup("colour").Value)
 		return nil
 	},
@@ -139,7 +139,7 @@ func (f folder) names() []string {
 
 // A process is a program with its output. It is killed if it hangs.
 type process struct {
-	*exec.Cmd
+	*osexec.Cmd
 	stdout, stderr strings.Builder
 }
 
@@ -148,7 +148,7 @@ func (f folder) command(line string, env ...string) *process {
 	words := strings.Fields(line)
 	ctx, cancel := context.WithTimeout(f.Context(), time.Minute)
 	f.Cleanup(cancel)
-	p := &process{Cmd: exec.CommandContext(ctx, lo.Must(os.Executable()), words[1:]...)}
+	p := &process{Cmd: osexec.CommandContext(ctx, lo.Must(os.Executable()), words[1:]...)}
 	p.Dir, p.Stdout, p.Stderr = f.dir, &p.stdout, &p.stderr
 	p.Env = append(append(os.Environ(), "JOB_TEST_PROGRAM="+words[0], "GORACE=atexit_sleep_ms=0"), env...)
 	return p

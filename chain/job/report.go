@@ -13,7 +13,7 @@ import (
 
 	"github.com/thence/thence/chain"
 	"github.com/thence/thence/chain/job/internal/page"
-	"github.com/thence/thence/internal/vfs"
+	"github.com/thence/thence/internal/files/vfs"
 )
 
 // reportFiles are where -report writes. A nil one writes nowhere.

@@ -11,7 +11,7 @@ import (
 
 	"github.com/thence/thence/chain"
 	"github.com/thence/thence/chain/job/internal/console"
-	"github.com/thence/thence/internal/engine"
+	"github.com/thence/thence/internal/exec"
 	"github.com/thence/thence/internal/plan"
 )
 
@@ -27,7 +27,7 @@ type watcher struct {
 }
 
 // watch is the option that has an execution followed.
-func (w *watcher) watch(c *engine.Config) {
+func (w *watcher) watch(c *exec.Config) {
 	e := &execution{watcher: w, runner: c.Runner, bars: w.console.Bars()}
 	c.Runner = e
 	if w.console != nil || w.files != nil {
@@ -45,7 +45,7 @@ func (w *watcher) ended() (reports []chain.Report, unpublished bool) {
 // An execution stands in front of the real runner, to see the plan before it runs.
 type execution struct {
 	*watcher
-	runner engine.Runner
+	runner exec.Runner
 	bars   *console.Bars
 }
 
@@ -58,7 +58,7 @@ func (e *execution) observe(report chain.Report) {
 	}
 }
 
-func (e *execution) Execute(ctx context.Context, run *engine.Run) (err error) {
+func (e *execution) Execute(ctx context.Context, run *exec.Run) (err error) {
 	for _, op := range run.Plan.Ops {
 		if err := e.prepare(run, op); err != nil {
 			return err
@@ -80,8 +80,8 @@ func (e *execution) Execute(ctx context.Context, run *engine.Run) (err error) {
 func isFileOutput(op *plan.Op) bool { return op.Kind == plan.Output && !op.Local }
 
 // prepare keeps the report files clear of an input or an output, and the bars clear of the terminal's other uses.
-func (e *execution) prepare(run *engine.Run, op *plan.Op) error {
-	impl := engine.ImplOf(op)
+func (e *execution) prepare(run *exec.Run, op *plan.Op) error {
+	impl := exec.ImplOf(op)
 	if op.Kind == plan.Input && op.Detail == "-" && term.IsTerminal(int(os.Stdin.Fd())) {
 		e.bars.Hide()
 	}
@@ -93,7 +93,7 @@ func (e *execution) prepare(run *engine.Run, op *plan.Op) error {
 	switch {
 	case op.Kind == plan.Input && e.files != nil:
 		list := impl.List
-		impl.List = func(ctx context.Context, settings engine.Settings) ([]engine.Split, []string, error) {
+		impl.List = func(ctx context.Context, settings exec.Settings) ([]exec.Split, []string, error) {
 			splits, paths, err := list(ctx, settings)
 			if err == nil {
 				err = e.files.keepClearOf(paths)
@@ -108,7 +108,7 @@ func (e *execution) prepare(run *engine.Run, op *plan.Op) error {
 	// The node belongs to the chain, which is immutable; the op is this run's own.
 	node := *op.Node
 	node.Impl = impl
-	run.Update(func(*engine.Progress) { op.Node = &node })
+	run.Update(func(*exec.Progress) { op.Node = &node })
 	return nil
 }
 
@@ -121,11 +121,11 @@ func mayReachTerminal(op *plan.Op) bool {
 
 // An announcedSink calls announce before each write.
 type announcedSink struct {
-	engine.Sink
+	exec.Sink
 	announce func()
 }
 
-func (s announcedSink) Create(ctx context.Context, settings engine.Settings, attempt engine.Attempt) (io.WriteCloser, error) {
+func (s announcedSink) Create(ctx context.Context, settings exec.Settings, attempt exec.Attempt) (io.WriteCloser, error) {
 	writer, err := s.Sink.Create(ctx, settings, attempt)
 	if err != nil {
 		return nil, err

@@ -20,7 +20,7 @@ import (
 
 	"github.com/thence/thence/chain"
 	"github.com/thence/thence/internal/cluster"
-	"github.com/thence/thence/internal/engine"
+	"github.com/thence/thence/internal/exec"
 )
 
 // An Option adjusts how a job is submitted.
@@ -37,7 +37,7 @@ func Cluster(master string, options ...Option) chain.Option {
 	for _, option := range options {
 		option(&s)
 	}
-	return func(c *engine.Config) {
+	return func(c *exec.Config) {
 		if c.Cluster, c.Runner = true, s; IsWorker() {
 			c.Runner = worker
 		}
@@ -83,8 +83,8 @@ var (
 	current *application
 )
 
-// Execute implements engine.Runner.
-func (s submission) Execute(ctx context.Context, run *engine.Run) error {
+// Execute implements exec.Runner.
+func (s submission) Execute(ctx context.Context, run *exec.Run) error {
 	s.memory = run.Memory
 	return driver.Execute(ctx, run, func(ctx context.Context) (_ cluster.Scheduler, err error) {
 		if current != nil && current.serves(s) {

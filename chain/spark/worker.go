@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/thence/thence/internal/cluster"
-	"github.com/thence/thence/internal/engine"
+	"github.com/thence/thence/internal/exec"
 )
 
 // workerVariable is where an executor tells the program how to reach it.
@@ -57,7 +57,7 @@ func join(described string) (*cluster.Worker, error) {
 	runtime.GOMAXPROCS(min(runtime.GOMAXPROCS(0), host.Cores+1))
 	// Arguments come this way, and not on a command line, as they may hold secrets.
 	args, dir := w.Invocation()
-	os.Args, engine.Fallback = args, w.Local()
+	os.Args, exec.Fallback = args, w.Local()
 	// Where machines share no files, the folder may be missing, and is not needed.
 	if os.Chdir(dir) == nil {
 		err = os.Setenv("PWD", dir)

@@ -16,12 +16,12 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/thence/thence/chain"
-	"github.com/thence/thence/internal/engine"
+	"github.com/thence/thence/internal/exec"
 	"github.com/thence/thence/io"
 	"github.com/thence/thence/task"
 )
 
-func rangesOf(weight int64) chain.Option { return func(c *engine.Config) { c.RangeWeight = weight } }
+func rangesOf(weight int64) chain.Option { return func(c *exec.Config) { c.RangeWeight = weight } }
 
 func constant(v int64) records {
 	return numbers(1, 1).MapValues(func(int64) int64 { return v })

@@ -6,7 +6,7 @@ import (
 
 	"github.com/samber/lo"
 
-	"github.com/thence/thence/internal/engine"
+	"github.com/thence/thence/internal/exec"
 	"github.com/thence/thence/internal/plan"
 	"github.com/thence/thence/internal/shuffle"
 )
@@ -22,13 +22,13 @@ const (
 
 // A division is a stage's tasks, worker by worker, and the routes that feed them.
 type division struct {
-	workers [][]engine.Task
+	workers [][]exec.Task
 	routes  []Route
 	tasks   int
 }
 
 // add gives the last worker one more task.
-func (d *division) add(task engine.Task) {
+func (d *division) add(task exec.Task) {
 	last := len(d.workers) - 1
 	task.Index, task.Part = d.tasks, last
 	d.workers[last] = append(d.workers[last], task)
@@ -55,7 +55,7 @@ func (x *execution) divide(stage *plan.Stage, slots int) (d division) {
 			for _, splits := range bundle(x.run.Splits(source), x.run.SplitSize, slots) {
 				d.addWorker()
 				for _, split := range splits {
-					d.add(engine.Task{Source: i, Split: split})
+					d.add(exec.Task{Source: i, Split: split})
 				}
 			}
 			continue
@@ -64,7 +64,7 @@ func (x *execution) divide(stage *plan.Stage, slots int) (d division) {
 		d.feed(source, ranges, len(d.workers))
 		for _, keys := range ranges {
 			d.addWorker()
-			d.add(engine.Task{Source: i, Range: keys})
+			d.add(exec.Task{Source: i, Range: keys})
 		}
 	}
 	if len(d.workers) == 0 {
@@ -79,14 +79,14 @@ func (x *execution) startOf(stage *plan.Stage, limit int) (d division, whole boo
 	for i, source := range stage.Sources {
 		if source.Kind == plan.Input {
 			for _, split := range x.run.Splits(source) {
-				d.add(engine.Task{Source: i, Split: split})
+				d.add(exec.Task{Source: i, Split: split})
 			}
 			continue
 		}
 		ranges := x.fetchRanges(source)
 		keys := shuffle.Range{End: ranges[min(limit, len(ranges))-1].End}
 		d.feed(source, []shuffle.Range{keys}, 0)
-		if d.add(engine.Task{Source: i, Range: keys}); limit < len(ranges) {
+		if d.add(exec.Task{Source: i, Range: keys}); limit < len(ranges) {
 			return d, false
 		}
 	}
@@ -100,8 +100,8 @@ func shares(total, size int64, slots int) int64 {
 }
 
 // bundle divides splits among workers, in order and by size.
-func bundle(splits []engine.Split, size int64, slots int) (bundles [][]engine.Split) {
-	weigh := func(split engine.Split) int64 { return cmp.Or(split.Size, size/4+1) }
+func bundle(splits []exec.Split, size int64, slots int) (bundles [][]exec.Split) {
+	weigh := func(split exec.Split) int64 { return cmp.Or(split.Size, size/4+1) }
 	total := lo.SumBy(splits, weigh)
 	share := total/shares(total, size, slots) + 1
 	before, last := int64(0), int64(-1)
@@ -119,7 +119,7 @@ func bundle(splits []engine.Split, size int64, slots int) (bundles [][]engine.Sp
 // ranges cuts a Gather's shuffles, a range for each worker.
 func (x *execution) ranges(source *plan.Op, slots int) []shuffle.Range {
 	if source.Parts > 0 {
-		bounds := slices.Concat([][]byte{nil}, engine.PartBounds(x.run.Buffered(source.In[0]), source.Parts), [][]byte{nil})
+		bounds := slices.Concat([][]byte{nil}, exec.PartBounds(x.run.Buffered(source.In[0]), source.Parts), [][]byte{nil})
 		return lo.Times(source.Parts, func(i int) shuffle.Range { return shuffle.Range{Start: bounds[i], End: bounds[i+1]} })
 	}
 	samples := x.samplesOf(source)

@@ -9,7 +9,7 @@ import (
 
 	"github.com/dustin/go-humanize"
 
-	"github.com/thence/thence/internal/engine"
+	"github.com/thence/thence/internal/exec"
 )
 
 // Workers find an execution by counting, which two at once would make a matter of chance.
@@ -38,7 +38,7 @@ type section struct {
 }
 
 // Execute runs a plan, on the scheduler that connect returns once inputs and outputs have been checked.
-func (d *Driver) Execute(ctx context.Context, run *engine.Run, connect func(context.Context) (Scheduler, error)) error {
+func (d *Driver) Execute(ctx context.Context, run *exec.Run, connect func(context.Context) (Scheduler, error)) error {
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 	if err := d.enter(cancel); err != nil {
@@ -78,7 +78,7 @@ func (d *Driver) forget(name string) {
 		"write those records to an output instead, or range over them last", name, humanize.IBytes(uint64(d.MaxStreamed)))
 }
 
-func (d *Driver) job(run *engine.Run) (job, error) {
+func (d *Driver) job(run *exec.Run) (job, error) {
 	dir, err := os.Getwd()
 	return job{Args: os.Args, Dir: dir, Settings: run.Settings, Tuning: run.Tuning, Outline: outlineOf(run.Plan), Earlier: d.earlier}, err
 }

@@ -9,7 +9,7 @@ import (
 
 	"github.com/samber/lo"
 
-	"github.com/thence/thence/internal/engine"
+	"github.com/thence/thence/internal/exec"
 	"github.com/thence/thence/internal/plan"
 	"github.com/thence/thence/internal/shuffle"
 )
@@ -17,7 +17,7 @@ import (
 // An execution is one run on the driver.
 type execution struct {
 	driver    *Driver
-	run       *engine.Run
+	run       *exec.Run
 	scheduler Scheduler
 	job       []byte
 	record    ended
@@ -29,7 +29,7 @@ type execution struct {
 	held []*plan.Stage
 }
 
-func newExecution(d *Driver, run *engine.Run) *execution {
+func newExecution(d *Driver, run *exec.Run) *execution {
 	return &execution{
 		driver: d, run: run, record: ended{Outline: outlineOf(run.Plan)},
 		samples: map[*plan.Op][]shuffle.Sample{}, sides: map[int]string{},
@@ -78,7 +78,7 @@ func (x *execution) release(ctx context.Context, done int) {
 
 func (x *execution) runStage(ctx context.Context, stage *plan.Stage) (err error) {
 	start := time.Now()
-	x.run.Update(func(p *engine.Progress) {
+	x.run.Update(func(p *exec.Progress) {
 		p.Stages[stage.ID].Start = start
 		for _, in := range inputsOf(stage) {
 			p.Stages[stage.ID].BytesExpected += p.Ops[in.ID].Bytes
@@ -93,7 +93,7 @@ func (x *execution) runStage(ctx context.Context, stage *plan.Stage) (err error)
 	default:
 		err = x.runThere(ctx, stage)
 	}
-	x.run.Update(func(p *engine.Progress) { p.Stages[stage.ID].End = time.Now() })
+	x.run.Update(func(p *exec.Progress) { p.Stages[stage.ID].End = time.Now() })
 	if err == nil {
 		x.run.Logger.InfoContext(ctx, "stage finished", "stage", stage.Name(), "time", time.Since(start))
 	}
@@ -129,7 +129,7 @@ func (x *execution) runThere(ctx context.Context, stage *plan.Stage) error {
 	progress := x.run.Progress()
 	for _, op := range stage.Ops {
 		if n := progress.Ops[op.ID].Trapped; n > op.TrapLimit {
-			return engine.Blame(op, engine.TooManyBad(op, fmt.Errorf("its tasks met %d in all", n)))
+			return exec.Blame(op, exec.TooManyBad(op, fmt.Errorf("its tasks met %d in all", n)))
 		}
 	}
 	return nil
@@ -153,7 +153,7 @@ func (x *execution) runRound(ctx context.Context, stage *plan.Stage, d division,
 		Keep: slices.ContainsFunc(stage.Ops, func(op *plan.Op) bool { return op.Kind == plan.Shuffle }),
 	}
 	sides := map[int]string{}
-	for _, side := range engine.Sides(stage) {
+	for _, side := range exec.Sides(stage) {
 		sides[side.In[0].ID] = x.sides[side.In[0].ID]
 	}
 	// A shuffle that a side reads reaches every worker whole.
@@ -163,7 +163,7 @@ func (x *execution) runRound(ctx context.Context, stage *plan.Stage, d division,
 			Assignment: x.run.Assign(stage, tasks, len(d.workers)), Worker: i, Workers: len(d.workers), Slots: slots, Sides: sides,
 		}))
 	}
-	x.run.Update(func(p *engine.Progress) { p.Stages[stage.ID].Tasks = len(d.workers) })
+	x.run.Update(func(p *exec.Progress) { p.Stages[stage.ID].Tasks = len(d.workers) })
 	if round.Keep && !slices.Contains(x.held, stage) {
 		x.held = append(x.held, stage)
 	}

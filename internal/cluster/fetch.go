@@ -7,7 +7,7 @@ import (
 
 	"github.com/samber/lo"
 
-	"github.com/thence/thence/internal/engine"
+	"github.com/thence/thence/internal/exec"
 	"github.com/thence/thence/internal/plan"
 	"github.com/thence/thence/internal/shuffle"
 )
@@ -20,16 +20,16 @@ func (x *execution) fileName(op *plan.Op) string {
 // shareSide gives all workers a side's records, by way of the driver's disk. Each builds the value for itself.
 func (x *execution) shareSide(ctx context.Context, side *plan.Op) error {
 	in := side.In[0]
-	if reserve := engine.ImplOf(side).Reserve; reserve != nil {
+	if reserve := exec.ImplOf(side).Reserve; reserve != nil {
 		counts := x.run.Progress().Ops[in.ID]
 		// A worker would refuse it too, but only after it had been copied to all of them.
 		if need := reserve(shuffle.Stats{Records: counts.Records, Bytes: counts.Bytes}); need > x.run.Memory/2 {
-			return engine.Blame(side, engine.SideTooLarge(need, x.run.Memory))
+			return exec.Blame(side, exec.SideTooLarge(need, x.run.Memory))
 		}
 	}
-	x.run.Update(func(p *engine.Progress) {
+	x.run.Update(func(p *exec.Progress) {
 		p.Stages[side.Stage.ID].Tasks = 1
-		p.Ops[side.ID] = engine.OpProgress{Records: p.Ops[in.ID].Records, Bytes: p.Ops[in.ID].Bytes}
+		p.Ops[side.ID] = exec.OpProgress{Records: p.Ops[in.ID].Records, Bytes: p.Ops[in.ID].Bytes}
 	})
 	if lo.HasKey(x.sides, in.ID) {
 		return nil
@@ -54,8 +54,8 @@ func (x *execution) runHere(ctx context.Context, stage *plan.Stage) error {
 	source, output := stage.Sources[0], stage.Sinks()[0]
 	buffer := source.In[0]
 	route := routeOf(buffer, x.fetchRanges(source), 0)
-	tasks := lo.Map(route.Ranges, func(keys shuffle.Range, i int) engine.Task { return engine.Task{Index: i, Range: keys} })
-	x.run.Update(func(p *engine.Progress) { p.Stages[stage.ID].Tasks = len(tasks) })
+	tasks := lo.Map(route.Ranges, func(keys shuffle.Range, i int) exec.Task { return exec.Task{Index: i, Range: keys} })
+	x.run.Update(func(p *exec.Progress) { p.Stages[stage.ID].Tasks = len(tasks) })
 	file, err := newSpool(ctx, x.run.TempDir)
 	if err != nil {
 		return err
@@ -88,7 +88,7 @@ func (x *execution) runHere(ctx context.Context, stage *plan.Stage) error {
 }
 
 // detachAlone returns an empty run with one worker, which takes its tasks in order.
-func detachAlone(run *engine.Run) *engine.Run {
+func detachAlone(run *exec.Run) *exec.Run {
 	settings := run.Settings
 	settings.Workers = 1
 	return run.Detach(settings, run.Tuning)
@@ -108,7 +108,7 @@ func (x *execution) keep(ctx context.Context, output *plan.Op, fetched *spool) (
 	}
 	s := &d.sections[len(d.sections)-1]
 	// Collect has no sink. Its caller holds all its records anyway.
-	if streamed := engine.ImplOf(output).Sink != nil; streamed && s.size+fetched.size > d.MaxStreamed {
+	if streamed := exec.ImplOf(output).Sink != nil; streamed && s.size+fetched.size > d.MaxStreamed {
 		d.forget(fmt.Sprintf("%s at %s", output.Name(), output.Site))
 		return false, nil
 	}

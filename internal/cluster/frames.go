@@ -7,7 +7,7 @@ import (
 	"io"
 	"slices"
 
-	"github.com/thence/thence/internal/engine"
+	"github.com/thence/thence/internal/exec"
 	"github.com/thence/thence/internal/shuffle"
 )
 
@@ -67,15 +67,15 @@ func ReadFrame(r io.Reader, buffer []byte) (kind byte, payload []byte, err error
 type job struct {
 	Args     []string
 	Dir      string
-	Settings engine.Settings
-	Tuning   engine.Tuning
+	Settings exec.Settings
+	Tuning   exec.Tuning
 	Outline  outline
 	Earlier  []ended
 }
 
 // An assignment is what one worker is told.
 type assignment struct {
-	engine.Assignment
+	exec.Assignment
 	// Worker is its number among the stage's Workers, of which Slots run at once.
 	Worker, Workers, Slots int
 	// Sides name the shared file of each shuffle that a side reads, by op ID.
@@ -84,7 +84,7 @@ type assignment struct {
 
 // A result is what one worker reports.
 type result struct {
-	engine.Outcome
+	exec.Outcome
 	Samples map[int][]shuffle.Sample // by op ID
 }
 

@@ -9,7 +9,7 @@ import (
 
 	"github.com/samber/lo"
 
-	"github.com/thence/thence/internal/engine"
+	"github.com/thence/thence/internal/exec"
 	"github.com/thence/thence/internal/plan"
 )
 
@@ -45,10 +45,10 @@ func (driver outline) check(worker outline, n int) error {
 // An ended execution is kept for workers, which replay it on their way to a later one.
 type ended struct {
 	Outline  outline
-	Progress engine.Progress
+	Progress exec.Progress
 	Failure  *failure
 	// Returned is the stage that gave records to the caller, as far as it got. File is the shared file of those.
-	Returned engine.Assignment
+	Returned exec.Assignment
 	File     string
 }
 

@@ -16,7 +16,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/thence/thence/chain"
-	"github.com/thence/thence/internal/engine"
+	"github.com/thence/thence/internal/exec"
 	"github.com/thence/thence/task"
 )
 
@@ -119,9 +119,9 @@ func TestRandomChainsGiveTheirLocalResults(t *testing.T) {
 		want, err := randomChain(seed, local).Collect(t.Context())
 		require.NoError(t, err, "seed %d", seed)
 
-		tuning := engine.Tuning{WorkerMemory: 1, RangeWeight: r.Int64N(2) << (10 + r.IntN(4)), NoCombining: r.IntN(4) == 0}
+		tuning := exec.Tuning{WorkerMemory: 1, RangeWeight: r.Int64N(2) << (10 + r.IntN(4)), NoCombining: r.IntN(4) == 0}
 		options := []chain.Option{
-			chain.Memory(256 << 10 << r.IntN(1+r.IntN(8))), chain.SplitSize(2 << 10 << r.IntN(6)), func(c *engine.Config) { c.Tuning = tuning },
+			chain.Memory(256 << 10 << r.IntN(1+r.IntN(8))), chain.SplitSize(2 << 10 << r.IntN(6)), func(c *exec.Config) { c.Tuning = tuning },
 		}
 		var got []record
 		s := newScheduler(t, func(ctx context.Context, on chain.Option, _ bool) (err error) {

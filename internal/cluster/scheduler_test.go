@@ -15,7 +15,7 @@ import (
 
 	"github.com/thence/thence/chain"
 	"github.com/thence/thence/internal/cluster"
-	"github.com/thence/thence/internal/engine"
+	"github.com/thence/thence/internal/exec"
 )
 
 // A program is run once as the driver, and once for each task. It gives the option to its executions.
@@ -53,10 +53,10 @@ func newScheduler(t *testing.T, p program) *scheduler {
 }
 
 func (s *scheduler) drive(ctx context.Context) error {
-	return s.program(ctx, func(c *engine.Config) { c.Cluster, c.Runner = true, s }, false)
+	return s.program(ctx, func(c *exec.Config) { c.Cluster, c.Runner = true, s }, false)
 }
 
-func (s *scheduler) Execute(ctx context.Context, run *engine.Run) error {
+func (s *scheduler) Execute(ctx context.Context, run *exec.Run) error {
 	return s.driver.Execute(ctx, run, func(context.Context) (cluster.Scheduler, error) { return s, nil })
 }
 
@@ -145,8 +145,8 @@ func (s *scheduler) work(ctx context.Context, in []byte) (blocks []block, result
 	}
 	go func() {
 		// As in a real worker, executions that name no runner get the worker's local one.
-		ctx := engine.WithDefaults(context.WithoutCancel(ctx), func(c *engine.Config) { c.Runner = worker.Local() })
-		_ = s.program(ctx, func(c *engine.Config) { c.Cluster, c.Runner = true, worker }, true)
+		ctx := exec.WithDefaults(context.WithoutCancel(ctx), func(c *exec.Config) { c.Runner = worker.Local() })
+		_ = s.program(ctx, func(c *exec.Config) { c.Cluster, c.Runner = true, worker }, true)
 		exited <- struct{}{}
 	}()
 	<-exited

@@ -9,10 +9,10 @@ import (
 
 	"github.com/samber/lo"
 
-	"github.com/thence/thence/internal/engine"
+	"github.com/thence/thence/internal/exec"
+	"github.com/thence/thence/internal/files/vfs"
 	"github.com/thence/thence/internal/plan"
 	"github.com/thence/thence/internal/shuffle"
-	"github.com/thence/thence/internal/vfs"
 )
 
 // A spool is a temporary file of PieceFrames, as they arrived.
@@ -67,7 +67,7 @@ func listPieces(file *io.SectionReader) (pieces []piece, err error) {
 }
 
 // load imports a shuffle's pieces from a file of PieceFrames, which may be in any order, and may overlap.
-func load(ctx context.Context, run *engine.Run, op *plan.Op, file *io.SectionReader) error {
+func load(ctx context.Context, run *exec.Run, op *plan.Op, file *io.SectionReader) error {
 	pieces, err := listPieces(file)
 	if err != nil {
 		return err

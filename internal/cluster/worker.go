@@ -14,7 +14,7 @@ import (
 
 	"github.com/samber/lo"
 
-	"github.com/thence/thence/internal/engine"
+	"github.com/thence/thence/internal/exec"
 	"github.com/thence/thence/internal/plan"
 	"github.com/thence/thence/internal/shuffle"
 )
@@ -32,7 +32,7 @@ type Host struct {
 	Abandoned func()
 }
 
-// A Worker is the engine.Runner of a program that a scheduler has started. It
+// A Worker is the exec.Runner of a program that a scheduler has started. It
 // replays the driver's earlier executions, and ends the program within the next.
 type Worker struct {
 	host Host
@@ -95,8 +95,8 @@ func (w *Worker) receive(in io.Reader) (err error) {
 	return err
 }
 
-// Execute implements engine.Runner.
-func (w *Worker) Execute(ctx context.Context, run *engine.Run) error {
+// Execute implements exec.Runner.
+func (w *Worker) Execute(ctx context.Context, run *exec.Run) error {
 	n := int(w.executions.Add(1)) - 1
 	if n > len(w.job.Earlier) {
 		w.fail(errOverlap)
@@ -118,15 +118,15 @@ func (w *Worker) Execute(ctx context.Context, run *engine.Run) error {
 	return nil
 }
 
-// Local returns the engine.Runner for the executions that the program keeps off the cluster.
-func (w *Worker) Local() engine.Runner { return local{w} }
+// Local returns the exec.Runner for the executions that the program keeps off the cluster.
+func (w *Worker) Local() exec.Runner { return local{w} }
 
 type local struct{ *Worker }
 
-func (l local) Execute(ctx context.Context, run *engine.Run) error {
+func (l local) Execute(ctx context.Context, run *exec.Run) error {
 	withinTask := int(l.executions.Load()) > len(l.job.Earlier)
 	if output, writes := lo.Find(run.Plan.Ops, func(op *plan.Op) bool { return op.Kind == plan.Output && !op.Local }); writes && !withinTask {
-		l.fail(engine.Blame(output, errors.New("this execution is not on the cluster, but comes before one that is, so every task would write it again: "+
+		l.fail(exec.Blame(output, errors.New("this execution is not on the cluster, but comes before one that is, so every task would write it again: "+
 			"put it on the cluster too, or skip it if spark.IsWorker()")))
 	}
 	return run.Transact(ctx, run.RunStages)
@@ -148,14 +148,14 @@ func (w *Worker) end(kind byte, payload []byte) {
 	w.host.Exit()
 }
 
-func (w *Worker) detach(run *engine.Run, workers int) *engine.Run {
+func (w *Worker) detach(run *exec.Run, workers int) *exec.Run {
 	settings := w.job.Settings
 	settings.Workers, settings.TempDir = workers, w.host.TempDir
 	return run.Detach(settings, w.job.Tuning)
 }
 
 // replay gives the program what the driver's nth execution gave it.
-func (w *Worker) replay(ctx context.Context, run *engine.Run, n int) error {
+func (w *Worker) replay(ctx context.Context, run *exec.Run, n int) error {
 	past := w.job.Earlier[n]
 	if err := past.Outline.check(outlineOf(run.Plan), n); err != nil {
 		w.fail(err)
@@ -173,7 +173,7 @@ func (w *Worker) replay(ctx context.Context, run *engine.Run, n int) error {
 			w.fail(fmt.Errorf("replaying execution %d: %w", n+1, err))
 		}
 	}
-	run.Update(func(p *engine.Progress) {
+	run.Update(func(p *exec.Progress) {
 		p.Stages, p.Ops, p.Counters = past.Progress.Stages, past.Progress.Ops, lo.Assign(past.Progress.Counters)
 	})
 	if past.Failure != nil {
@@ -182,7 +182,7 @@ func (w *Worker) replay(ctx context.Context, run *engine.Run, n int) error {
 	return nil
 }
 
-func (w *Worker) loadShared(ctx context.Context, run *engine.Run, op *plan.Op, name string) error {
+func (w *Worker) loadShared(ctx context.Context, run *exec.Run, op *plan.Op, name string) error {
 	file, err := os.Open(filepath.Join(w.host.Shared, name))
 	if err != nil {
 		return err
@@ -195,7 +195,7 @@ func (w *Worker) loadShared(ctx context.Context, run *engine.Run, op *plan.Op, n
 	return load(ctx, run, op, io.NewSectionReader(file, 0, info.Size()))
 }
 
-func (w *Worker) perform(ctx context.Context, whole *engine.Run) (result, error) {
+func (w *Worker) perform(ctx context.Context, whole *exec.Run) (result, error) {
 	if <-w.received; w.err != nil {
 		return result{}, fmt.Errorf("receiving a task: %w", w.err)
 	}
@@ -210,7 +210,7 @@ func (w *Worker) perform(ctx context.Context, whole *engine.Run) (result, error)
 			err = load(ctx, run, op, w.pieces.from(0))
 		}
 		if err != nil {
-			return result{}, engine.Blame(op, err)
+			return result{}, exec.Blame(op, err)
 		}
 	}
 	outcome, err := run.Perform(ctx, a.Assignment)
@@ -229,7 +229,7 @@ func (w *Worker) perform(ctx context.Context, whole *engine.Run) (result, error)
 				return e.drain(reader)
 			})
 		}); err != nil {
-			return result{}, engine.Blame(op, err)
+			return result{}, exec.Blame(op, err)
 		}
 	}
 	return done, nil

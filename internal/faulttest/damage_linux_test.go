@@ -10,8 +10,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/thence/thence/chain"
+	"github.com/thence/thence/internal/files/vfs"
 	"github.com/thence/thence/internal/shuffle"
-	"github.com/thence/thence/internal/vfs"
 )
 
 // A spiller is a job whose spills are merged more than once, and whose reducer

@@ -5,7 +5,7 @@ import (
 	"context"
 	"flag"
 	"os"
-	"os/exec"
+	osexec "os/exec"
 	"path/filepath"
 	"runtime/debug"
 	"slices"
@@ -19,8 +19,8 @@ import (
 
 	"github.com/thence/thence/chain"
 	"github.com/thence/thence/chain/job"
-	"github.com/thence/thence/internal/engine"
-	"github.com/thence/thence/internal/offheap"
+	"github.com/thence/thence/internal/exec"
+	"github.com/thence/thence/internal/mem/offheap"
 )
 
 var scale = flag.Int("scale", 1, "multiply the number of random trials by this")
@@ -50,14 +50,14 @@ func TestMain(m *testing.M) {
 
 // A child is one of the programs, in a process of its own.
 type child struct {
-	*exec.Cmd
+	*osexec.Cmd
 	stderr *bytes.Buffer
 }
 
 func newChild(t *testing.T, program string, w world, argument string) child {
 	ctx, cancel := context.WithTimeout(t.Context(), patience)
 	t.Cleanup(cancel)
-	c := child{exec.CommandContext(ctx, lo.Must(os.Executable()), string(w), argument), new(bytes.Buffer)}
+	c := child{osexec.CommandContext(ctx, lo.Must(os.Executable()), string(w), argument), new(bytes.Buffer)}
 	c.Env, c.Stderr = append(os.Environ(), programVariable+"="+program, "GORACE=atexit_sleep_ms=0"), c.stderr
 	return c
 }
@@ -75,8 +75,8 @@ func underRaceDetector() bool {
 
 // cramped gives each worker a few kilobytes, so that a small job spills and merges as a huge one does.
 func cramped(workers int, bytesEach int64) chain.Option {
-	return func(c *engine.Config) {
-		c.Workers, c.Memory, c.Tuning = workers, int64(workers)*bytesEach, engine.Tuning{WorkerMemory: 1, AlwaysSpill: true}
+	return func(c *exec.Config) {
+		c.Workers, c.Memory, c.Tuning = workers, int64(workers)*bytesEach, exec.Tuning{WorkerMemory: 1, AlwaysSpill: true}
 	}
 }
 

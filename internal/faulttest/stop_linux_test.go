@@ -20,7 +20,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/thence/thence/chain"
-	"github.com/thence/thence/internal/vfs"
+	"github.com/thence/thence/internal/files/vfs"
 	"github.com/thence/thence/io"
 	"github.com/thence/thence/task"
 )
@@ -52,7 +52,7 @@ func strikeAt(value int, strike func()) func(k, v int) (int, int) {
 }
 
 var moments = map[string]moment{
-	"a read of a silent pipe": {in: "/internal/stream/", records: func(w world, _ func()) chain.Chain[int, int] {
+	"a read of a silent pipe": {in: "/internal/files/stream/", records: func(w world, _ func()) chain.Chain[int, int] {
 		pipe := w.path("in/pipe")
 		lo.Must0(syscall.Mkfifo(pipe, 0o600))
 		return io.TextInput(pipe).Map(func(int64, string) (int, int) { return 0, 0 })
@@ -78,7 +78,7 @@ var moments = map[string]moment{
 		hot := numbers(100_000).KeyBy(func(int) int { return 0 })
 		return hot.Join(hot, func(_, left, right int) int { return left + right }).Map(strikeAt(1000, strike))
 	}},
-	"a blocked window": {in: "engine.(*window).put", options: []chain.Option{cramped(3, 64<<10)}, records: func(world, func()) chain.Chain[int, int] {
+	"a blocked window": {in: "exec.(*window).put", options: []chain.Option{cramped(3, 64<<10)}, records: func(world, func()) chain.Chain[int, int] {
 		// The first task stalls, so the others fill the output's window and wait.
 		return chain.Of(lo.Times(3, func(i int) chain.Pair[int, int] { return chain.Pair[int, int]{Key: i} })...).
 			Try(func(ctx *chain.Context, task, _ int, emit func(int, int)) error {

@@ -10,7 +10,7 @@ import (
 	"github.com/samber/lo"
 	"github.com/stretchr/testify/require"
 
-	"github.com/thence/thence/internal/vfs"
+	"github.com/thence/thence/internal/files/vfs"
 )
 
 var errInjected = errors.New("injected fault")

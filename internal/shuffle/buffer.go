@@ -7,7 +7,7 @@ import (
 	"slices"
 	"sync/atomic"
 
-	"github.com/thence/thence/internal/offheap"
+	"github.com/thence/thence/internal/mem/offheap"
 )
 
 // ErrStopped is returned by work that ended because its stop flag was set.

@@ -4,7 +4,7 @@ import (
 	"bytes"
 	"sync/atomic"
 
-	"github.com/thence/thence/internal/offheap"
+	"github.com/thence/thence/internal/mem/offheap"
 )
 
 const largestRead = 128 << 10

@@ -3,7 +3,7 @@ package shuffle
 import (
 	"bytes"
 
-	"github.com/thence/thence/internal/offheap"
+	"github.com/thence/thence/internal/mem/offheap"
 )
 
 // recordWeight is the work of one record, in bytes, for cutting even ranges.

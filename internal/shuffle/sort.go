@@ -5,7 +5,7 @@ import (
 	"math/bits"
 	"sync/atomic"
 
-	"github.com/thence/thence/internal/offheap"
+	"github.com/thence/thence/internal/mem/offheap"
 )
 
 // An entry stands for a record while it is sorted.

@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"sync/atomic"
 
-	"github.com/thence/thence/internal/vfs"
+	"github.com/thence/thence/internal/files/vfs"
 )
 
 // A spillFile holds many runs, so a store has about one open file a worker.

@@ -14,8 +14,8 @@ import (
 	"gocloud.dev/blob/s3blob"
 	"gocloud.dev/gcerrors"
 
-	"github.com/thence/thence/internal/vfs"
-	"github.com/thence/thence/internal/vfs/remote"
+	"github.com/thence/thence/internal/files/remote"
+	"github.com/thence/thence/internal/files/vfs"
 )
 
 // bucket is a gocloud bucket. For S3 it reaches past the portable calls, to pin

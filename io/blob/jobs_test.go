@@ -3,8 +3,8 @@ package blob
 import (
 	"testing"
 
-	"github.com/thence/thence/internal/vfs/remote"
-	"github.com/thence/thence/internal/vfs/vfstest/jobtest"
+	"github.com/thence/thence/internal/files/remote"
+	"github.com/thence/thence/internal/files/vfstest/jobtest"
 )
 
 func TestJobs(t *testing.T) {

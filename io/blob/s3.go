@@ -26,8 +26,8 @@ import (
 	"github.com/aws/smithy-go/logging"
 	"gocloud.dev/blob"
 
-	"github.com/thence/thence/internal/vfs"
-	"github.com/thence/thence/internal/vfs/remote"
+	"github.com/thence/thence/internal/files/remote"
+	"github.com/thence/thence/internal/files/vfs"
 )
 
 // s3Bucket is a bucket as the AWS SDK sees it.

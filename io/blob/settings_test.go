@@ -13,9 +13,9 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/thence/thence/internal/find"
-	"github.com/thence/thence/internal/vfs/remote"
-	"github.com/thence/thence/internal/vfs/vfstest"
+	"github.com/thence/thence/internal/files/find"
+	"github.com/thence/thence/internal/files/remote"
+	"github.com/thence/thence/internal/files/vfstest"
 )
 
 // useProfile moves a site's settings from the environment to a configuration file.

@@ -19,9 +19,9 @@ import (
 	_ "gocloud.dev/blob/memblob"
 	"golang.org/x/sync/errgroup"
 
-	"github.com/thence/thence/internal/vfs"
-	"github.com/thence/thence/internal/vfs/remote"
-	"github.com/thence/thence/internal/vfs/vfstest"
+	"github.com/thence/thence/internal/files/remote"
+	"github.com/thence/thence/internal/files/vfs"
+	"github.com/thence/thence/internal/files/vfstest"
 )
 
 func TestS3Conforms(t *testing.T) {

@@ -14,7 +14,7 @@ import (
 
 	"github.com/colinmarc/hdfs/v2/hadoopconf"
 
-	"github.com/thence/thence/internal/vfs/remote"
+	"github.com/thence/thence/internal/files/remote"
 )
 
 // config holds the properties of Hadoop's configuration files.

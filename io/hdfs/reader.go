@@ -8,8 +8,8 @@ import (
 
 	"github.com/colinmarc/hdfs/v2"
 
-	"github.com/thence/thence/internal/vfs"
-	"github.com/thence/thence/internal/vfs/remote"
+	"github.com/thence/thence/internal/files/remote"
+	"github.com/thence/thence/internal/files/vfs"
 )
 
 // chunk is how much a reader or a writer moves in one call that can be cancelled.

@@ -19,8 +19,8 @@ import (
 	"github.com/colinmarc/hdfs/v2"
 	"github.com/samber/lo"
 
-	"github.com/thence/thence/internal/vfs"
-	"github.com/thence/thence/internal/vfs/remote"
+	"github.com/thence/thence/internal/files/remote"
+	"github.com/thence/thence/internal/files/vfs"
 )
 
 const scheme = "hdfs"

@@ -16,9 +16,9 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/thence/thence/internal/vfs"
-	"github.com/thence/thence/internal/vfs/remote"
-	"github.com/thence/thence/internal/vfs/vfstest"
+	"github.com/thence/thence/internal/files/remote"
+	"github.com/thence/thence/internal/files/vfs"
+	"github.com/thence/thence/internal/files/vfstest"
 )
 
 // realNameNode returns the address of the NameNode that .ci/servers starts, and a path that is free on it.

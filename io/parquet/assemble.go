@@ -8,8 +8,8 @@ import (
 
 	"github.com/samber/lo"
 
-	"github.com/thence/thence/internal/delimited"
-	"github.com/thence/thence/internal/slab"
+	"github.com/thence/thence/internal/format/delimited"
+	"github.com/thence/thence/internal/mem/slab"
 )
 
 // A loader moves a column's next value to an address that holds a zero.

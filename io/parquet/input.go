@@ -29,7 +29,7 @@ import (
 	"github.com/samber/lo"
 
 	"github.com/thence/thence/chain"
-	"github.com/thence/thence/internal/vfs"
+	"github.com/thence/thence/internal/files/vfs"
 	"github.com/thence/thence/io"
 )
 

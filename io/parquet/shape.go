@@ -11,7 +11,7 @@ import (
 
 	"github.com/samber/lo"
 
-	"github.com/thence/thence/internal/delimited"
+	"github.com/thence/thence/internal/format/delimited"
 )
 
 // A shape is a Go type as Parquet sees it.

@@ -11,7 +11,7 @@ import (
 
 	"github.com/thence/thence/chain"
 	"github.com/thence/thence/chain/job/internal/figures"
-	"github.com/thence/thence/internal/printable"
+	"github.com/thence/thence/internal/plan/printable"
 )
 
 // progress returns a line for each stage, or for as many as fit round the one that is running.

@@ -9,7 +9,7 @@ import (
 	"github.com/dustin/go-humanize"
 	"github.com/dustin/go-humanize/english"
 
-	"github.com/thence/thence/internal/printable"
+	"github.com/thence/thence/internal/plan/printable"
 )
 
 // Count writes n with commas between thousands.

@@ -8,7 +8,7 @@ import (
 
 	"github.com/thence/thence/chain"
 	"github.com/thence/thence/chain/job/internal/figures"
-	"github.com/thence/thence/internal/printable"
+	"github.com/thence/thence/internal/plan/printable"
 )
 
 // The plan is one column of operations, framed stage by stage. An edge to the

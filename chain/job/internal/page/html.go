@@ -15,7 +15,7 @@ import (
 
 	"github.com/thence/thence/chain"
 	"github.com/thence/thence/chain/job/internal/figures"
-	"github.com/thence/thence/internal/printable"
+	"github.com/thence/thence/internal/plan/printable"
 )
 
 //go:embed page.css

@@ -1,0 +1,79 @@
+package combine
+
+import (
+	"reflect"
+	"unsafe"
+
+	"github.com/thence/thence/internal/mem/footprint"
+	"github.com/thence/thence/internal/mem/offheap"
+)
+
+// slots is an array of keys, each followed by an accumulator of a type that is
+// known only at run time. This is sound because every access is within the
+// array and as the type that lies there, and because accumulators with pointers
+// are in a real slice, and are moved and cleared only through it.
+type slots struct {
+	base        unsafe.Pointer
+	len, stride int
+	memory      []byte        // if the accumulators have no pointers
+	slice       reflect.Value // if they have
+}
+
+const keySize = int(unsafe.Sizeof(key{}))
+
+func slotType(accumulator reflect.Type) reflect.Type {
+	return reflect.StructOf([]reflect.StructField{{Name: "Key", Type: reflect.TypeFor[key]()}, {Name: "Accumulator", Type: accumulator}})
+}
+
+func newSlots(slot reflect.Type, n int) slots {
+	s := slots{len: n, stride: int(slot.Size())}
+	if footprint.Indirect(slot) {
+		s.slice = reflect.MakeSlice(reflect.SliceOf(slot), n, n)
+		s.base = s.slice.UnsafePointer()
+		offheap.PreferHugePages(s.base, n*s.stride)
+	} else {
+		s.memory = offheap.AllocWhole(n * s.stride)
+		s.base = unsafe.Pointer(unsafe.SliceData(s.memory))
+	}
+	return s
+}
+
+func (s *slots) free() {
+	offheap.Free(s.memory)
+	*s = slots{}
+}
+
+func (s *slots) key(i int) *key { return s.keyAt(i * s.stride) }
+
+func (s *slots) keyAt(offset int) *key { return (*key)(unsafe.Add(s.base, offset)) }
+
+func (s *slots) accumulator(i int) unsafe.Pointer { return unsafe.Add(s.base, i*s.stride+keySize) }
+
+func (s *slots) copyFrom(i int, from *slots, j int) {
+	if s.memory == nil {
+		s.slice.Index(i).Set(from.slice.Index(j))
+		return
+	}
+	copy(s.memory[i*s.stride:][:s.stride], from.memory[j*s.stride:])
+}
+
+func (s *slots) clear() {
+	if s.memory == nil {
+		s.slice.Clear()
+	}
+	clear(s.memory)
+}
+
+// A Batch says where the accumulators for a batch of values are.
+type Batch struct {
+	// Len is the number of values, and Done how many have been folded.
+	Len, Done int
+	// New has a bit set for each value that is its key's first.
+	New uint64
+	// The ith value's accumulator, a zero value if its key is new, is at Offsets[i] from Base.
+	Base    unsafe.Pointer
+	Offsets [BatchSize]int
+}
+
+// Accumulator returns where the ith value's accumulator is.
+func (b *Batch) Accumulator(i int) unsafe.Pointer { return unsafe.Add(b.Base, b.Offsets[i]) }

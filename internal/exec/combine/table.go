@@ -1,0 +1,270 @@
+// Package combine folds values by key in a hash table of bounded size, so that
+// fewer records have to be sorted. The table has the keys and the accumulators;
+// its user keeps each batch's values, and does the folding.
+package combine
+
+import (
+	"bytes"
+	"hash/maphash"
+	"math/bits"
+	"math/rand/v2"
+	"reflect"
+	"sync/atomic"
+	"unsafe"
+
+	"github.com/thence/thence/internal/mem/footprint"
+	"github.com/thence/thence/internal/mem/offheap"
+	"github.com/thence/thence/internal/mem/shorttext"
+)
+
+// BatchSize keys are folded at a time. Their slots are prefetched a few at a
+// time while the batch fills, so that cache misses overlap the mapper's work.
+const (
+	BatchSize    = 64
+	prefetchSize = 16
+)
+
+// Rules say how a table folds. The bytes of a key last only for the call.
+type Rules struct {
+	Accumulator reflect.Type
+	// Fold adds each of a batch's values to its accumulator, in order, counting in Done.
+	Fold func(*Batch)
+	// Spill takes an accumulator that leaves the table, and reports whether to go on.
+	Spill func(key []byte, accumulator unsafe.Pointer) bool
+	// Panicked is called, while the stack unwinds, if Fold or Spill does not return.
+	Panicked func(key []byte, recovered any)
+	// Memory is the most that the table and its accumulators hold.
+	Memory int
+	// Never sends every value straight to Spill.
+	Never bool
+	Stop  *atomic.Bool
+}
+
+// A Table is one worker's. It uses open addressing, and holds short keys in the slot.
+type Table struct {
+	Rules
+	// Records counts the values given to the table.
+	Records int64
+	// Batched is the place in the batch of the value whose key is put next.
+	Batched uint
+
+	slotType reflect.Type
+	slots    slots
+	long     []byte
+	used     int
+	growAt   int
+	seed     key
+	longSeed maphash.Seed
+
+	batch       Batch
+	keys        [BatchSize]key
+	homed       int // how many of the keys have their homes in batch.Offsets
+	batchedLong []byte
+	// batchedBytes is what the batch's values refer to.
+	batchedBytes int
+	// passing are the slots of a batch that bypasses the table.
+	passing slots
+	room    [16]byte
+
+	meter meter
+	// sinceDrain counts the values in the table. While bypass is positive, values do not enter it.
+	sinceDrain, bypass, lastBypass int64
+}
+
+// New returns an empty table, which must be closed.
+func New(rules Rules) *Table {
+	t := &Table{Rules: rules, slotType: slotType(rules.Accumulator), seed: key{rand.Uint64(), rand.Uint64()}, longSeed: maphash.MakeSeed()}
+	t.meter.on = footprint.Indirect(rules.Accumulator)
+	t.passing = newSlots(t.slotType, BatchSize)
+	t.resize(min(1024, t.mostSlots()))
+	return t
+}
+
+// Close frees the table.
+func (t *Table) Close() {
+	t.slots.free()
+	t.passing.free()
+	offheap.Free(t.long)
+	t.long = nil
+}
+
+// home returns the slot at which the search for a key starts.
+func (t *Table) home(k key) int {
+	hash := k.first
+	if !k.isLong() {
+		high, low := bits.Mul64(k.first^t.seed.first, k.second^t.seed.second)
+		hash = (high ^ low) * 0x9e3779b97f4a7c15
+	}
+	i, _ := bits.Mul64(hash, uint64(t.slots.len))
+	return int(i)
+}
+
+// Put adds the key with these bytes, which it copies, to the batch. It reports whether to go on.
+func (t *Table) Put(s string) bool {
+	b := shorttext.Start(s)
+	if b == nil {
+		return t.putAwkward(s)
+	}
+	t.keys[t.Batched%BatchSize] = inline(b, len(s))
+	t.Batched++
+	return t.Batched%prefetchSize != 0 || t.step()
+}
+
+// PutWord is Put for a key of eight little-endian bytes.
+func (t *Table) PutWord(word uint64) bool {
+	t.keys[t.Batched%BatchSize] = key{word, (8 + 1) << 56}
+	t.Batched++
+	return t.Batched%prefetchSize != 0 || t.step()
+}
+
+func (t *Table) putAwkward(s string) bool {
+	k := &t.keys[t.Batched%BatchSize]
+	if len(s) <= shorttext.Longest {
+		copy(t.room[:], s)
+		*k = inline(&t.room, len(s))
+	} else {
+		k.first = maphash.String(t.longSeed, s)
+		t.batchedLong, k.second = appendLong(t.batchedLong, s)
+	}
+	t.Batched++
+	if len(t.batchedLong) >= t.Memory/16 {
+		return t.Flush()
+	}
+	return t.Batched%prefetchSize != 0 || t.step()
+}
+
+func (t *Table) step() bool {
+	if t.Batched == BatchSize {
+		return t.Flush()
+	}
+	t.prefetch(t.keys[:t.Batched])
+	return true
+}
+
+// prefetch finds the homes of the batch's keys that have none yet.
+func (t *Table) prefetch(keys []key) {
+	offsets := t.batch.Offsets[t.homed:len(keys)]
+	for i, k := range keys[t.homed:] {
+		offsets[i] = t.home(k) * t.slots.stride
+	}
+	offheap.Prefetch(t.slots.key(0), offsets, t.slots.stride)
+	t.homed = len(keys)
+}
+
+// Flush folds the batch, and reports whether to go on.
+func (t *Table) Flush() bool {
+	keys := t.keys[:t.Batched]
+	t.Records += int64(len(keys))
+	t.Batched = 0
+	if !t.Stop.Load() && t.makeRoom(len(keys)) {
+		t.fold(keys)
+	}
+	t.batchedLong, t.batchedBytes, t.homed = t.batchedLong[:0], 0, 0
+	return !t.Stop.Load()
+}
+
+func (t *Table) fold(keys []key) {
+	b := &t.batch
+	b.Len, b.Done = len(keys), 0
+	defer func() {
+		if b.Done < b.Len {
+			t.Panicked(keys[b.Done].bytes(t.batchedLong, &t.room), recover())
+		}
+	}()
+	if !t.Never && t.bypass <= 0 {
+		t.sinceDrain += int64(len(keys))
+		t.locate(keys)
+		t.Fold(b)
+		return
+	}
+	t.bypass -= int64(len(keys))
+	b.Base, b.New = t.passing.accumulator(0), ^uint64(0)
+	for i := range b.Offsets {
+		b.Offsets[i] = i * t.passing.stride
+	}
+	t.Fold(b)
+	for b.Done = 0; b.Done < b.Len; b.Done++ {
+		t.Spill(keys[b.Done].bytes(t.batchedLong, &t.room), b.Accumulator(b.Done))
+	}
+	t.passing.clear()
+}
+
+// locate finds or makes each key's slot.
+func (t *Table) locate(keys []key) {
+	b, slots := &t.batch, t.slots
+	b.Base, b.New = slots.accumulator(0), 0
+	offsets := b.Offsets[:len(keys)]
+	t.prefetch(keys)
+	// Most keys are at home. The others are noted without a branch, which would often be guessed wrong.
+	var away uint64
+	for i, k := range keys {
+		slot := slots.keyAt(offsets[i])
+		differ := (slot.first ^ k.first) | (slot.second ^ k.second) | k.second>>63
+		away |= (differ | -differ) >> 63 << (i & 63)
+	}
+	for ; away != 0; away &= away - 1 {
+		i := bits.TrailingZeros64(away)
+		k := keys[i]
+		offsets[i] = t.search(k, offsets[i])
+		if slot := slots.keyAt(offsets[i]); slot.second == 0 {
+			if *slot = k; k.isLong() {
+				t.long, slot.second = appendLong(t.long, k.bytes(t.batchedLong, nil))
+			}
+			t.used++
+			b.New |= 1 << i
+		}
+	}
+}
+
+// search returns the offset, from the given one on, of the slot that has a batched key, or of the free one where it belongs.
+func (t *Table) search(k key, offset int) int {
+	for end := t.slots.len * t.slots.stride; ; offset += t.slots.stride {
+		if offset == end {
+			offset = 0
+		}
+		slot := t.slots.keyAt(offset)
+		if slot.second == 0 {
+			return offset
+		}
+		if slot.first != k.first {
+			continue
+		}
+		if !k.isLong() && slot.second == k.second || k.isLong() && slot.isLong() && bytes.Equal(slot.bytes(t.long, nil), k.bytes(t.batchedLong, nil)) {
+			return offset
+		}
+	}
+}
+
+// Finish folds the batch, spills every accumulator and closes the table. It reports whether to go on.
+func (t *Table) Finish() bool {
+	defer t.Close()
+	return t.Flush() && t.spillAll()
+}
+
+// drain spills every accumulator and empties the table. It reports whether to go on.
+func (t *Table) drain() bool {
+	if t.used > 0 {
+		if !t.spillAll() {
+			return false
+		}
+		t.slots.clear()
+	}
+	t.used, t.long, t.sinceDrain = 0, t.long[:0], 0
+	t.meter = meter{on: t.meter.on}
+	return true
+}
+
+func (t *Table) spillAll() bool {
+	i, goOn := 0, true
+	defer func() {
+		if goOn && i < t.slots.len {
+			t.Panicked(t.slots.key(i).bytes(t.long, &t.room), recover())
+		}
+	}()
+	for ; goOn && i < t.slots.len; i++ {
+		if k := t.slots.key(i); k.second != 0 {
+			goOn = t.Spill(k.bytes(t.long, &t.room), t.slots.accumulator(i))
+		}
+	}
+	return goOn
+}

@@ -1,0 +1,159 @@
+package exec
+
+import (
+	"bytes"
+	"context"
+	"encoding/binary"
+	"fmt"
+	"slices"
+	"sync/atomic"
+
+	"github.com/dustin/go-humanize"
+	"github.com/samber/lo"
+
+	"github.com/thence/thence/internal/plan"
+	"github.com/thence/thence/internal/shuffle"
+)
+
+// prepareSources makes the stores that a stage reads fit its memory.
+func (r *Run) prepareSources(ctx context.Context, stage *plan.Stage) error {
+	var stop atomic.Bool
+	defer context.AfterFunc(ctx, func() { stop.Store(true) })()
+	for _, source := range stage.Sources {
+		err := r.reserveSide(ctx, source, &stop)
+		for _, in := range source.In {
+			if err == nil {
+				err = r.Store(ctx, in).Compact(r.readMemory(storesRead(stage)), r.Workers, &stop)
+			}
+			r.noteStore(in)
+		}
+		if err != nil {
+			return &stepError{label: source.Label, err: err}
+		}
+	}
+	return nil
+}
+
+func storesRead(stage *plan.Stage) int {
+	return lo.SumBy(stage.Sources, func(source *plan.Op) int { return len(source.In) })
+}
+
+// reserveSide takes a side's memory from the pool, evicting resident runs if they are in its way.
+func (r *Run) reserveSide(ctx context.Context, side *plan.Op, stop *atomic.Bool) error {
+	reserve := ImplOf(side).Reserve
+	if reserve == nil {
+		return nil
+	}
+	need := reserve(r.Store(ctx, side.In[0]).Stats())
+	for next := 0; !r.pool.Reserve(need); next++ {
+		if next == len(r.states) || need > r.poolMemory() {
+			return SideTooLarge(need, r.Memory)
+		}
+		if store := r.states[next].store; store != nil {
+			if err := store.Evict(r.Workers, stop); err != nil {
+				return err
+			}
+			r.noteStore(r.Plan.Ops[next])
+		}
+	}
+	r.states[side.ID].reserved = need
+	return nil
+}
+
+// SideTooLarge is the error for a broadcast side that needs more than its share of the budget.
+func SideTooLarge(need, budget int64) error {
+	return fmt.Errorf("the small side needs %s, and does not fit: broadcast sides share half of the memory budget of %s; raise the budget, or use a join that shuffles",
+		humanize.IBytes(uint64(need)), humanize.IBytes(uint64(budget)))
+}
+
+// noteStore copies a Shuffle's counts into the run's progress.
+func (r *Run) noteStore(op *plan.Op) {
+	store := r.states[op.ID].store
+	if store == nil {
+		return
+	}
+	stats := store.Stats()
+	r.Update(func(p *Progress) {
+		o := &p.Ops[op.ID]
+		o.Sorted, o.Spills, o.SpilledBytes = stats.Sorted, stats.Spills, stats.SpilledBytes
+	})
+}
+
+// tasks divides a stage, whose sources are ready.
+func (r *Run) tasks(ctx context.Context, stage *plan.Stage) (tasks []Task) {
+	for i, source := range stage.Sources {
+		first := len(tasks)
+		switch {
+		case source.Kind == plan.Input:
+			for _, split := range r.states[source.ID].splits {
+				tasks = append(tasks, Task{Split: split})
+			}
+		case source.Kind == plan.Side:
+			tasks = append(tasks, Task{})
+		case source.Parts > 1:
+			tasks = inParts(r.ranges(ctx, source), PartBounds(r.states[source.In[0].ID].buffered, source.Parts))
+		default:
+			for _, keys := range r.ranges(ctx, source) {
+				tasks = append(tasks, Task{Range: keys})
+			}
+		}
+		for j := first; j < len(tasks); j++ {
+			tasks[j].Index, tasks[j].Source = j, i
+		}
+	}
+	return tasks
+}
+
+// ranges cuts a Gather's stores: small enough to share out and to fit the
+// reorder window, and large enough that seeking every run is a small part of each.
+func (r *Run) ranges(ctx context.Context, source *plan.Op) []shuffle.Range {
+	var samples []shuffle.Sample
+	var seek int64
+	for _, in := range source.In {
+		store := r.Store(ctx, in)
+		samples, seek = append(samples, store.Samples()...), seek+store.SeekWeight()
+	}
+	weight := r.RangeWeight
+	if weight == 0 {
+		total := lo.SumBy(samples, func(s shuffle.Sample) int64 { return s.Weight })
+		weight = min(total/int64(16*r.Workers), max(2<<20, 16*seek), int64(r.sinkMemory(len(source.Stage.Sinks()))/2))
+		weight = max(weight, 2*seek)
+	}
+	return shuffle.Cut(samples, weight)
+}
+
+// AppendBufferKey appends the key under which a buffer keeps a task's nth record.
+func AppendBufferKey(dst []byte, task int, n int64) []byte {
+	dst = binary.BigEndian.AppendUint32(dst, uint32(task))
+	return binary.BigEndian.AppendUint32(binary.BigEndian.AppendUint16(dst, uint16(n>>32)), uint32(n))
+}
+
+// PartBounds returns the keys at which the parts after the first start, for a
+// buffer with the given count of records by task. Earlier parts get the odd records.
+func PartBounds(buffered []int64, parts int) (bounds [][]byte) {
+	total := lo.Sum(buffered)
+	task, before := 0, int64(0)
+	for part := int64(1); part < int64(parts); part++ {
+		first := total/int64(parts)*part + min(part, total%int64(parts))
+		for task < len(buffered) && before+buffered[task] <= first {
+			task, before = task+1, before+buffered[task]
+		}
+		bounds = append(bounds, AppendBufferKey(nil, task, first-before))
+	}
+	return bounds
+}
+
+// inParts cuts ranges again at the bounds between parts. Every part gets a task, if only an empty one.
+func inParts(ranges []shuffle.Range, bounds [][]byte) (tasks []Task) {
+	var start []byte
+	part := 0
+	for _, keys := range ranges {
+		for ; part < len(bounds) && (len(keys.End) == 0 || bytes.Compare(bounds[part], keys.End) <= 0); part++ {
+			tasks = append(tasks, Task{Range: shuffle.Range{Start: start, End: bounds[part]}, Part: part})
+			start = slices.Clip(bounds[part])
+		}
+		tasks = append(tasks, Task{Range: shuffle.Range{Start: start, End: keys.End}, Part: part})
+		start = keys.End
+	}
+	return tasks
+}

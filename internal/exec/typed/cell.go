@@ -1,0 +1,98 @@
+// Package typed is the edge between users' types and the engine's bytes: the
+// functions that write records to a shuffle, and read them back.
+//
+// Go compiles every plain method of chain.Chain, and all the generic code that
+// it reaches, for each pair of types that a program mentions. So the generic
+// code here is a few small adapters, and the rest works on a [Cell].
+package typed
+
+import (
+	"fmt"
+	"reflect"
+	"regexp"
+
+	"github.com/thence/thence/internal/mem/footprint"
+	"github.com/thence/thence/internal/schema/codec"
+)
+
+// A Cell is a variable, of any type, with its codecs. It is for one goroutine.
+// Its type must have been checked for each use that is made of it.
+type Cell struct {
+	variable     reflect.Value
+	address      codec.Address
+	keys, values *codec.Coder
+	// A decoder leaves nil what was nil, so a variable with pointers is cleared first.
+	clears bool
+}
+
+// NewCell returns the cell of the variable that pointer points at.
+func NewCell(pointer any) *Cell {
+	p := reflect.ValueOf(pointer)
+	t := p.Type().Elem()
+	c := &Cell{variable: p.Elem(), address: codec.AddressAt(p.UnsafePointer())}
+	c.keys, _ = codec.Key(t)
+	c.values, _ = codec.Value(t)
+	c.clears = t.Kind() > reflect.Complex128 && t.Kind() != reflect.String && t.Size() > 0 || hasOwnCodec(t)
+	return c
+}
+
+// hasOwnCodec reports whether a type's methods might decode it, which they do from its zero value.
+func hasOwnCodec(t reflect.Type) bool { return reflect.PointerTo(t).NumMethod() > 0 }
+
+// AppendKey adds the variable to dst as a key.
+func (c *Cell) AppendKey(dst []byte) ([]byte, error) { return c.keys.Append(dst, c.address) }
+
+func (c *Cell) appendValue(dst []byte) ([]byte, error) { return c.values.Append(dst, c.address) }
+
+func (c *Cell) decodeKey(src []byte) (int, error) { return c.decode(c.keys, src) }
+
+func (c *Cell) decodeValue(src []byte) (int, error) { return c.decode(c.values, src) }
+
+func (c *Cell) decode(coder *codec.Coder, src []byte) (int, error) {
+	if c.clears {
+		c.variable.SetZero()
+	}
+	return coder.Decode(src, c.address)
+}
+
+func (c *Cell) footprint(limit int) int {
+	return int(c.variable.Type().Size()) + footprint.Of(c.variable, limit)
+}
+
+// Text returns the variable's text form, or else Go's own, for a message or a trap.
+func (c *Cell) Text() string {
+	// The value's own marshalling may be what has just panicked or called runtime.Goexit.
+	text, done := fmt.Sprintf("(a %v)", c.variable.Type()), make(chan struct{})
+	go func() {
+		defer close(done)
+		defer func() { _ = recover() }()
+		form, err := codec.Text(c.variable.Type())
+		if err != nil {
+			return // Printing it might never end, and addresses mean nothing.
+		}
+		if b, err := form.Append(nil, c.address, true); err == nil {
+			text = string(b)
+		} else if _, err := c.appendValue(nil); err == nil {
+			text = fmt.Sprintf("%+v", c.variable)
+		}
+	}()
+	<-done
+	return text
+}
+
+// CheckKey returns why a type cannot be a key, or nil.
+func CheckKey(t reflect.Type) error {
+	_, err := codec.Key(t)
+	return err
+}
+
+func checkValue(t reflect.Type) error {
+	_, err := codec.Value(t)
+	return err
+}
+
+// typeName returns a type's name as the user would write it.
+func typeName(t reflect.Type) string { return importPath.ReplaceAllString(t.String(), "") }
+
+// importPath matches the folders that reflect spells out in type arguments.
+var importPath = regexp.MustCompile(`[\w.\-/]+/`)

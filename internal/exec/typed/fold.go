@@ -1,0 +1,205 @@
+package typed
+
+import (
+	"cmp"
+	"math"
+	"reflect"
+	"strings"
+	"unsafe"
+
+	"github.com/thence/thence/internal/exec"
+	"github.com/thence/thence/internal/exec/combine"
+	"github.com/thence/thence/internal/mem/footprint"
+	"github.com/thence/thence/internal/plan"
+	"github.com/thence/thence/internal/schema/codec"
+)
+
+// Folding says how one worker combines values before it sorts them.
+type Folding struct {
+	Adder
+	// Distinct each append a key by which values are counted once, given a pointer to the value.
+	Distinct []func(dst []byte, value any) ([]byte, error)
+}
+
+// Where there are distinct counts, a group's first secondary byte is 0 for an
+// accumulator, and i+1, followed by a value's key, for the ith count.
+const accumulatorTag = 0
+
+// copies reports whether values are copied before they are folded: so that an
+// accumulator neither changes a shared value nor keeps an input block alive.
+func (f Folding) copies(value reflect.Type) bool {
+	return f.adopts && footprint.Indirect(value) || footprint.HoldsText(value) && footprint.HoldsText(f.accumulator)
+}
+
+// Folded returns a Shuffle of parent's records whose values are partial accumulators.
+func Folded(label plan.Label, parent *plan.Node, newFolding func() Folding) *plan.Node {
+	flow, folding := FlowOfNode(parent), newFolding()
+	node := newShuffle(label, parent, func(w *exec.Worker, op *plan.Op, r *Record) any {
+		f := &folder{Folding: newFolding(), worker: w, op: op, record: r, form: formOf(flow.key), spilled: flow.NewRecord().Key}
+		return f.bind(folding.copies(flow.value))
+	})
+	node.Combines, node.Secondary = true, len(folding.Distinct) > 0
+	node.Err = cmp.Or(CheckKey(flow.key), checkValue(folding.accumulator))
+	if folding.copies(flow.value) {
+		node.Err = cmp.Or(node.Err, checkValue(flow.value))
+	}
+	return node
+}
+
+type folder struct {
+	Folding
+	worker       *exec.Worker
+	op           *plan.Op
+	out          *writer
+	record       *Record
+	form         keyForm
+	spilled      *Cell // the key of the accumulator that is leaving
+	accumulators *codec.Coder
+	scratch      []byte
+}
+
+func newTable(w *exec.Worker, op *plan.Op, rules combine.Rules) *combine.Table {
+	rules.Stop, rules.Never = w.StopFlag(), w.Config().NoCombining
+	table := combine.New(rules)
+	w.AtExit(op, table.Close)
+	w.AtTaskEnd(op, func() { table.Flush() })
+	w.AtFinish(op, func() { table.Finish() })
+	return table
+}
+
+func (f *folder) bind(copies bool) any {
+	w, r, counts, memory := f.worker, f.record, f.worker.Counts(f.op), f.worker.SinkMemory()
+	f.out = newWriter(w, f.op, memory/4)
+	f.accumulators, _ = codec.Value(f.accumulator) // Folded has checked it.
+	var addDistinct func(key []byte, groupLen int)
+	if memory = memory / 4 * 3; len(f.Distinct) > 0 {
+		memory /= 2
+		addDistinct = newKeySet(w, f.op, f.out, memory)
+	}
+	table := newTable(w, f.op, combine.Rules{Accumulator: f.accumulator, Fold: f.fold, Spill: f.spill, Panicked: f.panicked, Memory: memory})
+	w.AtTaskEnd(f.op, func() { counts.Combined += table.Records; table.Records = 0 })
+	w.AtFinish(f.op, f.out.seal)
+
+	direct := f.putter(table, f.form)
+	if !copies {
+		direct = f.weighing(table, direct)
+	}
+	if f.form != encodedKey && !copies && addDistinct == nil {
+		return direct
+	}
+	put, value := r.Out(direct), r.Value.variable.Addr().Interface()
+	key := make([]byte, 0, 64)
+	return r.Guard(w, f.op, func() (err error) {
+		if f.form == encodedKey || addDistinct != nil {
+			key, err = r.Key.AppendKey(key[:0])
+		}
+		if err == nil && copies {
+			err = f.copyValue(table)
+		}
+		if err != nil {
+			return err
+		}
+		if put(); f.form == encodedKey {
+			table.Put(borrow(key))
+		}
+		groupLen := len(key)
+		for i, appendKey := range f.Distinct {
+			if key, err = appendKey(append(key[:groupLen], byte(i+1)), value); err != nil {
+				return err
+			}
+			addDistinct(key, groupLen)
+		}
+		return nil
+	})
+}
+
+// weighing returns put, made to tell the table how large each value is, if values can differ in that.
+func (f *folder) weighing(table *combine.Table, put any) any {
+	value := f.record.Value.variable.Type()
+	estimate := footprint.EstimatorOf(value)
+	if estimate == nil {
+		return put
+	}
+	kept, place := footprint.Shares(value, f.accumulator), &f.worker.Place
+	var previous int64
+	return f.weigher(put, func(v unsafe.Pointer) {
+		// A value may be cut from an input block, so a batch can keep alive all the input that it spans.
+		size, span := estimate(v), int(min(max(place.Offset-previous, 0), math.MaxInt32))
+		if previous = place.Offset; kept {
+			table.Charge(size)
+			size = 0
+		}
+		table.Expect(max(size, span))
+	})
+}
+
+// copyValue replaces the record's value by a deep copy, and tells the table how large it is.
+func (f *folder) copyValue(table *combine.Table) (err error) {
+	const overhead = 16
+	value := f.record.Value
+	if value.variable.Kind() == reflect.String {
+		value.variable.SetString(strings.Clone(value.variable.String()))
+		table.Charge(value.variable.Len() + overhead)
+		return nil
+	}
+	if f.scratch, err = value.appendValue(f.scratch[:0]); err == nil {
+		_, err = value.decodeValue(f.scratch)
+		table.Charge(2*len(f.scratch) + overhead)
+	}
+	return err
+}
+
+func (f *folder) spill(raw []byte, accumulator unsafe.Pointer) bool {
+	out := f.out
+	var err error
+	if f.form == encodedKey {
+		out.key = append(out.key[:0], raw...)
+	} else {
+		f.spilled.setRaw(f.form, raw)
+		out.key, err = f.spilled.AppendKey(out.key[:0])
+	}
+	groupLen := len(out.key)
+	if len(f.Distinct) > 0 {
+		out.key = append(out.key, accumulatorTag)
+	}
+	if err == nil {
+		out.value, err = f.accumulators.Append(out.value[:0], codec.AddressAt(accumulator))
+	}
+	if err != nil {
+		return f.worker.FailRecord(f.op, f.blame(raw), err)
+	}
+	out.add(groupLen, 0)
+	return f.worker.Live()
+}
+
+func (f *folder) panicked(raw []byte, recovered any) {
+	f.worker.Panicked(f.op, recovered, f.blame(raw))
+}
+
+// blame names the key alone: folding lags behind reading, so the worker's place is a later record's.
+func (f *folder) blame(raw []byte) string {
+	if f.form == encodedKey {
+		_, _ = f.spilled.decodeKey(raw) // At worst the message has a zero key.
+	} else {
+		f.spilled.setRaw(f.form, raw)
+	}
+	f.worker.Place = exec.Place{}
+	return f.spilled.Text()
+}
+
+// newKeySet returns a function that writes keys with no values, most repeats
+// left out. Counted values travel so, and no set of them is ever held whole.
+func newKeySet(w *exec.Worker, op *plan.Op, out *writer, memory int) func(key []byte, groupLen int) {
+	var groupLens [combine.BatchSize]int
+	rules := keyLengthRules(&groupLens, func(key []byte, groupLen int) bool {
+		out.key, out.value = append(out.key[:0], key...), out.value[:0]
+		out.add(groupLen, 0)
+		return w.Live()
+	})
+	rules.Memory, rules.Panicked = memory, func(_ []byte, recovered any) { w.Panicked(op, recovered, "") }
+	table := newTable(w, op, rules)
+	return func(key []byte, groupLen int) {
+		groupLens[table.Batched] = groupLen
+		table.Put(borrow(key))
+	}
+}

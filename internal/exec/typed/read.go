@@ -1,0 +1,154 @@
+package typed
+
+import (
+	"bytes"
+	"slices"
+
+	"github.com/samber/lo"
+
+	"github.com/thence/thence/internal/exec"
+	"github.com/thence/thence/internal/plan"
+	"github.com/thence/thence/internal/shuffle"
+)
+
+// eachRecord returns the function that visits a task's records, in op's one shuffle, until visit returns false.
+func eachRecord(w *exec.Worker, op *plan.Op, visit func(*shuffle.Record) bool) func(exec.Task) {
+	reader := w.NewReader(op.In[0])
+	return func(task exec.Task) {
+		reader.Seek(task.Range)
+		for r := reader.Record(); r != nil && visit(r); r = reader.Record() {
+			reader.Next()
+		}
+		endRange(w, op, reader)
+	}
+}
+
+func endRange(w *exec.Worker, op *plan.Op, reader *shuffle.Reader) {
+	counts := w.Counts(op)
+	counts.Records += reader.Records
+	counts.Bytes += reader.Bytes
+	if err := reader.Err(); err != nil {
+		w.Fail(op, err)
+	}
+}
+
+// Groups walks one or more shuffles with the same type of key, a key at a time.
+type Groups struct {
+	key     *Cell
+	worker  *exec.Worker
+	op      *plan.Op
+	readers []*shuffle.Reader
+	present []bool
+	encoded []byte
+	// serial changes when a group ends, which makes its values stale.
+	serial  uint64
+	largest []largeGroup
+}
+
+type largeGroup struct {
+	key     []byte
+	records int64
+}
+
+// NewGroups returns one worker's walk of op's shuffles, which keeps the current key where key points.
+func NewGroups(w *exec.Worker, op *plan.Op, key any) *Groups {
+	g := &Groups{worker: w, op: op, key: NewCell(key), present: make([]bool, len(op.In))}
+	g.readers = lo.Map(op.In, func(in *plan.Op, _ int) *shuffle.Reader { return w.NewReader(in) })
+	w.AtFinish(op, g.reportLargest)
+	return g
+}
+
+// KeyText returns the current key as text.
+func (g *Groups) KeyText() string { return g.key.Text() }
+
+// Has reports whether the ith shuffle has the current key.
+func (g *Groups) Has(i int) bool { return g.present[i] }
+
+// Each returns the function that calls visit for each key in a task's range.
+// A panic in visit is blamed on the op and the key.
+func (g *Groups) Each(visit func()) func(exec.Task) {
+	return func(task exec.Task) {
+		for _, reader := range g.readers {
+			reader.Seek(task.Range)
+		}
+		g.walk(visit)
+		for _, reader := range g.readers {
+			endRange(g.worker, g.op, reader)
+		}
+	}
+}
+
+func (g *Groups) walk(visit func()) {
+	visiting := false
+	defer func() {
+		if visiting {
+			g.serial++
+			g.worker.Panicked(g.op, recover(), g.key.Text())
+		}
+	}()
+	// Combined records say nothing of a group's size.
+	measure := !g.op.In[0].Combines
+	for passed := int64(0); g.worker.Live() && g.enter(); {
+		visiting = true
+		visit()
+		visiting = false
+		g.serial++
+		before := passed
+		passed = 0
+		for _, reader := range g.readers {
+			reader.Leave()
+			passed += reader.Records
+		}
+		if n := passed - before; measure && (len(g.largest) < exec.LargestGroups || n > g.largest[len(g.largest)-1].records) {
+			g.noteLarge(n)
+		}
+	}
+}
+
+// enter moves to the least key that any shuffle has left.
+func (g *Groups) enter() bool {
+	var least *shuffle.Record
+	for _, reader := range g.readers {
+		r := reader.Record()
+		if r == nil && reader.Err() != nil {
+			return false
+		}
+		if r != nil && (least == nil || bytes.Compare(r.Key, least.Key) < 0) {
+			least = r
+		}
+	}
+	if least == nil {
+		return false
+	}
+	g.encoded = append(g.encoded[:0], least.Key[:least.GroupLen]...)
+	for i, reader := range g.readers {
+		g.present[i] = reader.Enter(g.encoded)
+	}
+	_, err := g.key.decodeKey(g.encoded)
+	return err == nil || g.worker.Fail(g.op, err)
+}
+
+func (g *Groups) noteLarge(records int64) {
+	at := len(g.largest)
+	for at > 0 && g.largest[at-1].records < records {
+		at--
+	}
+	g.largest = slices.Insert(g.largest, at, largeGroup{slices.Clone(g.encoded), records})
+	g.largest = g.largest[:min(len(g.largest), exec.LargestGroups)]
+}
+
+func (g *Groups) reportLargest() {
+	const longestKey = 200
+	g.worker.NoteGroups(lo.Map(g.largest, func(group largeGroup, _ int) exec.Group {
+		_, _ = g.key.decodeKey(group.key) // It was decoded once before.
+		return exec.Group{Key: lo.Ellipsis(g.key.Text(), longestKey), Records: group.records}
+	}))
+}
+
+// check fails the worker if a reader has, before anything is made of values that were cut short.
+func (g *Groups) check(reader *shuffle.Reader) bool {
+	if err := reader.Err(); err != nil {
+		return g.worker.Fail(g.op, err)
+	}
+	return true
+}

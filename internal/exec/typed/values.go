@@ -1,0 +1,123 @@
+package typed
+
+import (
+	"bytes"
+	"errors"
+	"iter"
+
+	"github.com/thence/thence/internal/exec"
+	"github.com/thence/thence/internal/plan"
+	"github.com/thence/thence/internal/shuffle"
+)
+
+// A Merger merges the accumulator that Part points at into the one that Into points at.
+type Merger struct {
+	Into, Part any
+	Merge      func()
+}
+
+// NewMerger returns the merger, for one goroutine, of a function.
+//
+//go:noinline
+func NewMerger[A any](merge func(A, A) A) Merger {
+	into, part := new(A), new(A)
+	return Merger{into, part, func() { *into = merge(*into, *part) }}
+}
+
+// Merged returns a function that merges the current group's accumulators in the
+// ith shuffle, a Folded one that has the key, and fills in its distinct counts.
+// It reports whether it succeeded. A panic is the fault of that shuffle's step.
+func (g *Groups) Merged(i int, merger Merger, distinct []int64) func() bool {
+	reader, into, part := g.readers[i], NewCell(merger.Into), NewCell(merger.Part)
+	var previous []byte
+	merge := func() bool {
+		clear(distinct)
+		previous = previous[:0]
+		for target, more := into, true; more; more = reader.NextInGroup() {
+			r := reader.Record()
+			if counted := r.Key[r.GroupLen:]; len(counted) > 0 && counted[0] != accumulatorTag {
+				if !bytes.Equal(counted, previous) {
+					distinct[counted[0]-1]++
+					previous = append(previous[:0], counted...)
+				}
+				continue
+			}
+			if _, err := target.decodeValue(r.Value); err != nil {
+				return g.worker.FailRecord(g.op, g.key.Text(), err)
+			}
+			if target == part {
+				merger.Merge()
+			}
+			target = part
+		}
+		return g.check(reader)
+	}
+	return func() bool {
+		returned := false
+		defer func() {
+			if !returned {
+				g.worker.Panicked(g.op.In[i], recover(), g.key.Text())
+			}
+		}()
+		ok := merge()
+		returned = true
+		return ok
+	}
+}
+
+// Combined returns the source that gives each key of a combiner's shuffle, with its one value.
+func Combined(in *plan.Node, newMerger func() Merger) *plan.Node {
+	flow := FlowOfNode(in)
+	return Node(plan.Gather, in.Label, flow, func(w *exec.Worker, op *plan.Op, next any) any {
+		r, merger := flow.NewRecord(), newMerger()
+		groups := NewGroups(w, op, r.Key.variable.Addr().Interface())
+		merged, result, pass := groups.Merged(0, merger, nil), NewCell(merger.Into), r.Out(next)
+		return groups.Each(func() {
+			if merged() {
+				r.Value.variable.Set(result.variable)
+				pass()
+			}
+		})
+	}, in)
+}
+
+// Values returns a function that gives the current group's values in the ith
+// shuffle. With newMerger, the shuffle is a combiner's, and they are merged into one.
+func Values[V any](g *Groups, i int, newMerger func() Merger) func() iter.Seq[V] {
+	if newMerger != nil {
+		merger := newMerger()
+		merged, result := g.Merged(i, merger, nil), merger.Into.(*V)
+		return func() iter.Seq[V] {
+			ok := g.Has(i) && merged()
+			v := *result
+			return func(yield func(V) bool) { _ = ok && yield(v) }
+		}
+	}
+	value := new(V)
+	reader, cell := g.readers[i], NewCell(value)
+	return func() iter.Seq[V] {
+		serial := g.serial
+		return func(yield func(V) bool) { g.eachValue(reader, cell, serial, func() bool { return yield(*value) }) }
+	}
+}
+
+var errStale = errors.New("a key's values were ranged over after its reducer had finished; collect those that must be kept")
+
+func (g *Groups) eachValue(reader *shuffle.Reader, value *Cell, serial uint64, yield func() bool) {
+	if g.serial != serial {
+		panic(errStale)
+	}
+	reader.Values(func(encoded []byte) bool {
+		if _, err := value.decodeValue(encoded); err != nil {
+			return g.worker.FailRecord(g.op, g.key.Text(), err)
+		}
+		if !yield() {
+			return false
+		}
+		if g.serial != serial {
+			panic(errStale)
+		}
+		return g.worker.Live()
+	})
+	g.check(reader)
+}

@@ -1,0 +1,234 @@
+package exec
+
+import (
+	"context"
+	"io"
+	"sync"
+
+	"github.com/thence/thence/internal/mem/offheap"
+	"github.com/thence/thence/internal/plan"
+)
+
+// A window puts an output's blocks back in the order of their tasks. Tasks that
+// are ahead leave their blocks here, and wait when it is full. Whichever worker
+// finds blocks due writes them, while the others go on encoding.
+type window struct {
+	ctx       context.Context
+	pass      *pass
+	op        *plan.Op
+	blockSize int
+	limit     int
+
+	mu      sync.Mutex
+	changed *sync.Cond
+	due     int // the position of the task whose blocks come next
+	queues  map[int]*queue
+	held    int
+	writing bool
+	spare   [][]byte
+	all     [][]byte
+
+	// Only the worker that is writing uses these.
+	template Attempt
+	attempts []Attempt
+	part     io.WriteCloser
+}
+
+type queue struct {
+	blocks []block
+	ended  bool
+}
+
+// A block's bytes lie in its buffer, unless a long record made them outgrow it.
+type block struct{ bytes, buffer []byte }
+
+func (b block) memory() int { return max(cap(b.bytes), cap(b.buffer)) }
+
+func newWindow(ctx context.Context, p *pass, op *plan.Op, template Attempt, workers int) *window {
+	memory := p.run.sinkMemory(len(p.stage.Sinks()))
+	o := &window{
+		ctx: ctx, pass: p, op: op, template: template, queues: map[int]*queue{},
+		blockSize: clamp(memory/8, 16, 256<<10), limit: workers * min(memory/8*7, 64<<20),
+	}
+	o.changed = sync.NewCond(&o.mu)
+	return o
+}
+
+func (o *window) newBuffer() []byte {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	if n := len(o.spare); n > 0 {
+		buffer := o.spare[n-1]
+		o.spare = o.spare[:n-1]
+		return buffer
+	}
+	buffer := offheap.Alloc(o.blockSize)[:0]
+	o.all = append(o.all, buffer)
+	return buffer
+}
+
+func (o *window) wake() {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	o.changed.Broadcast()
+}
+
+// put queues the next block of w's task, which may be its last, and may be empty.
+func (o *window) put(w *Worker, b block, last bool) bool {
+	position := int(w.position.Load())
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	q := o.queues[position]
+	if q == nil {
+		q = new(queue)
+		o.queues[position] = q
+	}
+	if len(b.bytes) > 0 {
+		q.blocks = append(q.blocks, b)
+		o.held += b.memory()
+	}
+	q.ended = last
+	o.writeDue(w)
+	// The task that is due waits only for its own blocks, so it always gets on.
+	for o.held > o.limit && len(q.blocks) > 0 && w.Context.Err() == nil {
+		o.changed.Wait()
+	}
+	if w.Context.Err() != nil {
+		w.halt()
+	}
+	return w.Live()
+}
+
+// writeDue writes all that is due, unless another worker is doing so. It releases the lock meanwhile.
+func (o *window) writeDue(w *Worker) {
+	for !o.writing && w.Live() {
+		q := o.queues[o.due]
+		if q == nil || len(q.blocks) == 0 && !q.ended {
+			return
+		}
+		if len(q.blocks) == 0 {
+			delete(o.queues, o.due)
+			o.due++
+			continue
+		}
+		b, part := q.blocks[0], o.pass.tasks[o.due].Part
+		o.writing = true
+		o.mu.Unlock()
+		err := Guard(o.op, func() error { return o.write(part, b.bytes) })
+		if err != nil {
+			// Nothing more may be written, so writing stays set.
+			if o.ctx.Err() == nil {
+				o.pass.fail(0, err)
+			}
+			w.halt()
+			o.mu.Lock()
+			return
+		}
+		o.mu.Lock()
+		o.writing, o.held, o.spare = false, o.held-b.memory(), append(o.spare, b.buffer)
+		q.blocks[0], q.blocks = block{}, q.blocks[1:]
+		o.changed.Broadcast()
+	}
+}
+
+func (o *window) write(part int, bytes []byte) error {
+	if err := o.advance(part); err != nil {
+		return err
+	}
+	_, err := o.part.Write(bytes)
+	return err
+}
+
+// advance makes a part the open one, creating and closing any empty ones before it.
+func (o *window) advance(part int) error {
+	next := 0
+	if len(o.pass.tasks) > 0 {
+		next = o.pass.tasks[0].Part
+	}
+	for next += len(o.attempts); next <= part; next++ {
+		if err := o.closePart(); err != nil {
+			return err
+		}
+		attempt := o.template
+		attempt.Part = next
+		writer, err := ImplOf(o.op).Sink.Create(o.ctx, o.pass.run.Settings, attempt)
+		if err != nil {
+			return err
+		}
+		o.part, o.attempts = writer, append(o.attempts, attempt)
+	}
+	return nil
+}
+
+func (o *window) closePart() error {
+	part := o.part
+	if o.part = nil; part == nil {
+		return nil
+	}
+	return part.Close()
+}
+
+// close completes the parts, or abandons them if the context has ended. No worker may be running.
+func (o *window) close() (err error) {
+	if o.ctx.Err() == nil {
+		lastPart := 0
+		if n := len(o.pass.tasks); n > 0 {
+			lastPart = o.pass.tasks[n-1].Part
+		}
+		err = Guard(o.op, func() error { return o.advance(lastPart) })
+	}
+	if closeErr := Guard(o.op, o.closePart); err == nil {
+		err = closeErr
+	}
+	for _, buffer := range o.all {
+		offheap.Free(buffer)
+	}
+	return err
+}
+
+// An Outlet is one worker's way into an output.
+type Outlet struct {
+	// Block is the block being filled.
+	Block []byte
+
+	worker *Worker
+	window *window
+	counts *OpProgress
+	buffer []byte
+	full   int
+}
+
+// NewOutlet returns an outlet that lasts as long as the worker.
+func (w *Worker) NewOutlet(op *plan.Op) *Outlet {
+	window := w.pass.windows[op]
+	o := &Outlet{worker: w, window: window, counts: w.Counts(op), buffer: window.newBuffer(), full: window.blockSize / 16 * 15}
+	o.Block = o.buffer
+	context.AfterFunc(w.Context, window.wake)
+	w.AtTaskEnd(op, func() { o.send(true) })
+	return o
+}
+
+// Added is called after a record has been appended to Block, and reports whether to go on.
+func (o *Outlet) Added() bool {
+	o.counts.Records++
+	if len(o.Block) >= o.full {
+		return o.send(false)
+	}
+	return o.worker.Live()
+}
+
+func (o *Outlet) send(last bool) bool {
+	// After a failure the block may hold a result made from values that were cut short.
+	if !o.worker.Live() {
+		o.Block = o.buffer
+		return false
+	}
+	b := block{o.Block, o.buffer}
+	o.counts.Bytes += int64(len(b.bytes))
+	live := o.window.put(o.worker, b, last)
+	if len(b.bytes) > 0 {
+		o.buffer = o.window.newBuffer()
+	}
+	o.Block = o.buffer
+	return live
+}

@@ -1,0 +1,271 @@
+package exec
+
+import (
+	"context"
+	"slices"
+	"sync/atomic"
+
+	"github.com/samber/lo"
+
+	"github.com/thence/thence/internal/plan"
+	"github.com/thence/thence/internal/shuffle"
+)
+
+// A Worker runs tasks of one stage on one goroutine.
+//
+// Errors do not travel through the functions that pass records on. Whoever
+// meets one tells the worker and returns false, which ends the task.
+type Worker struct {
+	// Context ends when the worker should stop.
+	Context context.Context
+	// Task is the task in hand.
+	Task Task
+	// Place is where the current record came from, or zero after a shuffle.
+	Place Place
+	// Counters are the user's, for the task in hand.
+	Counters map[string]int64
+
+	pass   *pass
+	stop   atomic.Bool
+	cancel context.CancelFunc
+	// position is the index in pass.tasks of the task in hand.
+	position atomic.Int64
+	enough   bool
+
+	fed    map[*plan.Op]any
+	counts map[*plan.Op]*OpProgress
+	// current takes the blame for a panic that no op has claimed.
+	current                         *plan.Op
+	taskEnders, finishers, cleanups []hook
+	taskCleanups                    []hook
+	taskValues                      map[any]any
+
+	_ [128]byte // Keeps the fields that change with every record off another worker's cache lines.
+}
+
+type hook struct {
+	op *plan.Op
+	f  func()
+}
+
+func newWorker(ctx context.Context, p *pass) *Worker {
+	w := &Worker{
+		pass: p, Counters: map[string]int64{}, current: p.stage.Sources[0],
+		fed: map[*plan.Op]any{}, counts: map[*plan.Op]*OpProgress{}, taskValues: map[any]any{},
+	}
+	w.Context, w.cancel = context.WithCancel(ctx)
+	w.position.Store(afterTasks)
+	return w
+}
+
+func (w *Worker) work() {
+	defer w.cancel()
+	defer context.AfterFunc(w.Context, w.halt)()
+	defer w.Publish()
+	defer w.unwind(&w.cleanups)
+	defer w.unwind(&w.taskCleanups)
+	w.guard(w.runTasks)
+}
+
+// guard makes a panic or Goexit in f the failure of the current op.
+func (w *Worker) guard(f func()) {
+	returned := false
+	defer func() {
+		if !returned {
+			w.Panicked(w.current, recover(), "")
+		}
+	}()
+	f()
+	returned = true
+}
+
+// unwind calls and removes hooks, last first, whatever any of them does.
+func (w *Worker) unwind(hooks *[]hook) {
+	pending := *hooks
+	*hooks = nil
+	for _, h := range pending {
+		defer w.guard(func() { w.current = h.op; h.f() })
+	}
+}
+
+func (w *Worker) call(hooks []hook) {
+	for _, h := range hooks {
+		if w.Live() {
+			w.current = h.op
+			h.f()
+		}
+	}
+}
+
+func (w *Worker) runTasks() {
+	p := w.pass
+	sources := lo.Map(p.stage.Sources, func(source *plan.Op, _ int) func(Task) { return w.bind(source).(func(Task)) })
+	w.resume()
+	for w.Live() && !w.enough {
+		position := p.claimed.Add(1) - 1
+		if position >= int64(len(p.tasks)) {
+			break
+		}
+		w.position.Store(position)
+		w.Task = p.tasks[position]
+		w.current = p.stage.Sources[w.Task.Source]
+		sources[w.Task.Source](w.Task)
+		w.Place = Place{}
+		w.resume()
+		w.unwind(&w.taskCleanups)
+		clear(w.taskValues)
+		w.call(w.taskEnders)
+		w.Publish()
+	}
+	w.position.Store(afterTasks)
+	if !p.failed() {
+		w.call(w.finishers)
+	}
+}
+
+// bind returns the function that feeds op, having bound all that op feeds.
+func (w *Worker) bind(op *plan.Op) any {
+	if fed, ok := w.fed[op]; ok {
+		return fed
+	}
+	var next any
+	if op.Kind != plan.Shuffle && op.Kind != plan.Output && op.Kind != plan.Side {
+		next = w.fork(op.Flow, op.Out)
+	}
+	if bind := ImplOf(op).Bind; bind != nil {
+		w.current = op
+		next = bind(w, op, next)
+	}
+	w.fed[op] = next
+	return next
+}
+
+func (w *Worker) fork(flow plan.Flow, ops []*plan.Op) any {
+	if len(ops) == 1 {
+		return w.bind(ops[0])
+	}
+	return flow.Fork(w.Live, lo.Map(ops, func(op *plan.Op, _ int) any { return w.bind(op) }))
+}
+
+// Live reports whether the task should go on.
+func (w *Worker) Live() bool { return !w.stop.Load() }
+
+// StopFlag is set when Live turns false.
+func (w *Worker) StopFlag() *atomic.Bool { return &w.stop }
+
+func (w *Worker) halt() {
+	w.cancel()
+	w.stop.Store(true)
+}
+
+// Enough ends a serial stage, as a success. Failures in the rest of the task do not count.
+func (w *Worker) Enough() {
+	w.enough = true
+	w.pass.run.limited.Store(true)
+	w.stop.Store(true)
+}
+
+// resume lets a worker that has had enough finish its work.
+func (w *Worker) resume() {
+	if w.enough {
+		w.stop.Store(false)
+		if w.Context.Err() != nil {
+			w.stop.Store(true)
+		}
+	}
+}
+
+// AtTaskEnd has f called after each task that succeeds.
+func (w *Worker) AtTaskEnd(op *plan.Op, f func()) { w.taskEnders = append(w.taskEnders, hook{op, f}) }
+
+// AtFinish has f called after the worker's last task, if the stage has not failed.
+func (w *Worker) AtFinish(op *plan.Op, f func()) { w.finishers = append(w.finishers, hook{op, f}) }
+
+// AtExit has f called when the worker ends, however it does.
+func (w *Worker) AtExit(op *plan.Op, f func()) { w.cleanups = append(w.cleanups, hook{op, f}) }
+
+// TaskValue returns the value that open made for key in this task. Its cleanup is called when the task ends, however it does.
+func (w *Worker) TaskValue(op *plan.Op, key any, open func() (value any, cleanup func())) any {
+	value, ok := w.taskValues[key]
+	if !ok {
+		var cleanup func()
+		value, cleanup = open()
+		w.taskValues[key] = value
+		w.taskCleanups = append(w.taskCleanups, hook{op, cleanup})
+	}
+	return value
+}
+
+// Counts returns the worker's own counts for op, which Publish adds to the run's.
+func (w *Worker) Counts(op *plan.Op) *OpProgress {
+	if w.counts[op] == nil {
+		w.counts[op] = new(OpProgress)
+	}
+	return w.counts[op]
+}
+
+// Publish moves the worker's counts to the run's progress.
+func (w *Worker) Publish() {
+	w.pass.run.Update(func(p *Progress) {
+		for op, counts := range w.counts {
+			p.Ops[op.ID].Add(*counts)
+			*counts = OpProgress{}
+		}
+		for name, n := range w.Counters {
+			p.Counters[name] += n
+		}
+		clear(w.Counters)
+	})
+}
+
+// NoteGroups offers groups for the stage's report.
+func (w *Worker) NoteGroups(groups []Group) {
+	w.pass.run.Update(func(p *Progress) { p.Stages[w.pass.stage.ID].AddGroups(groups) })
+}
+
+// Config returns the run's configuration.
+func (w *Worker) Config() *Config { return &w.pass.run.Config }
+
+// SinkMemory is what the worker may hold for each of its stage's sinks.
+func (w *Worker) SinkMemory() int { return w.Config().sinkMemory(len(w.pass.stage.Sinks())) }
+
+func (w *Worker) state(op *plan.Op) *opState { return &w.pass.run.states[op.ID] }
+
+// NewBuffer returns a buffer into a Shuffle's store, which lasts as long as the worker. The caller seals it.
+func (w *Worker) NewBuffer(op *plan.Op, memory int) *shuffle.Buffer {
+	buffer := w.state(op).store.NewBuffer(memory, &w.stop)
+	w.AtExit(op, buffer.Close)
+	return buffer
+}
+
+// NewReader returns a reader of a Shuffle's store, which lasts as long as the worker.
+func (w *Worker) NewReader(op *plan.Op) *shuffle.Reader {
+	reader := w.state(op).store.NewReader(w.Config().readMemory(storesRead(w.pass.stage)), &w.stop)
+	w.AtExit(op, reader.Close)
+	return reader
+}
+
+// NewStore returns a store for the worker's own use, which the caller closes.
+func (w *Worker) NewStore() *shuffle.Store {
+	return shuffle.NewStore(w.Context, w.pass.run.storeConfig(), false)
+}
+
+// StoreStats returns the counts of a Shuffle's store.
+func (w *Worker) StoreStats(op *plan.Op) shuffle.Stats { return w.state(op).store.Stats() }
+
+// NoteBuffered records how many records the task in hand wrote to a buffer.
+func (w *Worker) NoteBuffered(op *plan.Op, n int64) { w.state(op).buffered[w.Task.Index] = n }
+
+// SetSide stores a Side's value, and what frees it, if anything.
+func (w *Worker) SetSide(op *plan.Op, value any, free func()) {
+	w.state(op).side, w.state(op).freeSide = value, free
+}
+
+// Side returns the value of a Side that op needs.
+func (w *Worker) Side(op *plan.Op, side *plan.Node) (value any, needed bool) {
+	i := slices.Index(op.Needs, side)
+	if i < 0 {
+		return nil, false
+	}
+	return w.state(op.Sides[i]).side, true
+}

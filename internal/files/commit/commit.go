@@ -1,0 +1,195 @@
+// Package commit makes an output appear whole or not at all.
+//
+// A job stages its files in a hidden folder beside the destination, each attempt
+// in a folder of its own. How the attempts that count are then published depends
+// on the store: by renaming where it can rename, and by copying where it cannot.
+package commit
+
+import (
+	"context"
+	"crypto/rand"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"strings"
+
+	"github.com/samber/lo"
+
+	"github.com/thence/thence/internal/files/vfs"
+)
+
+const (
+	// OnlyFile is what an attempt calls its file when the destination is a file.
+	OnlyFile = "file"
+
+	// SuccessFile is the empty file that marks a folder as a finished output.
+	SuccessFile = "_SUCCESS"
+)
+
+// A Destination is where an output goes.
+type Destination struct {
+	Path string
+	// File marks one plain file, as opposed to a folder.
+	File bool
+	// Sparse lets an attempt hold no files.
+	Sparse bool
+	// Overwrite lets an earlier output be replaced.
+	Overwrite bool
+	// InUse are the paths that the destination must not be, hold or lie inside.
+	InUse []string
+}
+
+// A Commit publishes one output. Its methods are those of chain.Commit.
+type Commit interface {
+	// Staging is an absolute name, for [OpenAttempt].
+	Staging() string
+	// Prepare takes the names of the attempts that count.
+	Prepare(ctx context.Context, attempts []string) error
+	Publish(context.Context) error
+	Undo(context.Context) error
+	Close(context.Context) error
+}
+
+// Begin checks a destination and makes a staging folder for it.
+// A destination that is refused is not touched.
+func Begin(ctx context.Context, destination Destination) (Commit, error) {
+	store, err := vfs.For(ctx, destination.Path)
+	if err != nil {
+		return nil, err
+	}
+	resolved, err := store.Resolve(ctx, destination.Path)
+	if err != nil {
+		return nil, err
+	}
+	at := site{Destination: destination, store: store, path: vfs.Join(vfs.Dir(resolved), vfs.Base(resolved))}
+	if vfs.Base(resolved) == "" {
+		return nil, fmt.Errorf("%s is a root, which cannot be an output: name something inside it", destination.Path)
+	}
+	if err := at.checkOverlap(ctx); err != nil {
+		return nil, err
+	}
+	renames, err := at.renames(ctx)
+	if err != nil {
+		return nil, err
+	}
+	var commit interface {
+		Commit
+		begin(context.Context) error
+	} = &copying{site: at}
+	if renames {
+		commit = &renaming{site: at}
+	}
+	if err := commit.begin(ctx); err != nil {
+		return nil, errors.Join(err, commit.Close(context.WithoutCancel(ctx)))
+	}
+	return commit, nil
+}
+
+// A site is a destination in its store.
+type site struct {
+	Destination
+	store vfs.FS
+	// path is absolute, and free of links.
+	path string
+	// staging is this job's own folder, or "" before it has one.
+	staging string
+}
+
+func (s *site) Staging() string { return s.staging }
+
+func (s *site) local() bool { return vfs.Scheme(s.path) == "" }
+
+// Hidden returns the name beside a destination that every job for it knows.
+// It holds a hash, since the destination's own name may be as long as a name can be.
+func Hidden(path string) string {
+	sum := sha256.Sum256([]byte(vfs.Base(path)))
+	return vfs.Join(vfs.Dir(path), fmt.Sprintf(".thence-%x", sum[:8]))
+}
+
+func (s *site) hidden() string { return Hidden(s.path) }
+
+// renames asks the store to rename something that does not exist.
+func (s *site) renames(ctx context.Context) (bool, error) {
+	if s.local() {
+		return true, nil
+	}
+	nothing := s.hidden() + "." + rand.Text()
+	err := s.store.Rename(ctx, nothing, nothing+".moved")
+	if errors.Is(err, errors.ErrUnsupported) {
+		return false, nil
+	}
+	return true, ignoreMissing(err)
+}
+
+// stat returns nil for a name that does not exist.
+func (s *site) stat(ctx context.Context, name string) (*vfs.Info, error) {
+	info, err := s.store.Stat(ctx, name)
+	if err != nil {
+		return nil, ignoreMissing(err)
+	}
+	return &info, nil
+}
+
+// list returns nothing for a folder that does not exist.
+func (s *site) list(ctx context.Context, dir string) ([]vfs.Info, error) {
+	entries, err := s.store.List(ctx, dir)
+	return entries, ignoreMissing(err)
+}
+
+// otherStagings returns the other jobs' folders, whose whole names start with prefix.
+func (s *site) otherStagings(ctx context.Context, prefix string) ([]string, error) {
+	entries, err := s.list(ctx, vfs.Dir(prefix))
+	return lo.FilterMap(entries, func(entry vfs.Info, _ int) (string, bool) {
+		name := vfs.Join(vfs.Dir(prefix), entry.Name)
+		return name, strings.HasPrefix(name, prefix) && name != s.staging
+	}), err
+}
+
+// writeFile creates a file. On an object store it appears only if all went well.
+func (s *site) writeFile(ctx context.Context, name string, content io.Reader) error {
+	ctx, abandon := context.WithCancel(ctx)
+	defer abandon()
+	file, err := s.store.Create(ctx, name)
+	if err != nil {
+		return err
+	}
+	if _, err := io.Copy(file, content); err != nil {
+		abandon()
+		_ = file.Close()
+		return err
+	}
+	return file.Close()
+}
+
+func (s *site) touch(ctx context.Context, name string) error {
+	return s.writeFile(ctx, name, strings.NewReader(""))
+}
+
+// errTaken says that another job has won the destination.
+func (s *site) errTaken() error {
+	return refusal(s.Path + " was written by another job while this one ran")
+}
+
+// A refusal says why something at the destination is in the way. It matches fs.ErrExist.
+type refusal string
+
+func (r refusal) Error() string { return string(r) }
+
+func (refusal) Is(target error) bool { return target == fs.ErrExist }
+
+func ignoreMissing(err error) error {
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	return err
+}
+
+// twice gives a step of cleaning up a second try, so that one fault leaves nothing behind.
+func twice(step func() error) error {
+	if step() == nil {
+		return nil
+	}
+	return step()
+}

@@ -1,0 +1,241 @@
+// Package find turns the paths that a user gives into a list of files.
+package find
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"slices"
+	"strings"
+
+	"github.com/samber/lo"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/thence/thence/internal/files/vfs"
+)
+
+// Stdin is the Path of standard input.
+const Stdin = "-"
+
+// listsAtOnce is how many folders of a remote store are listed side by side.
+const listsAtOnce = 16
+
+// A File is a plain file, a pipe or a device.
+type File struct {
+	// Name starts as the user's path does.
+	Name string
+	// Path is absolute, unless the file is a stream.
+	Path string
+	Info vfs.Info
+}
+
+// Stream reports whether the file is a pipe or a device, which can be read only once.
+func (f File) Stream() bool { return f.Info.Type != 0 }
+
+// IsDescriptor reports whether a path stands for a file that this process has open.
+func IsDescriptor(path string) bool {
+	return strings.HasPrefix(path, "/dev/fd/") || strings.HasPrefix(path, "/proc/self/fd/")
+}
+
+// Found is what some paths stand for.
+type Found struct {
+	// Files come in name order, each once.
+	Files []File
+	// Folders are the resolved paths of the folders that were read whole.
+	Folders []string
+}
+
+// Files finds the files at paths. Each is a file, a folder, a glob or "-".
+// A path that matches nothing is an error that matches fs.ErrNotExist.
+func Files(ctx context.Context, paths []string) (Found, error) {
+	f := finder{ctx: ctx, listed: map[string][]vfs.Info{}, walked: map[string]bool{}}
+	for _, path := range paths {
+		if err := f.find(path); err != nil {
+			return Found{}, err
+		}
+	}
+	slices.SortStableFunc(f.Files, func(a, b File) int { return cmp.Compare(a.Name, b.Name) })
+	err := f.dropRepeats()
+	return f.Found, err
+}
+
+type finder struct {
+	Found
+	ctx    context.Context //nolint:containedctx // a finder lasts one call
+	store  vfs.FS
+	listed map[string][]vfs.Info
+	walked map[string]bool
+}
+
+func (f *finder) find(path string) (err error) {
+	if path == Stdin || path == "/dev/stdin" {
+		f.Files = append(f.Files, File{Name: "standard input", Path: Stdin, Info: vfs.Info{Type: fs.ModeNamedPipe}})
+		return nil
+	}
+	if f.store, err = vfs.For(f.ctx, path); err != nil {
+		return err
+	}
+	info, err := f.store.Stat(f.ctx, path)
+	switch {
+	case err == nil:
+		return f.addNamed(path, info)
+	case hasPattern(path) && absent(err):
+		return f.glob(path)
+	}
+	return Blame(path, err)
+}
+
+// Blame puts the user's name for a file before an error, in place of the store's.
+func Blame(name string, err error) error {
+	if inner, ok := err.(*fs.PathError); ok { //nolint:errorlint // a wrapped one is part of a longer story
+		err = inner.Err
+	}
+	shown, _ := vfs.Screen(name)
+	return fmt.Errorf("%s: %w", shown, err)
+}
+
+func (f *finder) addNamed(name string, info vfs.Info) error {
+	if info.Type == 0 && IsDescriptor(name) {
+		info.Type = fs.ModeIrregular // it may have no other name, as a shell's here-document has none
+	}
+	if info.Type != 0 && !info.Type.IsDir() {
+		return f.add(File{Name: name, Path: name, Info: info})
+	}
+	path, err := f.store.Resolve(f.ctx, name)
+	if err != nil {
+		return Blame(name, err)
+	}
+	return f.add(File{Name: name, Path: path, Info: info})
+}
+
+func (f *finder) add(file File) error {
+	switch {
+	case file.Info.Type.IsDir():
+		return f.walk(file)
+	case file.Info.Type&fs.ModeSymlink != 0:
+		return fmt.Errorf("%s: the link leads nowhere: %w", file.Name, fs.ErrNotExist)
+	}
+	f.Files = append(f.Files, file)
+	return nil
+}
+
+// walk adds a folder's visible files. No folder is walked twice, so a loop of links ends.
+func (f *finder) walk(folder File) error {
+	if f.walked[folder.Path] {
+		return nil
+	}
+	f.walked[folder.Path] = true
+	f.Folders = append(f.Folders, folder.Path)
+	entries, err := f.entries(folder, visible)
+	if err != nil {
+		return err
+	}
+	f.listAhead(entries)
+	for _, entry := range entries {
+		if entry.Info.Type&^(fs.ModeDir|fs.ModeSymlink) != 0 {
+			return fmt.Errorf("%s: a pipe, socket or device in a folder is not read: name it outright, or move it", entry.Name)
+		}
+		if err := f.add(entry); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func visible(name string) bool { return !strings.HasPrefix(name, "_") && !strings.HasPrefix(name, ".") }
+
+// entries returns the wanted part of a folder in name order, with the paths of its folders resolved.
+func (f *finder) entries(folder File, wanted func(name string) bool) ([]File, error) {
+	infos, err := f.list(folder)
+	if err != nil {
+		return nil, err
+	}
+	if err := f.checkFinished(folder, infos); err != nil {
+		return nil, err
+	}
+	var entries []File
+	for _, info := range infos {
+		if !wanted(info.Name) {
+			continue
+		}
+		entry := File{Name: vfs.Join(folder.Name, info.Name), Path: vfs.Join(folder.Path, info.Name), Info: info}
+		if info.Type.IsDir() {
+			if entry.Path, err = f.store.Resolve(f.ctx, entry.Path); err != nil {
+				return nil, Blame(entry.Name, err)
+			}
+		}
+		entries = append(entries, entry)
+	}
+	slices.SortFunc(entries, func(a, b File) int { return cmp.Compare(a.Name, b.Name) })
+	return entries, nil
+}
+
+func (f *finder) list(folder File) ([]vfs.Info, error) {
+	if infos, ok := f.listed[folder.Path]; ok {
+		return infos, nil
+	}
+	if err := f.ctx.Err(); err != nil {
+		return nil, err
+	}
+	infos, err := f.fetch(f.ctx, folder)
+	if err != nil {
+		return nil, Blame(cmp.Or(folder.Name, "."), err)
+	}
+	f.listed[folder.Path] = infos
+	return infos, nil
+}
+
+// fetch asks the store for a folder's entries. An object store's folder is only a
+// prefix, with no time, and its parent may still show it after its last key has gone.
+func (f *finder) fetch(ctx context.Context, folder File) ([]vfs.Info, error) {
+	infos, err := f.store.List(ctx, folder.Path)
+	if errors.Is(err, fs.ErrNotExist) && folder.Info.ModTime.IsZero() && holds(f.listed[vfs.Dir(folder.Path)], vfs.Base(folder.Path)) {
+		return nil, nil
+	}
+	return infos, err
+}
+
+// listAhead lists remote folders side by side. One that fails is tried again when its turn comes.
+func (f *finder) listAhead(entries []File) {
+	folders := lo.Filter(entries, func(entry File, _ int) bool {
+		return entry.Info.Type.IsDir() && vfs.Scheme(entry.Path) != "" && f.listed[entry.Path] == nil
+	})
+	lists := make([][]vfs.Info, len(folders))
+	group, ctx := errgroup.WithContext(f.ctx)
+	group.SetLimit(listsAtOnce)
+	for i, folder := range folders {
+		group.Go(func() (err error) {
+			lists[i], err = f.fetch(ctx, folder)
+			return err
+		})
+	}
+	if group.Wait() == nil {
+		for i, folder := range folders {
+			f.listed[folder.Path] = lists[i]
+		}
+	}
+}
+
+// dropRepeats keeps the first name of each file. Only local files that share an
+// ID can be links to one another, so only those are resolved.
+func (f *finder) dropRepeats() error {
+	sharing := lo.CountValuesBy(f.Files, func(file File) string { return file.Info.ID })
+	for i, file := range f.Files {
+		if sharing[file.Info.ID] > 1 && !file.Stream() && vfs.Scheme(file.Path) == "" {
+			path, err := vfs.Local(f.ctx).Resolve(f.ctx, file.Path)
+			if err != nil {
+				return Blame(file.Name, err)
+			}
+			f.Files[i].Path = path
+		}
+	}
+	f.Files = lo.UniqBy(f.Files, func(file File) string { return file.Path })
+	return nil
+}
+
+// absent reports whether an error from Stat says that nothing has the name, or could have it.
+func absent(err error) bool {
+	return errors.Is(err, fs.ErrNotExist) || slices.ContainsFunc(impossibleName, func(e error) bool { return errors.Is(err, e) })
+}

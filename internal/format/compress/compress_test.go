@@ -1,0 +1,108 @@
+package compress
+
+import (
+	"bytes"
+	"errors"
+	"io"
+	"os"
+	"slices"
+	"strings"
+	"testing"
+	"testing/iotest"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+)
+
+// Each of these holds "a\nb" and then "c\n", as written by the codec's own
+// program or by Hadoop 3.4.2. The numbers are where members end.
+var members = map[string][]int{
+	"members.gz": {23}, "members.zst": {16}, "members.lz4": {22}, "members.bz2": {40}, "members.hadoop.lz4": {12, 16},
+}
+
+func fixture(t testing.TB, name string) []byte {
+	t.Helper()
+	stored, err := os.ReadFile("../../../testdata/compressed/" + name)
+	require.NoError(t, err)
+	return stored
+}
+
+const mostRead = 1 << 20
+
+func read(name string, stored io.Reader) (string, error) {
+	reader := Open(name, stored)
+	plain, err := io.ReadAll(io.LimitReader(reader, mostRead))
+	return string(plain), errors.Join(err, reader.Close())
+}
+
+func TestMembersAreJoined(t *testing.T) {
+	for name := range members {
+		for range 3 { // later turns reuse the decoder
+			plain, err := read(strings.ToUpper(name), iotest.OneByteReader(bytes.NewReader(fixture(t, name))))
+			require.NoError(t, err, name)
+			assert.Equal(t, "a\nbc\n", plain, name)
+		}
+	}
+}
+
+func TestHadoopBlockOfSeveralChunks(t *testing.T) {
+	plain, err := read(".lz4", bytes.NewReader(fixture(t, "chunks.hadoop.lz4")))
+	require.NoError(t, err)
+	assert.Equal(t, "head\n"+strings.Repeat("0123456789\n", 60000), plain)
+}
+
+func TestEveryTruncationWithinAMemberIsAnError(t *testing.T) {
+	for name, ends := range members {
+		stored := fixture(t, name)
+		for n := 1; n < len(stored); n++ {
+			if _, err := read(name, bytes.NewReader(stored[:n])); !slices.Contains(ends, n) {
+				assert.ErrorContains(t, err, "truncated", "%s cut to %d bytes", name, n)
+			}
+		}
+	}
+}
+
+func TestOtherDataIsAnError(t *testing.T) {
+	for name := range members {
+		_, err := read(name, strings.NewReader("plain text, which no codec wrote\n"))
+		require.ErrorContains(t, err, "is not the", name)
+		_, err = read(name, bytes.NewReader(append(fixture(t, name), "a tail of plain text"...)))
+		require.Error(t, err, name)
+	}
+}
+
+func TestNoBytesAreAnEmptyFile(t *testing.T) {
+	for name := range members {
+		plain, err := read(name, strings.NewReader(""))
+		require.NoError(t, err)
+		assert.Empty(t, plain)
+	}
+}
+
+func TestAFailedReadIsNotBlamedOnTheData(t *testing.T) {
+	broken := errors.New("broken")
+	for name := range members {
+		stored := fixture(t, name)
+		for n := range len(stored) + 1 {
+			_, err := read(name, io.MultiReader(bytes.NewReader(stored[:n]), iotest.ErrReader(broken)))
+			require.EqualError(t, err, "broken", "%s after %d bytes", name, n)
+		}
+	}
+}
+
+func TestAHugeZstdWindowIsRefused(t *testing.T) {
+	_, err := read(".zst", strings.NewReader("\x28\xb5\x2f\xfd\x00\xa8\x01\x00\x00")) // an empty frame with a window of 2 GiB
+	assert.ErrorContains(t, err, "window of more than 128 MiB")
+}
+
+func FuzzHadoopBlocks(f *testing.F) {
+	f.Add(fixture(f, "members.hadoop.lz4"))
+	f.Add([]byte("\x7f\xff\xff\xff\x03\xff\xff\xff"))
+	f.Fuzz(func(t *testing.T, stored []byte) {
+		plain, err := read(".lz4", bytes.NewReader(stored))
+		again, errAgain := read(".lz4", iotest.OneByteReader(bytes.NewReader(stored)))
+		require.Equal(t, err == nil, errAgain == nil)
+		require.Equal(t, plain, again)
+		require.LessOrEqual(t, len(plain), maxRatio*len(stored))
+	})
+}

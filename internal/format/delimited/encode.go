@@ -1,0 +1,301 @@
+package delimited
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/thence/thence/internal/schema/codec"
+)
+
+// A Style says how records are written.
+type Style struct {
+	// Dialect has no padding. The first of its Missing is written for nil.
+	Dialect  Dialect
+	Notation Notation
+	// Spreadsheet puts an apostrophe before text that would be taken for a formula.
+	Spreadsheet bool
+}
+
+// AppendHeader appends a line of names, quoted wherever a reader could take
+// them for a sign of another dialect.
+func (s *Style) AppendHeader(b []byte, names []string) (_ []byte, err error) {
+	for i, name := range names {
+		if i > 0 {
+			b = append(b, s.Dialect.Delimiter...)
+		}
+		if s.Dialect.Quotes && strings.ContainsAny(name, ",;\t|") {
+			b, err = s.appendQuoted(b, s.guard(name), name)
+		} else {
+			b, err = s.appendText(b, name, true, false)
+		}
+		if err != nil {
+			return b, fmt.Errorf("the name of column %d: %w", i+1, err)
+		}
+	}
+	return append(b, '\n'), nil
+}
+
+// AppendCells appends a record of cells. Names, which may be nil, are for messages.
+func (s *Style) AppendCells(b []byte, names []string, cells []Cell) (_ []byte, err error) {
+	for i, cell := range cells {
+		if i > 0 {
+			b = append(b, s.Dialect.Delimiter...)
+		}
+		if cell.Missing {
+			b = s.appendMissing(b)
+			continue
+		}
+		isText := s.Spreadsheet && !isNumber(cell.Text)
+		if b, err = s.appendText(b, cell.Text, isText, s.Dialect.Quotes || cell.Text != ""); err != nil {
+			if i < len(names) {
+				return b, fmt.Errorf("column %d (%s): %w", i+1, names[i], err)
+			}
+			return b, fmt.Errorf("column %d: %w", i+1, err)
+		}
+	}
+	return append(b, '\n'), nil
+}
+
+// Reorder appends a record that this style wrote, with the given columns in the given order.
+func (s *Style) Reorder(b, record []byte, columns []int) []byte {
+	var cells []string
+	for text, at := view(record), 0; at < len(text); {
+		end, _ := s.Dialect.skipCell(text, at)
+		cells, at = append(cells, text[at:end]), end+len(s.Dialect.Delimiter)
+	}
+	for i, column := range columns {
+		if i > 0 {
+			b = append(b, s.Dialect.Delimiter...)
+		}
+		b = append(b, cells[column]...)
+	}
+	return append(b, '\n')
+}
+
+func isNumber(text string) bool {
+	return strings.HasPrefix(text, "-") && decimalNumber.MatchString(strings.Replace(text, ",", ".", 1))
+}
+
+func (s *Style) appendMissing(b []byte) []byte {
+	if len(s.Dialect.Missing) > 0 {
+		return append(b, s.Dialect.Missing[0]...)
+	}
+	return b
+}
+
+// appendText appends a cell. If notMissing, it must not read back as a missing value.
+func (s *Style) appendText(b []byte, text string, isText, notMissing bool) ([]byte, error) {
+	cell := text
+	if isText {
+		cell = s.guard(text)
+	}
+	// A spreadsheet may be set to divide lines at another delimiter than ours.
+	divisible := isText && s.Spreadsheet && strings.ContainsAny(cell, ",;\t")
+	if divisible || s.isSpecial(cell) || notMissing && s.Dialect.isMissing(cell) {
+		return s.appendQuoted(b, cell, text)
+	}
+	return append(b, cell...), nil
+}
+
+// guard keeps a spreadsheet from running a text as a formula.
+func (s *Style) guard(text string) string {
+	if s.Spreadsheet {
+		start := strings.TrimSpace(text)
+		if strings.IndexAny(start, "=+-@＝＋－＠") == 0 || strings.IndexAny(text, "\t\r\n") == 0 {
+			return "'" + text
+		}
+	}
+	return text
+}
+
+// isSpecial reports whether a text would not survive without quotes.
+func (s *Style) isSpecial(text string) bool {
+	d := &s.Dialect
+	if !d.Quotes {
+		end := indexOrLineEnd(text, 0, d.Delimiter[0])
+		return end < len(text) && (len(d.Delimiter) == 1 || d.cellEnd(text+d.Delimiter, end) < len(text))
+	}
+	if text == "" {
+		return false
+	}
+	return indexOrLineEnd(text, 0, d.Delimiter[0]) < len(text) || strings.IndexByte(text, '"') >= 0 ||
+		text[0] <= ' ' || text[len(text)-1] <= ' ' || strings.HasPrefix(text, "\ufeff") || strings.HasPrefix(text, "sep=")
+}
+
+func (s *Style) appendQuoted(b []byte, cell, original string) ([]byte, error) {
+	switch {
+	case s.Dialect.Quotes:
+	case s.isSpecial(cell):
+		return b, fmt.Errorf("%s holds the delimiter or a line break, which TSV cannot quote; use io.CSVOutput", excerpt(original))
+	default:
+		return b, fmt.Errorf(`%s would read back as a missing value; use io.CSVOutput, or io.Missing with a mark that is no value`, excerpt(original))
+	}
+	b = append(b, '"')
+	for {
+		before, after, found := strings.Cut(cell, `"`)
+		b = append(append(b, before...), '"')
+		if !found {
+			return b, nil
+		}
+		b, cell = append(b, '"'), after
+	}
+}
+
+// An Encoder writes a variable as a record, for one goroutine.
+type Encoder struct {
+	record address
+	style  Style
+	fields []field
+	// plainNumbers is set when no number can hold the delimiter or be a missing value's mark.
+	plainNumbers bool
+	scratch      []byte
+}
+
+// Encoder returns an encoder of the variable that pointer points at.
+func (s *Schema) Encoder(style Style, pointer any) *Encoder {
+	plain := slices.Contains(usualDelimiters, style.Dialect.Delimiter) && style.Dialect.Missing == nil && !style.Notation.DecimalComma
+	return &Encoder{record: s.variable(pointer), style: style, fields: s.fields, plainNumbers: plain}
+}
+
+// Cells returns the variable's cells.
+func (e *Encoder) Cells() ([]Cell, error) {
+	cells := make([]Cell, len(e.fields))
+	for i := range e.fields {
+		f := &e.fields[i]
+		from, missing := f.in(e.record)
+		switch {
+		case missing:
+			cells[i].Missing = true
+		case f.kind == stringKind:
+			cells[i].Text = *as[string](from)
+		default:
+			var err error
+			if e.scratch, err = e.format(e.scratch[:0], f, from); err != nil {
+				return nil, fmt.Errorf("column %d (%s): %w", i+1, f.name, err)
+			}
+			cells[i].Text = string(e.scratch)
+		}
+	}
+	return cells, nil
+}
+
+// in finds a field's value in a record.
+func (f *field) in(record address) (value address, missing bool) {
+	value = record.plus(f.offset)
+	for _, flag := range f.flags {
+		if !*as[bool](record.plus(flag)) {
+			return value, true
+		}
+	}
+	if f.pointer {
+		return value.target()
+	}
+	return value, f.kind == bytesKind && *as[[]byte](value) == nil
+}
+
+// Append appends the variable and a line end.
+func (e *Encoder) Append(b []byte) (_ []byte, err error) {
+	start := len(b)
+	if b, err = e.appendFields(b, false); err != nil {
+		return b[:start], err
+	}
+	// Bare delimiters would be skipped as an empty row, so its empty strings get quotes.
+	if d := &e.style.Dialect; d.Quotes && len(b)-start == (len(e.fields)-1)*len(d.Delimiter) {
+		b, err = e.appendFields(b[:start], true)
+	}
+	return append(b, '\n'), err
+}
+
+func (e *Encoder) appendFields(b []byte, quoteEmpty bool) (_ []byte, err error) {
+	for i := range e.fields {
+		if i > 0 {
+			b = append(b, e.style.Dialect.Delimiter...)
+		}
+		f := &e.fields[i]
+		from, missing := f.in(e.record)
+		switch {
+		case missing:
+			b = e.style.appendMissing(b)
+		case f.kind == stringKind && quoteEmpty && *as[string](from) == "":
+			b = append(b, `""`...)
+		case f.kind == stringKind:
+			text := *as[string](from)
+			b, err = e.style.appendText(b, text, true, f.optional || e.style.Dialect.Quotes && text != "")
+		case e.plainNumbers && (f.kind == intKind || f.kind == uintKind || f.kind == floatKind):
+			b, err = e.format(b, f, from)
+		default:
+			b, err = e.appendOther(b, f, from, quoteEmpty)
+		}
+		if err != nil {
+			return b, fmt.Errorf("column %d (%s): %w", i+1, f.name, err)
+		}
+	}
+	return b, nil
+}
+
+var errIsMark = errors.New("is a mark for missing values; give io.Missing one that is no value")
+
+func (e *Encoder) appendOther(b []byte, f *field, from address, quoteEmpty bool) (_ []byte, err error) {
+	if e.scratch, err = e.format(e.scratch[:0], f, from); err != nil {
+		return b, err
+	}
+	text, isText := view(e.scratch), f.kind == bytesKind || f.kind == textKind
+	switch {
+	case !isText && slices.Contains(e.style.Dialect.Missing, text):
+		return b, fmt.Errorf("%s %w", excerpt(text), errIsMark)
+	case quoteEmpty && text == "":
+		return append(b, `""`...), nil
+	case f.kind == textKind && e.style.Spreadsheet:
+		isText = !isNumber(text)
+	}
+	return e.style.appendText(b, text, isText, f.canBeMissing())
+}
+
+// format appends the text of a value that is no string.
+func (e *Encoder) format(b []byte, f *field, from address) ([]byte, error) {
+	switch f.kind {
+	case intKind:
+		return strconv.AppendInt(b, from.signed(f.size), 10), nil
+	case uintKind:
+		return strconv.AppendUint(b, from.unsigned(f.size), 10), nil
+	case decimalKind:
+		return e.style.Notation.appendDecimal(b, f, from)
+	case floatKind:
+		start := len(b)
+		if f.size == 8 {
+			b = codec.AppendFloat(b, *as[float64](from), 64)
+		} else {
+			b = codec.AppendFloat(b, float64(*as[float32](from)), 32)
+		}
+		if e.style.Notation.DecimalComma {
+			if point := bytes.IndexByte(b[start:], '.'); point >= 0 {
+				b[start+point] = ','
+			}
+		}
+		return b, nil
+	case complexKind:
+		if f.size == 16 {
+			return append(b, strconv.FormatComplex(*as[complex128](from), 'g', -1, 128)...), nil
+		}
+		return append(b, strconv.FormatComplex(complex128(*as[complex64](from)), 'g', -1, 64)...), nil
+	case boolKind:
+		return strconv.AppendBool(b, *as[bool](from)), nil
+	case bytesKind:
+		return append(b, *as[[]byte](from)...), nil
+	case timeKind:
+		if f.option.Date {
+			return appendDate(b, *as[time.Time](from), e.style.Notation.layoutOf(f))
+		}
+		return appendTime(b, *as[time.Time](from), e.style.Notation.layoutOf(f))
+	case durationKind:
+		return append(b, as[time.Duration](from).String()...), nil
+	default:
+		text, err := aimed(f.methods.marshaler, from).MarshalText()
+		return append(b, text...), err
+	}
+}

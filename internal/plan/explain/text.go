@@ -1,0 +1,101 @@
+// Package explain shows a plan as text and as Graphviz DOT.
+package explain
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/samber/lo"
+
+	"github.com/thence/thence/internal/plan"
+	"github.com/thence/thence/internal/plan/printable"
+)
+
+// Text lists each stage's operations, with their types and where their records come from and go.
+func Text(p *plan.Plan) string {
+	var b strings.Builder
+	for i, stage := range p.Stages {
+		if i > 0 {
+			b.WriteByte('\n')
+		}
+		fmt.Fprintf(&b, "%s (%s)\n", title(stage), passOf(stage))
+		var rows strings.Builder
+		for _, op := range stage.Ops {
+			fmt.Fprintf(&rows, "  %s\t%s\t%s\t%s\t%s", number(op), action(op), printable.Line(op.Name()), types(op), printable.Line(op.Site))
+			if links := linksOf(p, op); links != "" {
+				fmt.Fprint(&rows, "  ", links)
+			}
+			rows.WriteByte('\n')
+		}
+		b.WriteString(printable.Table(rows.String()))
+	}
+	return b.String()
+}
+
+func title(stage *plan.Stage) string {
+	return fmt.Sprintf("Stage %d: %s", stage.ID+1, printable.Line(stage.Name()))
+}
+
+func passOf(stage *plan.Stage) string {
+	pass := "one pass"
+	if len(stage.Ops) > 1 {
+		pass = fmt.Sprintf("%d operations fused into one pass", len(stage.Ops))
+	}
+	if stage.Serial {
+		pass += ", on one worker"
+	}
+	return pass
+}
+
+func number(op *plan.Op) string {
+	return fmt.Sprintf("%d.%d", op.Stage.ID+1, slices.Index(op.Stage.Ops, op)+1)
+}
+
+func numbers(ops []*plan.Op) string {
+	return strings.Join(lo.Map(ops, func(op *plan.Op, _ int) string { return number(op) }), " and ")
+}
+
+func action(op *plan.Op) string {
+	switch {
+	case op.Kind == plan.Input:
+		return "input"
+	case op.Kind == plan.Gather:
+		return "read"
+	case op.Kind == plan.Side:
+		return "side"
+	case op.Kind == plan.Rejects:
+		return "trap"
+	case op.Kind == plan.Output:
+		return "output"
+	case op.Kind != plan.Shuffle:
+		return "step"
+	case op.Combines:
+		return "combine, shuffle"
+	case op.Buffers:
+		return "buffer"
+	default:
+		return "shuffle"
+	}
+}
+
+func types(op *plan.Op) string {
+	key, value := op.Flow.Types()
+	return printable.Line("(" + key + ", " + value + ")")
+}
+
+// linksOf leaves out the usual link, from the operation on the line before.
+func linksOf(p *plan.Plan, op *plan.Op) string {
+	var links []string
+	at := slices.Index(op.Stage.Ops, op)
+	if len(op.In) > 0 && (at == 0 || !slices.Equal(op.In, op.Stage.Ops[at-1:at])) {
+		links = append(links, "from "+numbers(op.In))
+	}
+	if len(op.Sides) > 0 {
+		links = append(links, "with "+numbers(op.Sides))
+	}
+	if op.Kind == plan.Shuffle || op.Kind == plan.Side {
+		links = append(links, "to "+numbers(p.Readers(op)))
+	}
+	return strings.Join(links, ", ")
+}
