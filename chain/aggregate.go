@@ -80,7 +80,8 @@ func aggregate[K, V, A, R any](t *tip, operator string, newFold func() Fold[V, A
 		})
 		return func(task exec.Task) {
 			// An empty key cannot be cut into ranges, so the whole chain's aggregate is one task.
-			if each(task); whole && empty && !fold.NeedsValue && w.Live() {
+			each(task)
+			if whole && empty && !fold.NeedsValue && w.Live() {
 				finish(*new(A))
 			}
 		}

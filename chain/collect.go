@@ -152,7 +152,8 @@ func (s batchSender) Write(block []byte) (n int, err error) {
 	add := s.record.Out(s.batcher.add)
 	for rest := block; len(rest) > 0; {
 		for i := 0; i < batchSize && len(rest) > 0; i++ {
-			if rest, err = s.record.Decode(rest[1:]); err != nil {
+			rest, err = s.record.Decode(rest[1:])
+			if err != nil {
 				return 0, err
 			}
 			add()

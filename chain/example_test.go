@@ -325,7 +325,8 @@ func ExamplePerTask() {
 
 func ExampleChain_Try() {
 	report, err := sales.Try(func(ctx *chain.Context, fruit string, n int, emit func(string, int)) error {
-		if ctx.Count("sold", int64(n)); n > 5 {
+		ctx.Count("sold", int64(n))
+		if n > 5 {
 			emit(fruit, n)
 		}
 		return nil

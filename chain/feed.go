@@ -44,7 +44,8 @@ func (f *Feed[K, V]) Reject(record string, cause error) bool { return f.reject(r
 func (f *Feed[K, V]) Advance(n int64) {
 	const publishEvery = 4 << 20
 	f.advanced += n
-	if f.counts.Bytes += n; f.counts.Bytes >= publishEvery {
+	f.counts.Bytes += n
+	if f.counts.Bytes >= publishEvery {
 		f.worker.Publish()
 	}
 }

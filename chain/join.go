@@ -48,14 +48,16 @@ func join[K, V, W, R any](operator string, left, right *tip, keepLeft, keepRight
 		live := true
 		withRight := func(w W) bool { live = next(*key, f(*key, v, Maybe[W]{w, true})); return live }
 		withLeft := func(left V) bool {
-			if v = (Maybe[V]{left, true}); matches == nil {
+			v = (Maybe[V]{left, true})
+			if matches == nil {
 				return next(*key, f(*key, v, Maybe[W]{}))
 			}
 			matches(withRight)
 			return live
 		}
 		return func() {
-			switch v, matches = (Maybe[V]{}), nil; {
+			v, matches = (Maybe[V]{}), nil
+			switch {
 			case groups.Has(0) && groups.Has(1):
 				matches = rights()
 				lefts()(withLeft)
@@ -112,7 +114,8 @@ func broadcastJoin[K, V, W, R any](operator string, large, small *tip, keepLarge
 					w.Panicked(op, recover(), typed.Describe(k, v))
 				}
 			}()
-			if *key, *value = k, v; !matches() && keepLarge {
+			*key, *value = k, v
+			if !matches() && keepLarge {
 				next(k, f(k, v, Maybe[W]{}))
 			}
 			returned = true

@@ -164,7 +164,8 @@ func TestRareValuesDoNotKeepTheirInputBlocks(t *testing.T) {
 		if line != "rare" {
 			return false
 		}
-		if seen++; seen == rare {
+		seen++
+		if seen == rare {
 			growth = liveHeap() - before
 		}
 		return true

@@ -237,7 +237,8 @@ func TestSortedInputIsNotSortedAgain(t *testing.T) {
 
 func TestLimitStopsReadingAndIgnoresWhatFollows(t *testing.T) {
 	c := numbers(10_000).Try(func(ctx *chain.Context, k, v int, emit func(int, int)) error {
-		if ctx.Count("seen", 1); k >= 3 {
+		ctx.Count("seen", 1)
+		if k >= 3 {
 			return errors.New("past the limit")
 		}
 		emit(k, v)
@@ -280,7 +281,8 @@ func TestAllStreamsInOrderAndStopsEarly(t *testing.T) {
 	for record, err := range c.All(t.Context(), chain.Memory(256<<10)) {
 		require.NoError(t, err)
 		require.Equal(t, want, record.Value)
-		if want--; want == 100 {
+		want--
+		if want == 100 {
 			break
 		}
 	}

@@ -157,12 +157,14 @@ var operators = map[string]func(r *rand.Rand, a, b twin) twin{
 		// It stops early, ranges again, and ranges within a range.
 		f := func(values iter.Seq[int64]) (sum int64) {
 			for v := range values {
-				if sum = v; v%5 == 0 {
+				sum = v
+				if v%5 == 0 {
 					break
 				}
 			}
 			for v := range values {
-				if sum = mix(sum, v); v%40 == 0 {
+				sum = mix(sum, v)
+				if v%40 == 0 {
 					sum = mix(sum, digest(values))
 				}
 			}
@@ -278,7 +280,8 @@ var operators = map[string]func(r *rand.Rand, a, b twin) twin{
 	},
 	"Trap": func(r *rand.Rand, a, _ twin) twin {
 		good, bad := a.chain.Try(func(_ *chain.Context, k string, v int64, emit func(string, int64)) error {
-			if emit(k, v); v%4 == 0 {
+			emit(k, v)
+			if v%4 == 0 {
 				return fmt.Errorf("%d", v)
 			}
 			return nil

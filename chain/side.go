@@ -99,7 +99,8 @@ func buildSide[K, V, S any](w *exec.Worker, op *plan.Op, task exec.Task, build f
 		p.read(task)
 		idle = append(idle, p)
 	})
-	if built = true; err != nil {
+	built = true
+	if err != nil {
 		w.FailRecord(op, describeLast(), err)
 	}
 	w.SetSide(op, value, nil)

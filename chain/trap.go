@@ -31,7 +31,8 @@ func (r Raw) MarshalText() ([]byte, error) {
 	var text []byte
 	for i := 1; i < len(quoted)-1; i++ {
 		if quoted[i] == '\\' {
-			if i++; quoted[i] != '"' {
+			i++
+			if quoted[i] != '"' {
 				text = append(text, '\\')
 			}
 		}
@@ -61,7 +62,8 @@ func (t *tip) trap(limit int64) (good, bad *tip) {
 	label := t.label("Trap")
 	label.Detail = fmt.Sprint(limit)
 	node := typed.Node(plan.Trap, label, t.flow(), nil, t.last())
-	if node.Count = limit; limit < 0 {
+	node.Count = limit
+	if limit < 0 {
 		node.Err = errors.New("a trap's limit cannot be negative")
 	}
 	return t.then(node), t.then(typed.Node(plan.Rejects, label, typed.FlowOf[Place, Bad](), nil, node))

@@ -45,7 +45,8 @@ func (t *tip) output(output destination, bindEncoder encoderBinder) *plan.Node {
 		}
 		encode := record.Out(typedEncode)
 		return record.Guard(w, op, func() error {
-			if encode(); err == nil {
+			encode()
+			if err == nil {
 				outlet.Added()
 			}
 			return err

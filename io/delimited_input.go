@@ -101,7 +101,8 @@ func (f *tableFormat) declare(t reflect.Type) (err error) {
 	case t == rowType:
 		return nil
 	}
-	if f.schema, err = delimited.ForReading(t); err == nil && f.search.Names != nil {
+	f.schema, err = delimited.ForReading(t)
+	if err == nil && f.search.Names != nil {
 		_, err = delimited.MatchAll(f.schema.Names(), f.search.Names)
 	}
 	return err
@@ -157,7 +158,8 @@ func (f *tableFormat) readHead(r *tableReader) (delimited.Table, error) {
 	search := f.search
 	search.Decode = r.text.Decode
 	var err error
-	if search.Dialect.Delimiter, err = r.stored(search.Dialect.Delimiter); err != nil {
+	search.Dialect.Delimiter, err = r.stored(search.Dialect.Delimiter)
+	if err != nil {
 		return delimited.Table{}, err
 	}
 	find := delimited.FindRows
@@ -190,11 +192,13 @@ func (f *tableFormat) read(_ context.Context, _ chain.Settings, file *File, cut 
 		return feed.(*chain.Feed[int64, Row]).Emit(0, Row{names: table.Names}), nil
 	}
 	r.dialect, r.inside, r.block.Reuse = table.Dialect, note.Inside, f.schema != nil && !f.schema.KeepsText()
-	if table.Dialect.Delimiter, err = r.text.Decode(table.Dialect.Delimiter); err != nil {
+	table.Dialect.Delimiter, err = r.text.Decode(table.Dialect.Delimiter)
+	if err != nil {
 		return false, err
 	}
 	records := f.newRecords()
-	if r.decode, err = f.decoder(table, records.pointer); err != nil {
+	r.decode, err = f.decoder(table, records.pointer)
+	if err != nil {
 		return false, err
 	}
 	for {

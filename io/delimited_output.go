@@ -60,7 +60,8 @@ func (f *tableOutputFormat) declare(t reflect.Type) (err error) {
 	case t != rowType && f.names != nil:
 		return errors.New("io.Columns applies to an output of io.Row; a struct's columns are its fields")
 	case t != rowType:
-		if f.schema, err = delimited.ForWriting(t); err != nil {
+		f.schema, err = delimited.ForWriting(t)
+		if err != nil {
 			return err
 		}
 		f.names = f.schema.Names()
@@ -118,7 +119,8 @@ func (e *rowEncoder) appendWanted(block []byte, row Row) (_ []byte, err error) {
 		return block, nil
 	}
 	if e.columns == nil || !sameNames(e.names, row.names) {
-		if e.columns, err = delimited.MatchAll(e.wanted, row.names); err != nil {
+		e.columns, err = delimited.MatchAll(e.wanted, row.names)
+		if err != nil {
 			return block, err
 		}
 		e.names = row.names
@@ -214,7 +216,8 @@ func (w *rowWriter) settle() (err error) {
 		w.started, w.first = true, w.names
 		w.text, err = w.header(w.first)
 	case !slices.Equal(w.first, w.names):
-		if w.columns, err = delimited.MatchAll(w.first, w.names); err != nil || len(w.first) != len(w.names) {
+		w.columns, err = delimited.MatchAll(w.first, w.names)
+		if err != nil || len(w.first) != len(w.names) {
 			return fmt.Errorf("a row has the columns %s, but the first had %s; choose those to write with io.Columns",
 				delimited.List(w.names), delimited.List(w.first))
 		}

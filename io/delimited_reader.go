@@ -129,7 +129,8 @@ func (r *tableReader) records() (block string, offset int64, err error) {
 		}
 		if r.inside {
 			next, closed := r.dialect.RecordEnd(block, 0, true)
-			if r.rest, r.inside = r.rest[next:], !closed; closed {
+			r.rest, r.inside = r.rest[next:], !closed
+			if closed {
 				continue
 			}
 			block = ""

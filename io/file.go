@@ -270,7 +270,8 @@ func (f *File) finish(err error) error {
 			err = changed
 		}
 	}
-	if err = cmp.Or(err, f.close()); err == nil {
+	err = cmp.Or(err, f.close())
+	if err == nil {
 		return nil
 	}
 	if located, ok := errors.AsType[lineError](err); ok {

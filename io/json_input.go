@@ -160,7 +160,8 @@ func decodeTime(decoder *jsontext.Decoder, target *time.Time) error {
 		return nil
 	}
 	var ok bool
-	if *target, ok = delimited.ClearTime(text); !ok {
+	*target, ok = delimited.ClearTime(text)
+	if !ok {
 		err = fmt.Errorf("%.40q is not a valid ISO date or time; read another form into a string, or a type with UnmarshalText", text)
 		return &json.SemanticError{JSONKind: '"', GoType: reflect.TypeFor[time.Time](), Err: err}
 	}
@@ -209,7 +210,8 @@ func decodeUntypedNumber(decoder *jsontext.Decoder, target *any) error {
 			return nil
 		}
 	}
-	if *target, err = strconv.ParseFloat(string(number), 64); err != nil {
+	*target, err = strconv.ParseFloat(string(number), 64)
+	if err != nil {
 		return strconv.ErrRange
 	}
 	return nil

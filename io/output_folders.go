@@ -28,7 +28,8 @@ func lastSegment(block []byte) (earlier, records, folder []byte) {
 func segmentEncoder[K, V any](name folderNamer[K, V], encode func([]byte, K, V) ([]byte, error)) func([]byte, K, V) ([]byte, error) {
 	var folder []byte
 	return func(block []byte, key K, value V) (_ []byte, err error) {
-		if folder, err = name(folder[:0], key, value); err != nil {
+		folder, err = name(folder[:0], key, value)
+		if err != nil {
 			return block, err
 		}
 		earlier, records := openSegment(block, folder)

@@ -38,7 +38,8 @@ func (p *partWriter) started(file io.WriteCloser, err error) (io.WriteCloser, er
 	p.head = p.buffer
 	if p.codec.open != nil {
 		if p.compressor == nil {
-			if p.compressor, err = p.codec.open(); err != nil {
+			p.compressor, err = p.codec.open()
+			if err != nil {
 				return nil, err
 			}
 		}

@@ -56,7 +56,8 @@ func (o Output[K, V]) PartitionBy[S any](column string, value func(K, V) S) Outp
 		}
 		return func(dst []byte, k K, v V) (_ []byte, err error) {
 			if outer != nil {
-				if dst, err = outer(dst, k, v); err != nil {
+				dst, err = outer(dst, k, v)
+				if err != nil {
 					return dst, err
 				}
 				dst = append(dst, '/')
@@ -132,14 +133,16 @@ func (p *partitionLevel) appendValue(dst []byte) (_ []byte, err error) {
 	p.text, err = p.plain.Append(p.text[:0], p.value, true)
 	text := p.text
 	if errors.Is(err, writable.ErrSeparator) || err == nil && len(text) == 0 {
-		if p.text, err = p.listed.Append(p.text[:0], p.value, true); err != nil {
+		p.text, err = p.listed.Append(p.text[:0], p.value, true)
+		if err != nil {
 			return dst, err
 		}
 		listed := p.text[1 : len(p.text)-1]
 		if string(listed) == "null" {
 			return append(dst, nullPartition...), nil
 		}
-		if p.unescaped, err = jsontext.AppendUnquote(p.unescaped[:0], listed); err != nil {
+		p.unescaped, err = jsontext.AppendUnquote(p.unescaped[:0], listed)
+		if err != nil {
 			return dst, fmt.Errorf("%.60s is not UTF-8", listed)
 		}
 		text = p.unescaped
@@ -205,7 +208,8 @@ func folderKey[K, V any](newNamer func() folderNamer[K, V]) func(K, V) string {
 		w := workers.Get().(*worker)
 		defer workers.Put(w)
 		var err error
-		if w.folder, err = w.name(w.folder[:0], key, value); err != nil {
+		w.folder, err = w.name(w.folder[:0], key, value)
+		if err != nil {
 			return ""
 		}
 		return string(w.folder)

@@ -42,11 +42,13 @@ func (c *rowConverter) fromRow(r Row, options []Option) error {
 	}
 	if c.decoder == nil || c.decoding != notation || !sameNames(c.names, r.names) {
 		if c.readable == nil {
-			if c.readable, err = delimited.ForReading(c.typ); err != nil {
+			c.readable, err = delimited.ForReading(c.typ)
+			if err != nil {
 				return err
 			}
 		}
-		if c.decoder, err = c.readable.Decoder(delimited.Table{Dialect: csvDialect, Names: r.names}, notation, c.pointer); err != nil {
+		c.decoder, err = c.readable.Decoder(delimited.Table{Dialect: csvDialect, Names: r.names}, notation, c.pointer)
+		if err != nil {
 			return err
 		}
 		c.names, c.decoding = r.names, notation

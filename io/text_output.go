@@ -44,8 +44,10 @@ func bindText(keyPointer, valuePointer any, keepCR bool) (func([]byte) ([]byte, 
 	keys.KeepCR, values.KeepCR = keepCR, keepCR
 	hasKey, hasValue := len(keys.Columns()) > 0, len(values.Columns()) > 0
 	return func(block []byte) (row []byte, err error) {
-		if row = block; hasKey {
-			if row, err = keys.Append(row, key, !hasValue); err != nil {
+		row = block
+		if hasKey {
+			row, err = keys.Append(row, key, !hasValue)
+			if err != nil {
 				return block, unwritable("key", err)
 			}
 		}
@@ -53,7 +55,8 @@ func bindText(keyPointer, valuePointer any, keepCR bool) (func([]byte) ([]byte, 
 			row = append(row, '\t')
 		}
 		if hasValue {
-			if row, err = values.Append(row, value, true); err != nil {
+			row, err = values.Append(row, value, true)
+			if err != nil {
 				return block, unwritable("value", err)
 			}
 		}

@@ -114,7 +114,8 @@ func (t *textReader) breaksBefore(first int64) (int64, error) {
 	index, _ := f.indexes.LoadOrStore(key, &lines.Index{KeepCR: t.keepCR})
 	again := &File{ctx: f.ctx, found: f.found, request: f.request}
 	before, err := index.(*lines.Index).Breaks(first, again.Section)
-	if err = errors.Join(err, again.close()); err != nil {
+	err = errors.Join(err, again.close())
+	if err != nil {
 		return 0, err
 	}
 	t.before = before

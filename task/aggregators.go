@@ -19,7 +19,8 @@ func Count[V any]() chain.Fold[V, int64, int64] {
 func CountDistinct[V any]() chain.Fold[V, int64, int64] {
 	fold := chain.Fold[V, int64, int64]{Add: func(n int64, _ V) int64 { return n }, Merge: Add[int64], Result: same[int64]}
 	codec, err := writable.Key[V]()
-	if fold.Err = err; err == nil {
+	fold.Err = err
+	if err == nil {
 		fold.Distinct = []chain.FoldDistinct[V, int64]{{AppendKey: codec.Append, Set: func(_, n int64) int64 { return n }}}
 	}
 	return fold

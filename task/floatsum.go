@@ -80,7 +80,8 @@ func (f *floatSum) rounded() float64 {
 	for i := len(f.parts) - 1; i >= 0; i-- {
 		next := sum + f.parts[i]
 		lost := f.parts[i] - (next - sum)
-		if sum = next; lost == 0 {
+		sum = next
+		if lost == 0 {
 			continue
 		}
 		if tipped := sum + 2*lost; i > 0 && (lost < 0) == (f.parts[i-1] < 0) && tipped-sum == 2*lost {

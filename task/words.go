@@ -15,7 +15,8 @@ func Words(text string) iter.Seq[string] {
 		for rest := text; ; {
 			spaces, n := findSpaces(rest)
 			if n == 0 {
-				if rest = nextField(rest, yield); rest == "" {
+				rest = nextField(rest, yield)
+				if rest == "" {
 					return
 				}
 				continue
@@ -30,7 +31,8 @@ func Words(text string) iter.Seq[string] {
 					return
 				}
 			}
-			if rest = rest[n:]; rest == "" {
+			rest = rest[n:]
+			if rest == "" {
 				return
 			}
 		}

@@ -29,7 +29,8 @@ func TestWordsAreFields(t *testing.T) {
 		want, limit := strings.Fields(b.String()), 1+r.IntN(40)
 		var got []string
 		for word := range task.Words(b.String()) {
-			if got = append(got, word); len(got) == limit {
+			got = append(got, word)
+			if len(got) == limit {
 				break
 			}
 		}

@@ -28,7 +28,8 @@ func (c *typedCodec[T]) Append(dst []byte, v T) ([]byte, error) {
 
 func (c *typedCodec[T]) Decode(src []byte) (zero T, n int, err error) {
 	c.held = zero
-	if n, err = c.coder.Decode(src, codec.AddressOf(&c.held)); err != nil {
+	n, err = c.coder.Decode(src, codec.AddressOf(&c.held))
+	if err != nil {
 		return zero, 0, err
 	}
 	return c.held, n, nil

@@ -79,12 +79,14 @@ func checkCodec[T any](name string, newCodec func() (writable.Codec[T], error), 
 		}
 		encoded, decoded := make([][]byte, len(samples)), make([]T, len(samples))
 		for i, sample := range samples {
-			if encoded[i], err = codec.Append(nil, sample); err != nil {
+			encoded[i], err = codec.Append(nil, sample)
+			if err != nil {
 				return fmt.Errorf("%s: %w", spellValue(sample), err)
 			}
 		}
 		for i, sample := range samples {
-			if decoded[i], _, err = codec.Decode(slices.Clone(encoded[i])); err != nil {
+			decoded[i], _, err = codec.Decode(slices.Clone(encoded[i]))
+			if err != nil {
 				return fmt.Errorf("%s: %w", spellValue(sample), err)
 			}
 		}

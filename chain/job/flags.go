@@ -97,7 +97,8 @@ func (c *commandLine) setEncoding(name string) error {
 func (c *commandLine) setExplain(form string) error {
 	forms := map[string]func(*plan.Plan) string{"true": explain.Text, "text": explain.Text, "dot": explain.DOT, "false": nil}
 	var known bool
-	if c.explain, known = forms[form]; !known {
+	c.explain, known = forms[form]
+	if !known {
 		return errors.New("give text or dot")
 	}
 	return nil
@@ -109,7 +110,8 @@ func (c *commandLine) addReport(path string) error {
 }
 
 func (c *commandLine) setMaster(master string) error {
-	if c.master = master; master == "" {
+	c.master = master
+	if master == "" {
 		return errors.New("give a master, such as local[2]")
 	}
 	return nil
@@ -196,7 +198,8 @@ func (c *commandLine) help() string {
 func section(title string, flags *flag.FlagSet) string {
 	var list strings.Builder
 	flags.SetOutput(&list)
-	if flags.PrintDefaults(); list.Len() == 0 {
+	flags.PrintDefaults()
+	if list.Len() == 0 {
 		return ""
 	}
 	return "\n" + title + ":\n" + list.String()

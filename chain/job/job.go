@@ -83,7 +83,8 @@ func (p *program) run(run func(context.Context, []string) error) (err error) {
 	case p.explain != nil:
 		options = append(options, func(c *exec.Config) { c.Inspect = p.printPlan })
 	default:
-		if p.files, err = newReportFiles(p.reports, p.args); err != nil {
+		p.files, err = newReportFiles(p.reports, p.args)
+		if err != nil {
 			return usageError{err}
 		}
 		if !p.quiet {
@@ -141,7 +142,8 @@ func (p *program) conclude(err error) int {
 	default:
 		err = nil
 	}
-	if err = errors.Join(err, reportErr); err != nil {
+	err = errors.Join(err, reportErr)
+	if err != nil {
 		p.complain(err.Error())
 		return exitFailed
 	}

@@ -57,7 +57,8 @@ func (f *reportFile) check(args []string) (err error) {
 	if _, local := vfs.LocalPath(f.name); !local {
 		return errors.New("a report is a local file")
 	}
-	if f.path, err = resolve(f.name); err != nil {
+	f.path, err = resolve(f.name)
+	if err != nil {
 		return err
 	}
 	for _, arg := range append([]string{"/dev/stdin", "/dev/stdout"}, args...) {

@@ -37,7 +37,8 @@ func (p *program) untilSignal() context.Context {
 		}
 		time.AfterFunc(patience, func() { p.complain("still stopping; a second signal ends it at once") })
 		for first := time.Now(); ; {
-			if <-signals; time.Since(first) > echoTime {
+			<-signals
+			if time.Since(first) > echoTime {
 				p.complain("ended without cleaning up")
 				os.Exit(exitFailed)
 			}

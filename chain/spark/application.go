@@ -96,7 +96,8 @@ func (a *application) call(ctx context.Context, do string, with any, take func(p
 		return errors.New("the Spark application has ended")
 	}
 	command, err := json.Marshal(map[string]any{"Do": do, "With": with}, jsontext.AllowInvalidUTF8(true))
-	if err = cmp.Or(err, ctx.Err()); err != nil {
+	err = cmp.Or(err, ctx.Err())
+	if err != nil {
 		return err
 	}
 	if a.conn.SetDeadline(time.Time{}) != nil || cluster.WriteFrame(a.conn, commandFrame, command) != nil {
@@ -106,7 +107,8 @@ func (a *application) call(ctx context.Context, do string, with any, take func(p
 	var payload []byte
 	for takeErr := error(nil); ; {
 		var kind byte
-		switch kind, payload, err = cluster.ReadFrame(a.conn, payload); {
+		kind, payload, err = cluster.ReadFrame(a.conn, payload)
+		switch {
 		case err != nil:
 			return a.lost(ctx)
 		case kind == cluster.FailureFrame:

@@ -46,7 +46,8 @@ var (
 const secretValue = "open-sesame"
 
 func TestMain(m *testing.M) {
-	if flag.Parse(); *programName == "" {
+	flag.Parse()
+	if *programName == "" {
 		os.Exit(m.Run())
 	}
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
@@ -116,7 +117,8 @@ func results(ctx context.Context, on ...chain.Option) {
 	fmt.Println("mixed:", err)
 
 	for pair, err := range stored.All(ctx, on...) {
-		if fmt.Println("streamed:", err, pair); pair.Key > top[0].Key[:1] {
+		fmt.Println("streamed:", err, pair)
+		if pair.Key > top[0].Key[:1] {
 			break
 		}
 	}
@@ -171,7 +173,8 @@ func faults(ctx context.Context, on ...chain.Option) {
 
 	seen := 0
 	_, err = words.Filter(func(string, int64) bool {
-		if seen++; seen == 5000 {
+		seen++
+		if seen == 5000 {
 			fmt.Fprintln(os.Stderr, "giving up half way")
 			os.Exit(3)
 		}
@@ -211,7 +214,8 @@ func outage(ctx context.Context, on ...chain.Option) {
 	report, err := lines.MapWith(mark, func(_ bool, offset int64, line string) (int64, string) { return offset, line }).
 		Try(tokenize).Combine(task.Add).
 		Try(func(ctx *chain.Context, word string, n int64, emit func(int64, string)) error {
-			if ctx.Count("words", 1); spark.IsWorker() && !killed {
+			ctx.Count("words", 1)
+			if spark.IsWorker() && !killed {
 				once(fmt.Sprint("reduce-", os.Getpid()))
 				await("killed", 1)
 				killed = true

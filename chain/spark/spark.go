@@ -38,7 +38,8 @@ func Cluster(master string, options ...Option) chain.Option {
 		option(&s)
 	}
 	return func(c *exec.Config) {
-		if c.Cluster, c.Runner = true, s; IsWorker() {
+		c.Cluster, c.Runner = true, s
+		if IsWorker() {
 			c.Runner = worker
 		}
 		if c.Err == nil {

@@ -92,7 +92,8 @@ func submit(ctx context.Context, s submission, logger *slog.Logger) (*applicatio
 	a := &application{submission: s, folder: folder, shared: map[string]bool{}, exited: make(chan struct{})}
 	args, private := s.arguments(folder)
 	var id string
-	if err = a.launch(ctx, command, args); err == nil {
+	err = a.launch(ctx, command, args)
+	if err == nil {
 		// Beside its budget, a task has what user code holds, the Go runtime, and a Python process.
 		taskMiB := s.memory>>20*5/4 + 384
 		err = a.call(ctx, "start", map[string]any{"Conf": private, "Name": filepath.Base(os.Args[0]), "TaskMiB": taskMiB}, nil, &id)
@@ -116,7 +117,8 @@ func (a *application) launch(ctx context.Context, command string, args []string)
 		return err
 	}
 	defer listener.Close() //nolint:errcheck // it may have been closed already
-	if a.log, err = os.Create(filepath.Join(a.folder, logFile)); err != nil {
+	a.log, err = os.Create(filepath.Join(a.folder, logFile))
+	if err != nil {
 		return err
 	}
 	cmd := exec.Command(command, args...) //nolint:noctx // the application outlives this execution
@@ -132,7 +134,8 @@ func (a *application) launch(ctx context.Context, command string, args []string)
 		_ = listener.Close()
 	}()
 	defer context.AfterFunc(ctx, func() { _ = listener.Close() })()
-	if a.conn, err = listener.Accept(); err != nil {
+	a.conn, err = listener.Accept()
+	if err != nil {
 		return a.lost(ctx)
 	}
 	return nil
@@ -141,7 +144,8 @@ func (a *application) launch(ctx context.Context, command string, args []string)
 func (a *application) copyProgram() (err error) {
 	path := a.binary
 	if path == "" {
-		if path, err = os.Executable(); err != nil {
+		path, err = os.Executable()
+		if err != nil {
 			return err
 		}
 	}

@@ -39,7 +39,8 @@ func main() {
 func run() (err error) {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
 	defer stop()
-	if *workDir, err = filepath.Abs(*workDir); err != nil {
+	*workDir, err = filepath.Abs(*workDir)
+	if err != nil {
 		return err
 	}
 	if in, ok := inputs[*generate]; ok {

@@ -55,7 +55,8 @@ func digest(out string) (sum [sha256.Size]byte, err error) {
 		}
 		return copyFile(hash, path)
 	})
-	if sum = [sha256.Size]byte(hash.Sum(nil)); err == nil && sum == sha256.Sum256(nil) {
+	sum = [sha256.Size]byte(hash.Sum(nil))
+	if err == nil && sum == sha256.Sum256(nil) {
 		err = errors.New("the output is empty")
 	}
 	return sum, err

@@ -74,7 +74,8 @@ func (e *exporter) drain(reader *shuffle.Reader) error {
 			}
 		}
 		e.add(r)
-		if e.until -= int64(len(r.Key) + len(r.Value) + recordWeight); e.until < 0 {
+		e.until -= int64(len(r.Key) + len(r.Value) + recordWeight)
+		if e.until < 0 {
 			steps := (e.step - 1 - e.until) / e.step
 			e.until += steps * e.step
 			e.samples = append(e.samples, shuffle.Sample{Key: string(group[:min(len(group), longestSample)]), Weight: steps * e.step})

@@ -211,7 +211,8 @@ func TestTheDriverTakesOneRangeAtATime(t *testing.T) {
 	input := numbers(20_000, 7)
 	s := newScheduler(t, func(ctx context.Context, on chain.Option, _ bool) error {
 		for r, err := range input.All(ctx, on, rangesOf(32<<10)) {
-			if sum += r.Value; err != nil {
+			sum += r.Value
+			if err != nil {
 				return err
 			}
 		}

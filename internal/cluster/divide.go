@@ -86,7 +86,8 @@ func (x *execution) startOf(stage *plan.Stage, limit int) (d division, whole boo
 		ranges := x.fetchRanges(source)
 		keys := shuffle.Range{End: ranges[min(limit, len(ranges))-1].End}
 		d.feed(source, []shuffle.Range{keys}, 0)
-		if d.add(exec.Task{Source: i, Range: keys}); limit < len(ranges) {
+		d.add(exec.Task{Source: i, Range: keys})
+		if limit < len(ranges) {
 			return d, false
 		}
 	}

@@ -42,7 +42,8 @@ func (x *execution) work(ctx context.Context, connect func(context.Context) (Sch
 		return err
 	}
 	x.job = encode(job)
-	if x.scheduler, err = connect(ctx); err != nil {
+	x.scheduler, err = connect(ctx)
+	if err != nil {
 		return err
 	}
 	defer x.release(context.WithoutCancel(ctx), len(x.run.Plan.Stages))

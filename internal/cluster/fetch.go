@@ -68,11 +68,14 @@ func (x *execution) runHere(ctx context.Context, stage *plan.Stage) error {
 	var fetchErr error
 	here.Supply(ctx, buffer, func(shuffle.Range) error {
 		file.size = 0
-		if fetchErr = x.scheduler.Fetch(ctx, route, fetched, file); fetchErr != nil {
+		fetchErr = x.scheduler.Fetch(ctx, route, fetched, file)
+		if fetchErr != nil {
 			return fetchErr
 		}
-		if fetched++; keeping {
-			if keeping, fetchErr = x.keep(ctx, output, file); fetchErr != nil {
+		fetched++
+		if keeping {
+			keeping, fetchErr = x.keep(ctx, output, file)
+			if fetchErr != nil {
 				return fetchErr
 			}
 			x.record.Returned = x.run.Assign(stage, tasks[:fetched], 1)
@@ -98,7 +101,8 @@ func detachAlone(run *exec.Run) *exec.Run {
 func (x *execution) keep(ctx context.Context, output *plan.Op, fetched *spool) (more bool, err error) {
 	d := x.driver
 	if d.kept == nil {
-		if d.kept, err = newSpool(ctx, x.run.TempDir); err != nil {
+		d.kept, err = newSpool(ctx, x.run.TempDir)
+		if err != nil {
 			return false, err
 		}
 	}

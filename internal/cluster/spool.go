@@ -58,7 +58,8 @@ func listPieces(file *io.SectionReader) (pieces []piece, err error) {
 			op: order.Uint32(header[5:]), worker: order.Uint32(header[9:]), first: order.Uint32(header[13:]),
 			offset: offset + int64(len(header)), size: int64(order.Uint32(header[1:])) - pieceHeader,
 		}
-		if offset = p.offset + p.size; header[0] != PieceFrame || p.size < 0 || offset > file.Size() {
+		offset = p.offset + p.size
+		if header[0] != PieceFrame || p.size < 0 || offset > file.Size() {
 			return nil, errDamaged
 		}
 		pieces = append(pieces, p)
@@ -80,7 +81,8 @@ func load(ctx context.Context, run *exec.Run, op *plan.Op, file *io.SectionReade
 			if i == 0 || p.worker != pieces[i-1].worker {
 				err = l.startWorker(p.first)
 			}
-			if err = cmp.Or(err, ctx.Err(), l.add(p)); err != nil {
+			err = cmp.Or(err, ctx.Err(), l.add(p))
+			if err != nil {
 				return err
 			}
 		}
@@ -99,7 +101,8 @@ type loader struct {
 // startWorker ends the run of the worker before, which needs no sorting, unless it is too small to be worth merging.
 func (l *loader) startWorker(first uint32) error {
 	const smallestRun = 256 << 10
-	if l.next = first; l.unsealed < smallestRun {
+	l.next = first
+	if l.unsealed < smallestRun {
 		return nil
 	}
 	l.unsealed = 0

@@ -79,7 +79,8 @@ func (w *Worker) receive(in io.Reader) (err error) {
 	var kind byte
 	var payload []byte
 	for err == nil && kind != EndFrame {
-		switch kind, payload, err = ReadFrame(in, payload); {
+		kind, payload, err = ReadFrame(in, payload)
+		switch {
 		case err != nil:
 		case kind == AssignmentFrame:
 			w.assignment, err = decode[assignment](payload)
@@ -196,7 +197,8 @@ func (w *Worker) loadShared(ctx context.Context, run *exec.Run, op *plan.Op, nam
 }
 
 func (w *Worker) perform(ctx context.Context, whole *exec.Run) (result, error) {
-	if <-w.received; w.err != nil {
+	<-w.received
+	if w.err != nil {
 		return result{}, fmt.Errorf("receiving a task: %w", w.err)
 	}
 	run, a := w.detach(whole, w.host.Cores), w.assignment

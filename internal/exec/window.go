@@ -162,7 +162,8 @@ func (o *window) advance(part int) error {
 
 func (o *window) closePart() error {
 	part := o.part
-	if o.part = nil; part == nil {
+	o.part = nil
+	if part == nil {
 		return nil
 	}
 	return part.Close()

@@ -60,7 +60,8 @@ func (s *spiller) stream(t *testing.T, hook func(*vfs.Op), story ...any) (failur
 	ctx := vfs.WithHook(t.Context(), func(op *vfs.Op) error { hook(op); return nil })
 	got := []chain.Pair[int, string]{}
 	for record, err := range reduced.All(ctx, cramped(1, 2<<10), chain.TempDir(s.path("tmp"))) {
-		if failure = err; err == nil {
+		failure = err
+		if err == nil {
 			got = append(got, record)
 		}
 	}
@@ -146,7 +147,8 @@ func TestASpillThatGoesBadLaterGivesNoWrongRecord(t *testing.T) {
 				if op.Kind != "read" {
 					return
 				}
-				if reads++; reads == n {
+				reads++
+				if reads == n {
 					damaged, rereading = damaged+1, s.rereading
 					if at := r.IntN(len(op.Data)); r.IntN(4) == 0 {
 						op.Data = op.Data[:at]
@@ -173,7 +175,8 @@ func TestADamagedSpillPublishesNothing(t *testing.T) {
 		writes = 0
 		_, err := w.runSales(vfs.WithHook(t.Context(), func(op *vfs.Op) error {
 			if op.Temp && op.Kind == "write" {
-				if writes++; writes == n {
+				writes++
+				if writes == n {
 					op.Data[r.IntN(len(op.Data))] ^= 1 << r.IntN(8)
 				}
 			}

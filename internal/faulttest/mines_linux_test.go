@@ -37,7 +37,8 @@ func appendNumber(in string, dst []byte, n int) ([]byte, error) {
 }
 
 func parseNumber(in string, src []byte, n *int) (err error) {
-	if *n, err = strconv.Atoi(string(src)); err != nil {
+	*n, err = strconv.Atoi(string(src))
+	if err != nil {
 		return err
 	}
 	return trip(in, *n)

@@ -52,7 +52,8 @@ func hotKeyProgram(ctx context.Context, w world, use string) error {
 			// Each of many passes reads a little.
 			for range 200 {
 				for _, value := range records {
-					if size += len(value); size%(hotValues*100/200) == 0 {
+					size += len(value)
+					if size%(hotValues*100/200) == 0 {
 						break
 					}
 				}
@@ -172,7 +173,8 @@ func TestAnInputThatChangesAtAnyMomentGivesNoShortResult(t *testing.T) {
 				count = 0
 				_, err := w.runSales(vfs.WithHook(t.Context(), func(op *vfs.Op) error {
 					if op.Name == path && (count > 0 || op.Kind == "open") {
-						if count++; count == n+1 {
+						count++
+						if count == n+1 {
 							lo.Must0(change(path, []byte(inputs["orders/a.txt"])))
 						}
 					}

@@ -49,7 +49,8 @@ func (c *cursor) next() error {
 		}
 	}
 	head, at := uvarint(c.block, c.at)
-	if c.repeat = head == repeatMark; c.repeat {
+	c.repeat = head == repeatMark
+	if c.repeat {
 		n, at := uvarint(c.block, at)
 		c.Value, c.at = c.block[at:at+n], at+n
 		return nil

@@ -86,7 +86,8 @@ func (m *merger) seek(r Range) {
 	}
 	m.skip = commonPrefix(r.Start, r.End)
 	for i := range m.cursors {
-		if m.err = m.cursors[i].seek(r, m.skip); m.err != nil {
+		m.err = m.cursors[i].seek(r, m.skip)
+		if m.err != nil {
 			return
 		}
 	}

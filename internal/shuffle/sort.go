@@ -151,7 +151,8 @@ func (s *sorter) distribute(entries, other []entry, endInOther bool) {
 	// Small buckets side by side are sorted in one go: no entry leaves its own.
 	var start, small uint32
 	finish := func() {
-		if insertionSort(other[small:start]); !endInOther {
+		insertionSort(other[small:start])
+		if !endInOther {
 			copy(entries[small:start], other[small:start])
 		}
 	}

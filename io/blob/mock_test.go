@@ -144,17 +144,20 @@ func (m *mockS3) list(w io.Writer, query url.Values) {
 	for _, key := range slices.Sorted(maps.Keys(m.objects)) {
 		rest, inside := strings.CutPrefix(key, query.Get("prefix"))
 		first, _, nested := strings.Cut(rest, "/")
-		if nested = nested && query.Has("delimiter"); nested {
+		nested = nested && query.Has("delimiter")
+		if nested {
 			key = query.Get("prefix") + first + "/"
 		}
 		if !inside || key <= last {
 			continue
 		}
-		if room--; room < 0 {
+		room--
+		if room < 0 {
 			page.NextContinuationToken = last
 			break
 		}
-		if last = key; nested {
+		last = key
+		if nested {
 			page.CommonPrefixes = append(page.CommonPrefixes, shared{key})
 		} else {
 			page.Contents = append(page.Contents, content{key, m.objects[key].etag, len(m.objects[key].data), mockTime})

@@ -155,7 +155,8 @@ func (s *store) Open(ctx context.Context, name string) (vfs.Reader, error) {
 	}
 	return remote.NewReader(ctx, o.url, opened.Info, func(offset, length int64) (io.ReadCloser, error) {
 		stream, err := o.read(ctx, opened, offset, length)
-		if err = o.explain(err); errors.Is(err, fs.ErrNotExist) || errors.Is(err, fs.ErrExist) {
+		err = o.explain(err)
+		if errors.Is(err, fs.ErrNotExist) || errors.Is(err, fs.ErrExist) {
 			return nil, remote.ErrChanged
 		}
 		return stream, err
@@ -274,7 +275,8 @@ func (s *store) RemoveAll(ctx context.Context, name string) error {
 func (b *bucket) removeHollow(ctx context.Context, prefix string) error {
 	for found, err := range b.list(ctx, prefix, "/", pageSize) {
 		if err == nil && found.Type.IsDir() {
-			if err = b.removeHollow(ctx, found.key); err == nil {
+			err = b.removeHollow(ctx, found.key)
+			if err == nil {
 				err = b.remove(ctx, found.key)
 			}
 		}

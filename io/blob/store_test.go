@@ -67,7 +67,8 @@ func TestListingsArePaged(t *testing.T) {
 	writers.SetLimit(8)
 	for i := range pageSize + 50 {
 		name := fmt.Sprintf("%04d", i)
-		if want = append(want, name); i%10 == 9 {
+		want = append(want, name)
+		if i%10 == 9 {
 			want[i], name = name+"/", name+"/inner"
 		}
 		writers.Go(func() error { return s.put(t, "/"+name, "x") })

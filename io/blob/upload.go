@@ -142,7 +142,8 @@ func (u *upload) Close() error {
 	}
 	switch {
 	case u.id != nil:
-		if err = u.complete(err); err != nil {
+		err = u.complete(err)
+		if err != nil {
 			u.abort()
 		}
 	case err == nil:

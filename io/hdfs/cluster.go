@@ -42,7 +42,8 @@ func connect(ctx context.Context, conf *config, nameNodes []string) (*cluster, e
 	}
 	var calls line
 	err := calls.await(ctx, func() (err error) {
-		if c.client, err = hdfs.NewClient(options); err != nil {
+		c.client, err = hdfs.NewClient(options)
+		if err != nil {
 			return err
 		}
 		// This also fills a cache that the client would otherwise fill in a race.

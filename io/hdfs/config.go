@@ -59,7 +59,8 @@ func (c *config) expand(value string) string {
 // which is its name service if it has one, and the addresses of its NameNodes.
 func (c *config) cluster(host string) (name string, nameNodes []string, err error) {
 	if host == "" {
-		if host, err = c.defaultHost(); err != nil {
+		host, err = c.defaultHost()
+		if err != nil {
 			return "", nil, err
 		}
 	}
@@ -107,10 +108,12 @@ type layout struct {
 
 // layout returns the configured layout, with the NameNode's defaults for what is not set.
 func (c *config) layout(blockSize int64, replication int) (l layout, err error) {
-	if l.blockSize, err = c.number(blockSize, "dfs.blocksize", "dfs.block.size"); err != nil {
+	l.blockSize, err = c.number(blockSize, "dfs.blocksize", "dfs.block.size")
+	if err != nil {
 		return l, err
 	}
-	if l.replication, err = c.number(int64(replication), "dfs.replication"); err != nil {
+	l.replication, err = c.number(int64(replication), "dfs.replication")
+	if err != nil {
 		return l, err
 	}
 	l.umask, err = parseUmask(cmp.Or(c.HadoopConf["fs.permissions.umask-mode"], "022"))

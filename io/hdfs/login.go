@@ -21,11 +21,13 @@ func logIn(options *hdfs.ClientOptions) (err error) {
 	case options.KerberosClient == nil:
 		options.User, err = userName()
 	case tokens != "":
-		if options.Token, err = hdfs.LoadDelegationTokenFile(tokens); err != nil {
+		options.Token, err = hdfs.LoadDelegationTokenFile(tokens)
+		if err != nil {
 			err = fmt.Errorf("HADOOP_TOKEN_FILE_LOCATION: %s", err.Error())
 		}
 	default:
-		if options.KerberosClient, err = kerberosClient(); err != nil {
+		options.KerberosClient, err = kerberosClient()
+		if err != nil {
 			err = fmt.Errorf("the cluster needs a Kerberos ticket in a file, as kinit makes: %s", err.Error())
 		}
 	}

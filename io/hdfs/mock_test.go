@@ -42,7 +42,8 @@ func listen(t *testing.T, serve func(net.Conn)) string {
 func readUntil(conn net.Conn, text string) (seen []byte) {
 	for piece := make([]byte, 4096); !bytes.Contains(seen, []byte(text)); {
 		n, err := conn.Read(piece)
-		if seen = append(seen, piece[:n]...); err != nil {
+		seen = append(seen, piece[:n]...)
+		if err != nil {
 			break
 		}
 	}
@@ -108,7 +109,8 @@ func TestCloseIsRetried(t *testing.T) {
 	} {
 		synctest.Test(t, func(t *testing.T) {
 			err := complete(t.Context(), func() error {
-				if c.putOff--; c.putOff >= 0 {
+				c.putOff--
+				if c.putOff >= 0 {
 					return &fs.PathError{Err: hdfs.ErrReplicating}
 				}
 				return c.then

@@ -54,7 +54,8 @@ func (f file) seek(opened fs.FileInfo, offset int64) (*hdfs.FileReader, error) {
 	source, err := f.client.Open(f.url.Path)
 	if err == nil {
 		// An empty read fetches the blocks. They are the opened file's if it has the name afterwards.
-		if _, err = source.Read(nil); errors.Is(err, io.EOF) {
+		_, err = source.Read(nil)
+		if errors.Is(err, io.EOF) {
 			err = nil
 		}
 	}
@@ -85,7 +86,8 @@ func (s *stream) Read(p []byte) (int, error) {
 	if len(s.unread) == 0 {
 		var n int
 		err := s.calls.await(s.ctx, func() (err error) {
-			if n, err = io.ReadFull(s.source, s.buffer); n > 0 {
+			n, err = io.ReadFull(s.source, s.buffer)
+			if n > 0 {
 				return nil // A lasting error comes again.
 			}
 			return err

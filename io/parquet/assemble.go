@@ -54,7 +54,8 @@ func (a *assembler) reject(s *shape, c *column, value, reason string) {
 
 // charge counts bytes that the row takes beyond its struct.
 func (a *assembler) charge(n int) {
-	if a.size += int64(n); a.size > a.allowed {
+	a.size += int64(n)
+	if a.size > a.allowed {
 		if err := a.limit(a.size); err != nil {
 			panic(refusal{err})
 		}
@@ -152,7 +153,8 @@ func (a *assembler) bindStruct(s *shape, c *column) (loader, error) {
 			return nil, err
 		}
 		members[i].offset = f.offset
-		if members[i].load, err = a.bind(f.shape, child); err != nil {
+		members[i].load, err = a.bind(f.shape, child)
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -219,7 +221,8 @@ func (a *assembler) bindMap(s *shape, c *column) (loader, error) {
 		result := reflect.MakeMapWithSize(s.goType, entries.length)
 		for i := range entries.length {
 			entry := entries.first.plus(uintptr(i) * entryType.Size()).value(entryType)
-			if result.SetMapIndex(entry.Field(0), entry.Field(1)); result.Len() <= i {
+			result.SetMapIndex(entry.Field(0), entry.Field(1))
+			if result.Len() <= i {
 				a.reject(s, c, fmt.Sprintf("the key %#v twice", entry.Field(0)), "use a slice of structs with the fields Key and Value")
 				break
 			}

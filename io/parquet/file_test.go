@@ -121,7 +121,8 @@ type failingFile struct {
 var errStore = errors.New("the store is down")
 
 func (f failingFile) ReadAt(p []byte, offset int64) (int, error) {
-	if *f.reads--; *f.reads < 0 {
+	*f.reads--
+	if *f.reads < 0 {
 		return 0, errStore
 	}
 	return f.ReaderAt.ReadAt(p, offset)

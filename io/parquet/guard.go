@@ -187,7 +187,8 @@ func readInto(dst []byte, r io.Reader) ([]byte, error) {
 			room = spare[:]
 		}
 		n, err := r.Read(room)
-		if filled += n; filled > len(dst) {
+		filled += n
+		if filled > len(dst) {
 			return nil, errOverrun
 		}
 		if errors.Is(err, io.EOF) {

@@ -101,7 +101,8 @@ func (f inputFormat[T]) Read(ctx context.Context, settings chain.Settings, store
 		}
 		defer scratch.Close() //nolint:errcheck // all that it held has been read
 		content = scratch
-		if size, err = spool(scratch, stored); err != nil || size == 0 {
+		size, err = spool(scratch, stored)
+		if err != nil || size == 0 {
 			return err == nil, err
 		}
 	}

@@ -108,7 +108,8 @@ func floatLoader[F float32 | float64](a *assembler, s *shape, c *cursor) loader 
 	case floats:
 		return func(to address) {
 			f := c.float()
-			if *at[F](to) = F(f); float64(F(f)) != f && !math.IsNaN(f) {
+			*at[F](to) = F(f)
+			if float64(F(f)) != f && !math.IsNaN(f) {
 				a.reject(s, c.column, formatFloat(f), inexact)
 			}
 		}
@@ -129,7 +130,8 @@ func floatLoader[F float32 | float64](a *assembler, s *shape, c *cursor) loader 
 		return func(to address) {
 			d := c.decimal()
 			f, exact := d.float(bitSize)
-			if *at[F](to) = F(f); !exact {
+			*at[F](to) = F(f)
+			if !exact {
 				a.reject(s, c.column, d.String(), inexact+"; a string holds any decimal")
 			}
 		}
@@ -196,7 +198,8 @@ func (a *assembler) bytesLoader(s *shape, c *cursor) loader {
 	length := s.goType.Len()
 	return func(to address) {
 		data := c.bytes()
-		if copy(to.bytes(length), data); len(data) != length {
+		copy(to.bytes(length), data)
+		if len(data) != length {
 			a.reject(s, c.column, strconv.Quote(string(data)), fmt.Sprintf("it has %d bytes", len(data)))
 		}
 	}

@@ -15,7 +15,8 @@ import (
 func Output[K, V any](path string, options ...io.Option) io.Output[K, V] {
 	var format outputFormat[K, V]
 	row, err := rowShape(reflect.TypeFor[V]())
-	if format.err = err; err == nil {
+	format.err = err
+	if err == nil {
 		format.layout, format.err = newLayout(row)
 	}
 	return io.FileOutput[K, V](path, format, options...)

@@ -35,7 +35,8 @@ func openFile(stored io.ReaderAt, size int64, readSize int) (*file, error) {
 	}
 	err := guarded(func() {
 		var err error
-		if f.File, err = parquet.OpenFile(f.stored, size, f.options...); err != nil {
+		f.File, err = parquet.OpenFile(f.stored, size, f.options...)
+		if err != nil {
 			panic(err)
 		}
 	})
@@ -138,8 +139,10 @@ func (r *rowReader[T]) open(group int) {
 			c.fail(fmt.Errorf("it is %v in the schema, and %v in a row group", c.physical, found))
 		}
 		source := r.file.File
-		if c.widened = hasOnlyDeltas32(&described[c.index].MetaData); c.widened {
-			if source, err = r.file.widened(); err != nil {
+		c.widened = hasOnlyDeltas32(&described[c.index].MetaData)
+		if c.widened {
+			source, err = r.file.widened()
+			if err != nil {
 				c.fail(err)
 			}
 		}
@@ -154,7 +157,8 @@ func (r *rowReader[T]) fill(left int64) []T {
 	for i := range rows {
 		r.size, r.bad = 0, nil
 		r.load(addressOf(&rows[i]))
-		if size += r.size; r.bad != nil || size > batchBytes {
+		size += r.size
+		if r.bad != nil || size > batchBytes {
 			return rows[:i+1]
 		}
 	}

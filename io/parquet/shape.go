@@ -153,7 +153,8 @@ func shapeOf(t reflect.Type, path string, option tagOption, within []reflect.Typ
 	s = &shape{kind: k, goType: t, path: path, option: option}
 	switch k {
 	case pointerKind, sliceKind:
-		if s.element, err = shapeOf(t.Elem(), path, option, within); err == nil && k == pointerKind && s.element.nullable() {
+		s.element, err = shapeOf(t.Elem(), path, option, within)
+		if err == nil && k == pointerKind && s.element.nullable() {
 			err = fmt.Errorf("the field %s: %v has two kinds of nil, and Parquet has one null: use %v", path, t, t.Elem())
 		}
 		return s, err
@@ -170,7 +171,8 @@ func shapeOf(t reflect.Type, path string, option tagOption, within []reflect.Typ
 		return nil, fmt.Errorf("the field %s: its tag's option does not apply to %v", path, t)
 	}
 	if k == structKind {
-		if err = s.addFields(t, 0, within); err == nil && len(s.fields) == 0 {
+		err = s.addFields(t, 0, within)
+		if err == nil && len(s.fields) == 0 {
 			err = fmt.Errorf("%s: %v has no exported field to be a column", path, t)
 		}
 	}

@@ -170,7 +170,8 @@ func (l *layout) addStruct(s *shape, above levels) (parquet.Node, shredder, erro
 	}
 	return group, func(dst []byte, from address, repetition byte) (_ []byte, err error) {
 		for i, shred := range shredders {
-			if dst, err = shred(dst, from.plus(s.fields[i].offset), repetition); err != nil {
+			dst, err = shred(dst, from.plus(s.fields[i].offset), repetition)
+			if err != nil {
 				return nil, err
 			}
 		}
@@ -189,7 +190,8 @@ func (l *layout) addRepeated(element *shape, above levels) (parquet.Node, shredd
 			return empty(dst, repetition), nil
 		}
 		for i := range uintptr(slice.length) {
-			if dst, err = shred(dst, slice.first.plus(i*size), repetition); err != nil {
+			dst, err = shred(dst, slice.first.plus(i*size), repetition)
+			if err != nil {
 				return nil, err
 			}
 			repetition = inner.repeats

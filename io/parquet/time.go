@@ -67,7 +67,8 @@ func (a *assembler) durationLoader(s *shape, c *cursor) loader {
 	return func(to address) {
 		n := c.integer()
 		nanos, fits := multiply(n, int64(unit))
-		if *at[int64](to) = nanos; !fits || c.unsigned && n < 0 {
+		*at[int64](to) = nanos
+		if !fits || c.unsigned && n < 0 {
 			a.reject(s, c.column, strconv.FormatInt(n, 10), outOfRange)
 		}
 	}
@@ -80,7 +81,8 @@ func countOf(t time.Time, unit time.Duration) (int64, error) {
 	case day:
 		_, offset := t.Zone()
 		seconds := t.Unix() + int64(offset)
-		if n = seconds / secondsPerDay; seconds%secondsPerDay != 0 || t.Nanosecond() != 0 {
+		n = seconds / secondsPerDay
+		if seconds%secondsPerDay != 0 || t.Nanosecond() != 0 {
 			return 0, fmt.Errorf("%v is not at midnight, as a date must be", t)
 		}
 		if isInfinite(n, day) {

@@ -83,7 +83,8 @@ func (t *Table) stepAside() bool {
 func (t *Table) resize(n int) {
 	old := t.slots
 	defer old.free()
-	if t.slots = (slots{}); t.used == 0 {
+	t.slots = (slots{})
+	if t.used == 0 {
 		old.free()
 	}
 	t.slots, t.homed = newSlots(t.slotType, n), 0
@@ -96,7 +97,8 @@ func (t *Table) resize(n int) {
 		if k := old.key(i); k.second != 0 {
 			at := t.home(*k)
 			for t.slots.key(at).second != 0 {
-				if at++; at == n {
+				at++
+				if at == n {
 					at = 0
 				}
 			}
@@ -115,7 +117,8 @@ func (t *Table) growLong() bool {
 			return false
 		}
 	}
-	if want = max(want, len(t.batchedLong)); want > cap(t.long) {
+	want = max(want, len(t.batchedLong))
+	if want > cap(t.long) {
 		t.long = offheap.Grow(t.long, want)
 	}
 	return true
@@ -143,7 +146,8 @@ func (t *Table) Charge(n int) {
 
 // Expect says that the value about to be put refers to n bytes, which no accumulator keeps.
 func (t *Table) Expect(n int) {
-	if t.batchedBytes += n; t.batchedBytes > t.Memory/16 {
+	t.batchedBytes += n
+	if t.batchedBytes > t.Memory/16 {
 		t.Flush() // Large values must not pile up in the batch.
 		t.batchedBytes = n
 	}

@@ -207,7 +207,8 @@ func (t *Table) locate(keys []key) {
 		k := keys[i]
 		offsets[i] = t.search(k, offsets[i])
 		if slot := slots.keyAt(offsets[i]); slot.second == 0 {
-			if *slot = k; k.isLong() {
+			*slot = k
+			if k.isLong() {
 				t.long, slot.second = appendLong(t.long, k.bytes(t.batchedLong, nil))
 			}
 			t.used++

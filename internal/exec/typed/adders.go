@@ -75,7 +75,8 @@ func NewAdder[K, V, A any](add func(A, V) A, adopts bool) Adder {
 			}
 		}
 		return func(k K, v V) bool {
-			if values[table.Batched%combine.BatchSize] = v; form == encodedKey {
+			values[table.Batched%combine.BatchSize] = v
+			if form == encodedKey {
 				return true
 			}
 			var word uint64

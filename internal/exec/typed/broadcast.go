@@ -47,7 +47,8 @@ func Broadcast(label plan.Label, small *plan.Node) *plan.Node {
 func (l *lookup) slot(key []byte) *uint64 {
 	i, _ := bits.Mul64(maphash.Bytes(l.seed, key), uint64(len(l.slots)))
 	for l.slots[i] != 0 && !bytes.HasPrefix(l.groups[l.slots[i]-1:], key) {
-		if i++; i == uint64(len(l.slots)) {
+		i++
+		if i == uint64(len(l.slots)) {
 			i = 0
 		}
 	}
@@ -76,7 +77,8 @@ func Matches(w *exec.Worker, op *plan.Op, key, value any, yield func() bool) fun
 	var encoded []byte
 	return func() (found bool) {
 		var err error
-		if encoded, err = keyCell.AppendKey(encoded[:0]); err != nil {
+		encoded, err = keyCell.AppendKey(encoded[:0])
+		if err != nil {
 			return !w.FailRecord(op, keyCell.Text(), err)
 		}
 		start := *l.slot(encoded)

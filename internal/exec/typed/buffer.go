@@ -32,7 +32,8 @@ func writeBuffer(w *exec.Worker, op *plan.Op, r *Record, options plan.BufferOpti
 		}
 		out.key = exec.AppendBufferKey(out.key[:0], w.Task.Index, n)
 		n++
-		if out.value, err = r.Append(out.value[:0]); err != nil {
+		out.value, err = r.Append(out.value[:0])
+		if err != nil {
 			return err
 		}
 		if options.Places {

@@ -72,7 +72,8 @@ func (f *folder) bind(copies bool) any {
 	f.out = newWriter(w, f.op, memory/4)
 	f.accumulators, _ = codec.Value(f.accumulator) // Folded has checked it.
 	var addDistinct func(key []byte, groupLen int)
-	if memory = memory / 4 * 3; len(f.Distinct) > 0 {
+	memory = memory / 4 * 3
+	if len(f.Distinct) > 0 {
 		memory /= 2
 		addDistinct = newKeySet(w, f.op, f.out, memory)
 	}
@@ -99,12 +100,14 @@ func (f *folder) bind(copies bool) any {
 		if err != nil {
 			return err
 		}
-		if put(); f.form == encodedKey {
+		put()
+		if f.form == encodedKey {
 			table.Put(borrow(key))
 		}
 		groupLen := len(key)
 		for i, appendKey := range f.Distinct {
-			if key, err = appendKey(append(key[:groupLen], byte(i+1)), value); err != nil {
+			key, err = appendKey(append(key[:groupLen], byte(i+1)), value)
+			if err != nil {
 				return err
 			}
 			addDistinct(key, groupLen)
@@ -125,7 +128,8 @@ func (f *folder) weighing(table *combine.Table, put any) any {
 	return f.weigher(put, func(v unsafe.Pointer) {
 		// A value may be cut from an input block, so a batch can keep alive all the input that it spans.
 		size, span := estimate(v), int(min(max(place.Offset-previous, 0), math.MaxInt32))
-		if previous = place.Offset; kept {
+		previous = place.Offset
+		if kept {
 			table.Charge(size)
 			size = 0
 		}
@@ -142,7 +146,8 @@ func (f *folder) copyValue(table *combine.Table) (err error) {
 		table.Charge(value.variable.Len() + overhead)
 		return nil
 	}
-	if f.scratch, err = value.appendValue(f.scratch[:0]); err == nil {
+	f.scratch, err = value.appendValue(f.scratch[:0])
+	if err == nil {
 		_, err = value.decodeValue(f.scratch)
 		table.Charge(2*len(f.scratch) + overhead)
 	}

@@ -95,7 +95,8 @@ func (h *overflow) take() bool {
 	h.key = exec.AppendBufferKey(h.key[:0], 0, h.stored)
 	h.stored++
 	var err error
-	if h.value, err = h.record.Append(h.value[:0]); err != nil {
+	h.value, err = h.record.Append(h.value[:0])
+	if err != nil {
 		h.worker.FailRecord(h.op, h.record.text(), err)
 	} else if err := h.buffer.Add(h.key, len(h.key), 0, h.value); err != nil {
 		h.worker.Fail(h.op, err)
@@ -104,7 +105,8 @@ func (h *overflow) take() bool {
 }
 
 func (h *overflow) end(pass bool) {
-	if h.size = 0; h.store == nil {
+	h.size = 0
+	if h.store == nil {
 		return
 	}
 	if pass && h.worker.Live() {

@@ -63,7 +63,8 @@ func byKey(label plan.Label, parent *plan.Node, secondary *Order, keepKey bool) 
 	if keepKey {
 		node.Err = cmp.Or(node.Err, checkValue(flow.key))
 	}
-	if node.Secondary = secondary != nil; node.Secondary {
+	node.Secondary = secondary != nil
+	if node.Secondary {
 		node.Err = cmp.Or(node.Err, CheckKey(secondary.Type))
 	}
 	return node
@@ -104,7 +105,8 @@ func Distinct(label plan.Label, parent *plan.Node) *plan.Node {
 		w.AtFinish(op, out.seal)
 		var key []byte
 		return r.Guard(w, op, func() (err error) {
-			if key, err = r.appendAsKey(key[:0]); err == nil {
+			key, err = r.appendAsKey(key[:0])
+			if err == nil {
 				counts.Combined++
 				set(key, len(key))
 			}
@@ -135,10 +137,12 @@ func byOrder(label plan.Label, parent *plan.Node, appender func(*Record) func([]
 		out, appendKey := newWriter(w, op, w.SinkMemory()), appender(r)
 		w.AtFinish(op, out.seal)
 		return r.Guard(w, op, func() (err error) {
-			if out.key, err = appendKey(out.key[:0]); err != nil {
+			out.key, err = appendKey(out.key[:0])
+			if err != nil {
 				return err
 			}
-			if out.value, err = r.Append(out.value[:0]); err == nil {
+			out.value, err = r.Append(out.value[:0])
+			if err == nil {
 				out.add(len(out.key), w.Task.Index)
 			}
 			return err

@@ -252,7 +252,8 @@ func TestAnEarlierOutputThatCannotBePutBackIsKept(t *testing.T) {
 	moves := 0
 	got := w.run(w.context(func(op *vfs.Op) error {
 		if op.Kind == "exchange" {
-			if moves++; moves > 1 {
+			moves++
+			if moves > 1 {
 				return errInjected
 			}
 		}

@@ -202,7 +202,8 @@ func (c *copying) publish(ctx context.Context) error {
 	// A request that is given up half way may or may not have happened.
 	return c.lease.do(context.WithoutCancel(ctx), func(ctx context.Context) error {
 		err := c.touch(ctx, vfs.Join(c.path, SuccessFile))
-		if c.marked = !errors.Is(err, fs.ErrExist); !c.marked {
+		c.marked = !errors.Is(err, fs.ErrExist)
+		if !c.marked {
 			return c.errTaken()
 		}
 		return err

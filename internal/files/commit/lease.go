@@ -69,7 +69,8 @@ func (c *copying) bid(ctx context.Context) (won bool, err error) {
 	if own == nil {
 		return false, err
 	}
-	if c.beaten, err = c.otherStagings(ctx, c.prefix()); err != nil {
+	c.beaten, err = c.otherStagings(ctx, c.prefix())
+	if err != nil {
 		return false, err
 	}
 	for _, other := range c.beaten {

@@ -142,7 +142,8 @@ func (m *memory) Create(ctx context.Context, name string) (io.WriteCloser, error
 	return &memoryWriter{finish: func(content []byte) error {
 		m.mutex.Lock()
 		defer m.mutex.Unlock()
-		if file.content = content; m.folders || ctx.Err() != nil {
+		file.content = content
+		if m.folders || ctx.Err() != nil {
 			return ctx.Err()
 		}
 		return m.add(name, newNode(false, content))

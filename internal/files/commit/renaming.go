@@ -134,7 +134,8 @@ func (r *renaming) Publish(ctx context.Context) error {
 
 func (r *renaming) publish(ctx context.Context) (err error) {
 	if r.lock == nil {
-		if r.beaten, err = r.otherStagings(ctx, r.prefix); err != nil {
+		r.beaten, err = r.otherStagings(ctx, r.prefix)
+		if err != nil {
 			return err
 		}
 	}

@@ -37,7 +37,8 @@ func (r *renaming) begin(ctx context.Context) error {
 			return err
 		}
 	}
-	if r.earlier, err = r.earlierOutput(ctx); err != nil {
+	r.earlier, err = r.earlierOutput(ctx)
+	if err != nil {
 		return err
 	}
 	r.staging = r.prefix + rand.Text()
@@ -54,7 +55,8 @@ func (r *renaming) claim(ctx context.Context) (err error) {
 	// A job that is ending may remove the folders or the lock file under our hands.
 	const tries = 100
 	for range tries {
-		if err = r.tryLock(ctx); !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, fs.ErrExist) {
+		err = r.tryLock(ctx)
+		if !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, fs.ErrExist) {
 			break
 		}
 	}

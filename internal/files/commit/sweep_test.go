@@ -35,7 +35,8 @@ func sweep(t *testing.T, try func(w *world, before tree, n int64) (reached bool)
 						for reached := true; reached; {
 							n++
 							w, before := k.world(t, "a/b/out"), tree{}
-							if w.File, w.Overwrite = file, overwrite; overwrite {
+							w.File, w.Overwrite = file, overwrite
+							if overwrite {
 								before = w.output("old")
 								w.put(before)
 							}

@@ -177,7 +177,8 @@ func (w *world) run(ctx context.Context, job string, undo bool) (result outcome)
 	if err != nil {
 		return outcome{err: err}
 	}
-	if err = w.stage(ctx, c, job); err == nil {
+	err = w.stage(ctx, c, job)
+	if err == nil {
 		err = c.Publish(ctx)
 	}
 	if err == nil && undo {

@@ -74,7 +74,8 @@ func (f *finder) find(path string) (err error) {
 		f.Files = append(f.Files, File{Name: "standard input", Path: Stdin, Info: vfs.Info{Type: fs.ModeNamedPipe}})
 		return nil
 	}
-	if f.store, err = vfs.For(f.ctx, path); err != nil {
+	f.store, err = vfs.For(f.ctx, path)
+	if err != nil {
 		return err
 	}
 	info, err := f.store.Stat(f.ctx, path)
@@ -162,7 +163,8 @@ func (f *finder) entries(folder File, wanted func(name string) bool) ([]File, er
 		}
 		entry := File{Name: vfs.Join(folder.Name, info.Name), Path: vfs.Join(folder.Path, info.Name), Info: info}
 		if info.Type.IsDir() {
-			if entry.Path, err = f.store.Resolve(f.ctx, entry.Path); err != nil {
+			entry.Path, err = f.store.Resolve(f.ctx, entry.Path)
+			if err != nil {
 				return nil, Blame(entry.Name, err)
 			}
 		}

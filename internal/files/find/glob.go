@@ -61,7 +61,8 @@ func (f *finder) glob(path string) error {
 // expand matches a pattern under base, which is no pattern, and is empty or ends in a slash.
 // Each choice in braces that come before any wildcard is required to match.
 func (s *search) expand(base, pattern string, required bool) error {
-	if s.choices++; s.choices > maxChoices {
+	s.choices++
+	if s.choices > maxChoices {
 		return fmt.Errorf("%s%s: braces may give at most %d paths", base, pattern, maxChoices)
 	}
 	base, pattern, err := s.descend(base, pattern)
@@ -113,7 +114,8 @@ func braces(pattern string) (prefix string, choices []string, suffix string) {
 		case c == '[':
 			i += max(strings.IndexByte(pattern[i:], ']'), 0)
 		case c == '{':
-			if depth++; depth == 1 {
+			depth++
+			if depth == 1 {
 				prefix, start = pattern[:i], i+1
 			}
 		case depth == 1 && (c == ',' || c == '}'):

@@ -136,7 +136,8 @@ func (r *reader) fill(c *cursor, p []byte) (done int, err error) {
 		if errors.Is(err, io.EOF) && c.offset >= c.end {
 			continue
 		}
-		if breaks++; breaks > maxBreaks {
+		breaks++
+		if breaks > maxBreaks {
 			return done, brokenStream(err)
 		}
 		_ = Sleep(r.ctx, time.Duration(breaks-1)*50*time.Millisecond) // The next round reports a cancel.

@@ -116,7 +116,8 @@ type localWriter struct {
 
 func (w *localWriter) Write(p []byte) (int, error) {
 	n, err := w.file.Write(p)
-	if w.written += int64(n); w.written-w.started >= writeBackEvery {
+	w.written += int64(n)
+	if w.written-w.started >= writeBackEvery {
 		// A page that is still being filled would be written twice.
 		end := w.written - w.written%writeBackEvery
 		startWriteBack(w.file, w.started, end-w.started)

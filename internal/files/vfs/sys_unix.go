@@ -29,7 +29,8 @@ func syncDir(dir string) error {
 	if err != nil {
 		return err
 	}
-	if err = file.Sync(); errors.Is(unsupported(err), errors.ErrUnsupported) {
+	err = file.Sync()
+	if errors.Is(unsupported(err), errors.ErrUnsupported) {
 		err = nil
 	}
 	return errors.Join(err, file.Close())

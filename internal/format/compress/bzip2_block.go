@@ -129,7 +129,8 @@ func (d *bzip2Block) readCodes(symbols int) bool {
 	for range groups {
 		i := 0
 		for d.read(1) == 1 {
-			if i++; i == codes {
+			i++
+			if i == codes {
 				return false
 			}
 		}
@@ -177,7 +178,8 @@ func (h *huffmanCode) decode(r *bitReader) int {
 	ahead := r.held << (64 - r.count)
 	rank, shorter := 0, 0
 	for i, count := range h.counts[1:] {
-		if rank, ahead = 2*rank+int(ahead>>63), ahead<<1; rank < count {
+		rank, ahead = 2*rank+int(ahead>>63), ahead<<1
+		if rank < count {
 			r.count -= i + 1
 			return h.symbols[shorter+rank]
 		}
@@ -202,7 +204,8 @@ func (d *bzip2Block) unsort(p []byte) (n int) {
 			if w.gap == 0 {
 				w.gap, w.gaps = int(bzip2Gaps[w.gaps%len(bzip2Gaps)]), w.gaps+1
 			}
-			if w.gap--; w.gap == 1 {
+			w.gap--
+			if w.gap == 1 {
 				b ^= 1
 			}
 		}

@@ -77,7 +77,8 @@ func (c *converter) parse(to address, s *step, text string) (err error) {
 		to.setBits(f.size, bits)
 	case floatKind:
 		var value float64
-		if value, err = c.notation.parseFloat(text, f); f.size == 8 {
+		value, err = c.notation.parseFloat(text, f)
+		if f.size == 8 {
 			*as[float64](to) = value
 		} else {
 			*as[float32](to) = float32(value)
@@ -104,7 +105,8 @@ func (c *converter) parse(to address, s *step, text string) (err error) {
 			return errNotDate
 		}
 	case durationKind:
-		if *as[time.Duration](to), err = time.ParseDuration(text); err != nil {
+		*as[time.Duration](to), err = time.ParseDuration(text)
+		if err != nil {
 			return errors.New("is not a duration with units, such as 1h30m or 2.5s")
 		}
 	default:

@@ -91,7 +91,8 @@ func (d *Dialect) atCellStart(text string, at int) bool {
 func (d *Dialect) RecordEnd(text string, at int, inside bool) (next int, closed bool) {
 	for at < len(text) {
 		next = nextLine(text, at)
-		if inside = d.Effect(text[at:next]).After(inside); !inside {
+		inside = d.Effect(text[at:next]).After(inside)
+		if !inside {
 			return next, true
 		}
 		// Lines without a quote leave the cell open.

@@ -17,7 +17,8 @@ func (n *Notation) parseDecimal(text string, f *field) (uint64, error) {
 			return 0, err
 		}
 		digits, negative = cutSign(plain)
-		if digits, err = wholeDigits(digits, f.option.Scale); errors.Is(err, errNotWhole) {
+		digits, err = wholeDigits(digits, f.option.Scale)
+		if errors.Is(err, errNotWhole) {
 			return 0, fmt.Errorf("has more decimal places than %s holds", f.decimalName())
 		} else if err != nil {
 			return 0, err
@@ -59,7 +60,8 @@ func (n *Notation) appendDecimal(b []byte, f *field, from address) ([]byte, erro
 		return b, fmt.Errorf("%d has more digits than %s allows", count, f.decimalName())
 	}
 	start, scale := len(b), f.option.Scale
-	if b = strconv.AppendUint(b, count, 10); scale == 0 {
+	b = strconv.AppendUint(b, count, 10)
+	if scale == 0 {
 		return b, nil
 	}
 	for len(b)-start <= scale {

@@ -46,7 +46,8 @@ func (s *Schema) Decoder(table Table, notation Notation, pointer any) (*Decoder,
 	d.least, d.most = len(fields), math.MaxInt
 	if table.Names != nil {
 		var err error
-		if columns, err = MatchAll(s.Names(), table.Names); err != nil {
+		columns, err = MatchAll(s.Names(), table.Names)
+		if err != nil {
 			return nil, err
 		}
 		fields = named(fields)
@@ -74,7 +75,8 @@ func (s *Schema) Decoder(table Table, notation Notation, pointer any) (*Decoder,
 // begins. It finds none in an empty row, or in a bad one, for which it has an error.
 // The text holds whole records.
 func (d *Decoder) Decode(text string, at int) (next int, found bool, err error) {
-	if next, found = d.quickly(d.record, text, at); found {
+	next, found = d.quickly(d.record, text, at)
+	if found {
 		return next, true, nil
 	}
 	return d.carefully(d.record, text, at)
@@ -100,7 +102,8 @@ func (d *Decoder) quickly(record address, text string, at int) (next int, ok boo
 		s := &d.steps[i]
 		if s.bound > 0 {
 			if read, end := readIntegers(d.steps[i:], record, text, at, delimiter[0]); read > 0 {
-				if i += read - 1; text[end] != delimiter[0] {
+				i += read - 1
+				if text[end] != delimiter[0] {
 					return pastLineEnd(text, end), i+1 >= d.least
 				}
 				at = end + 1
@@ -133,7 +136,8 @@ func (d *Decoder) skipRest(text string, at int) (next int, ok bool) {
 		cells += strings.Count(text[at:end], d.dialect.Delimiter)
 	} else {
 		for ; ; cells++ {
-			if end, ok = d.dialect.skipCell(text, at); !ok {
+			end, ok = d.dialect.skipCell(text, at)
+			if !ok {
 				return 0, false
 			}
 			if atLineEnd(text, end) {

@@ -34,7 +34,8 @@ func read[T any](search Search, text string) (records []T, _ error) {
 	var value T
 	decoder, err := schema.Decoder(table, search.Notation, &value)
 	for at, found := table.Start, false; err == nil && at < len(text); {
-		if at, found, err = decoder.Decode(text, at); found {
+		at, found, err = decoder.Decode(text, at)
+		if found {
 			records = append(records, value)
 		}
 	}
@@ -276,7 +277,8 @@ func decodeAll[T any](tb testing.TB, dialect Dialect, text string) func() {
 	require.NoError(tb, err)
 	return func() {
 		for at, found := 0, false; at < len(text); {
-			if at, found, err = decoder.Decode(text, at); !found {
+			at, found, err = decoder.Decode(text, at)
+			if !found {
 				tb.Fatal(err)
 			}
 		}

@@ -51,7 +51,8 @@ func (s *Style) AppendCells(b []byte, names []string, cells []Cell) (_ []byte, e
 			continue
 		}
 		isText := s.Spreadsheet && !isNumber(cell.Text)
-		if b, err = s.appendText(b, cell.Text, isText, s.Dialect.Quotes || cell.Text != ""); err != nil {
+		b, err = s.appendText(b, cell.Text, isText, s.Dialect.Quotes || cell.Text != "")
+		if err != nil {
 			if i < len(names) {
 				return b, fmt.Errorf("column %d (%s): %w", i+1, names[i], err)
 			}
@@ -175,7 +176,8 @@ func (e *Encoder) Cells() ([]Cell, error) {
 			cells[i].Text = *as[string](from)
 		default:
 			var err error
-			if e.scratch, err = e.format(e.scratch[:0], f, from); err != nil {
+			e.scratch, err = e.format(e.scratch[:0], f, from)
+			if err != nil {
 				return nil, fmt.Errorf("column %d (%s): %w", i+1, f.name, err)
 			}
 			cells[i].Text = string(e.scratch)
@@ -201,7 +203,8 @@ func (f *field) in(record address) (value address, missing bool) {
 // Append appends the variable and a line end.
 func (e *Encoder) Append(b []byte) (_ []byte, err error) {
 	start := len(b)
-	if b, err = e.appendFields(b, false); err != nil {
+	b, err = e.appendFields(b, false)
+	if err != nil {
 		return b[:start], err
 	}
 	// Bare delimiters would be skipped as an empty row, so its empty strings get quotes.
@@ -241,7 +244,8 @@ func (e *Encoder) appendFields(b []byte, quoteEmpty bool) (_ []byte, err error) 
 var errIsMark = errors.New("is a mark for missing values; give io.Missing one that is no value")
 
 func (e *Encoder) appendOther(b []byte, f *field, from address, quoteEmpty bool) (_ []byte, err error) {
-	if e.scratch, err = e.format(e.scratch[:0], f, from); err != nil {
+	e.scratch, err = e.format(e.scratch[:0], f, from)
+	if err != nil {
 		return b, err
 	}
 	text, isText := view(e.scratch), f.kind == bytesKind || f.kind == textKind

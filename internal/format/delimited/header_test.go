@@ -123,7 +123,8 @@ func FuzzFind(f *testing.F) {
 			all, _ := table.Dialect.split(nil, math.MaxInt, text, at)
 			next, found, _ := rows.Decode(text, at)
 			require.Equal(t, all.next, next)
-			if at = next; found && len(table.Names) > 0 {
+			at = next
+			if found && len(table.Names) > 0 {
 				require.Equal(t, all.cells[:len(table.Names)], rows.Cells)
 			}
 		}

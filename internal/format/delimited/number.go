@@ -45,7 +45,8 @@ func (n *Notation) parseInteger(text string, f *field) (uint64, error) {
 				n.decimalMark(), thousandsAdvice(n.decimalMark()))
 		}
 		digits, negative = cutSign(plain)
-		if digits, err = wholeDigits(digits, 0); err != nil {
+		digits, err = wholeDigits(digits, 0)
+		if err != nil {
 			return 0, err
 		}
 	}
@@ -60,7 +61,8 @@ func (n *Notation) parseInteger(text string, f *field) (uint64, error) {
 func (f *field) withSign(value uint64, negative bool) (uint64, error) {
 	limit := f.largest()
 	if negative {
-		if limit++; f.isUnsigned() {
+		limit++
+		if f.isUnsigned() {
 			limit = 0
 		}
 	}

@@ -52,7 +52,8 @@ func (p *Plan) Boundaries(ctx context.Context) ([]Boundary, error) {
 	if p.Dialect.Quotes {
 		err = p.each(ctx, len(effects), func(i int, buffer *[]byte) (err error) {
 			effects[i], err = p.effect(buffer, starts[i], starts[i+1])
-			if tooLong[i] = errors.Is(err, errLongLine); tooLong[i] {
+			tooLong[i] = errors.Is(err, errLongLine)
+			if tooLong[i] {
 				return nil
 			}
 			return err

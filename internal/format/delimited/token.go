@@ -60,7 +60,8 @@ type row struct {
 func (d *Dialect) split(cells []Cell, keep int, text string, at int) (r row, err error) {
 	for {
 		cell, end, cellErr := d.cell(text, at, r.width == 0)
-		if r.width++; r.width <= keep {
+		r.width++
+		if r.width <= keep {
 			cells = append(cells, cell)
 		}
 		if !isBlank(cell) {

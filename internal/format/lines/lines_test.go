@@ -26,7 +26,8 @@ func naive(text string) (all []line) {
 			end++
 		}
 		all = append(all, line{int64(start), int64(len(all) + 1), text[start:end]})
-		if start = end + 1; strings.HasPrefix(text[end:], "\r\n") {
+		start = end + 1
+		if strings.HasPrefix(text[end:], "\r\n") {
 			start++
 		}
 	}

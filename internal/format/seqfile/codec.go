@@ -76,7 +76,8 @@ func streamed(open func(*bytes.Reader) (io.Reader, error)) inflater {
 			}
 			var n int
 			n, err = reader.Read(dst[len(dst):cap(dst)])
-			if dst = dst[:len(dst)+n]; len(dst) > limit {
+			dst = dst[:len(dst)+n]
+			if len(dst) > limit {
 				return nil, ErrTooLong
 			}
 		}
@@ -103,7 +104,8 @@ func framed(inflateChunk func(src, dst []byte) (int, error)) inflater {
 				return nil, io.ErrUnexpectedEOF
 			}
 			size := int64(binary.BigEndian.Uint32(src))
-			if src = src[4:]; size > maxChunkRatio*int64(len(src)) {
+			src = src[4:]
+			if size > maxChunkRatio*int64(len(src)) {
 				return nil, fmt.Errorf("%d bytes claim to hold %d", len(src), size)
 			}
 			if size > int64(limit-len(dst)) {

@@ -156,7 +156,8 @@ func (r *Reader) nextRecord() (Record, error) {
 	}
 	record := Record{Offset: r.at, Key: data[:keySize], Value: data[keySize:]}
 	if r.inflate != nil {
-		if r.value, err = r.inflate(r.value, record.Value, r.limit-keySize); err != nil {
+		r.value, err = r.inflate(r.value, record.Value, r.limit-keySize)
+		if err != nil {
 			return Record{}, inflateError(err)
 		}
 		record.Value = r.value
@@ -202,7 +203,8 @@ func (r *Reader) readBlock() error {
 	if err != nil {
 		return err
 	}
-	if b.records, err = r.in.varint(); err != nil {
+	b.records, err = r.in.varint()
+	if err != nil {
 		return err
 	}
 	if !synced || b.records < 0 {
@@ -224,7 +226,8 @@ func (r *Reader) readBlock() error {
 		if err != nil {
 			return err
 		}
-		if b.buffers[i], err = r.inflate(b.buffers[i], stored, room); err != nil {
+		b.buffers[i], err = r.inflate(b.buffers[i], stored, room)
+		if err != nil {
 			return inflateError(err)
 		}
 		*section = b.buffers[i]

@@ -48,7 +48,8 @@ func drain(r *Reader, records [][2]string) ([][2]string, error) {
 func readSplit(data []byte, size int) (records [][2]string, _ error) {
 	r, err := NewReader(bytes.NewReader(data), int64(size), testLimit)
 	for start := size; err == nil; start += size {
-		if records, err = drain(r, records); err != nil || start >= len(data) {
+		records, err = drain(r, records)
+		if err != nil || start >= len(data) {
 			break
 		}
 		r, err = Resume(r.Header, bytes.NewReader(data[start:]), int64(start), int64(start+size), testLimit)

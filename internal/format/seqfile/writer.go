@@ -22,7 +22,8 @@ func AppendRecord[K, V any](dst []byte, keys Encoder[K], key K, values Encoder[V
 		return nil, fmt.Errorf("the key: %w", err)
 	}
 	keySize := len(dst) - start - 8
-	if dst, err = values.Append(dst, value); err != nil {
+	dst, err = values.Append(dst, value)
+	if err != nil {
 		return nil, fmt.Errorf("the value: %w", err)
 	}
 	size := len(dst) - start - 8

@@ -40,7 +40,8 @@ const unwatchedLevels = 4
 // target of every step that is a power of two is marked, and the steps below
 // it are compared with that mark.
 func (e *encoder) descend(d depth, t reflect.Type, a Address, length int) (depth, error) {
-	if d.nesting++; d.nesting > maxNesting {
+	d.nesting++
+	if d.nesting > maxNesting {
 		return d, fmt.Errorf("writable: a value of type %v is nested more than %d deep", t, maxNesting)
 	}
 	d.steps++

@@ -85,7 +85,8 @@ func (d *decoder) unescape(src []byte) (b []byte, n int) {
 		c := src[i] ^ d.invert
 		if c == escape {
 			i++
-			if c = (src[i] ^ d.invert) - 1; c > escape {
+			c = (src[i] ^ d.invert) - 1
+			if c > escape {
 				return nil, 0
 			}
 		}

@@ -28,10 +28,12 @@ func (p valueMap) encode(e *encoder, dst []byte, a Address, d depth) ([]byte, er
 	defer e.returnSorter(s)
 	for s.next() {
 		start := len(dst)
-		if dst, err = p.key.encode(e, dst, s.keyAt, d); err != nil {
+		dst, err = p.key.encode(e, dst, s.keyAt, d)
+		if err != nil {
 			return nil, err
 		}
-		if dst, err = p.elem.encode(e, dst, s.elemAt, d); err != nil {
+		dst, err = p.elem.encode(e, dst, s.elemAt, d)
+		if err != nil {
 			return nil, err
 		}
 		s.entries = append(s.entries, entry{start, start, len(dst)})
@@ -54,10 +56,12 @@ func (p valueMap) decode(d *decoder, src []byte, a Address, nesting int) ([]byte
 	for range length {
 		key.SetZero()
 		elem.SetZero()
-		if src, err = p.key.decode(d, src, keyAt, nesting+1); err != nil {
+		src, err = p.key.decode(d, src, keyAt, nesting+1)
+		if err != nil {
 			return nil, err
 		}
-		if src, err = p.elem.decode(d, src, elemAt, nesting+1); err != nil {
+		src, err = p.elem.decode(d, src, elemAt, nesting+1)
+		if err != nil {
 			return nil, err
 		}
 		m.SetMapIndex(key, elem)

@@ -124,7 +124,8 @@ func (p keySlice) decode(d *decoder, src []byte, a Address, nesting int) (_ []by
 			a.reflected(p.typ).Grow(max(2, s.len))
 		}
 		s.len++
-		if src, err = p.elem.decode(d, src[1:], s.data.index(s.len-1, size), nesting+1); err != nil {
+		src, err = p.elem.decode(d, src[1:], s.data.index(s.len-1, size), nesting+1)
+		if err != nil {
 			return nil, err
 		}
 	}

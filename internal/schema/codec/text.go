@@ -79,7 +79,8 @@ func (l *layout) append(e *encoder, dst []byte, root Address, last, keepCR bool)
 			continue
 		}
 		start := len(dst)
-		if dst, err = c.write(e, dst, field, depth{}); err != nil {
+		dst, err = c.write(e, dst, field, depth{})
+		if err != nil {
 			return nil, fmt.Errorf("column %s: %w", l.names[i], err)
 		}
 		if text := dst[start:]; hasSeparator(text, last && i == len(l.columns)-1, keepCR) {

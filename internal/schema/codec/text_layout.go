@@ -40,7 +40,8 @@ func (c *textCompiler) columns(t reflect.Type, col column, path string) []column
 	if absent := absentMethod(t); absent != nil {
 		col = col.through(absent)
 	}
-	if col.write, _ = leafWriter(t); col.write != nil {
+	col.write, _ = leafWriter(t)
+	if col.write != nil {
 		return []column{col}
 	}
 	if c.open[t] || t.Kind() != reflect.Struct && t.Kind() != reflect.Pointer {

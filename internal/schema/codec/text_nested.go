@@ -135,24 +135,28 @@ func (c *textCompiler) nestedMap(t reflect.Type, path string) textWriter {
 		for s.next() {
 			start := len(dst)
 			if order.err == nil {
-				if dst, err = order.program.encode(e, dst, s.keyAt, d); err != nil {
+				dst, err = order.program.encode(e, dst, s.keyAt, d)
+				if err != nil {
 					return nil, err
 				}
 			}
 			keep := len(dst)
-			if dst, err = writeKey(e, dst, s.keyAt, d); err != nil {
+			dst, err = writeKey(e, dst, s.keyAt, d)
+			if err != nil {
 				return nil, err
 			}
 			if dst[keep] != '"' {
 				dst = e.quoteFrom(dst, keep)
 			}
-			if dst, err = writeElem(e, append(dst, ':'), s.elemAt, d); err != nil {
+			dst, err = writeElem(e, append(dst, ':'), s.elemAt, d)
+			if err != nil {
 				return nil, err
 			}
 			dst = append(dst, ',')
 			s.entries = append(s.entries, entry{start, keep, len(dst)})
 		}
-		if dst = s.sort(dst); len(s.entries) > 0 {
+		dst = s.sort(dst)
+		if len(s.entries) > 0 {
 			dst = dst[:len(dst)-1]
 		}
 		return append(dst, '}'), nil

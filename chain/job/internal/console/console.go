@@ -70,7 +70,8 @@ func (b *Bars) Show(report chain.Report) {
 	if b.hidden {
 		return
 	}
-	if b.report = report; !slices.Contains(c.all, b) {
+	b.report = report
+	if !slices.Contains(c.all, b) {
 		c.all = append(c.all, b)
 	}
 	c.draw()
@@ -124,7 +125,8 @@ func (c *Console) draw() {
 	for _, bars := range c.all {
 		lines = append(lines, progress(bars.report, width, max((height-2)/len(c.all), 1))...)
 	}
-	if lines = lines[:min(len(lines), max(height-1, 0))]; len(lines) == 0 {
+	lines = lines[:min(len(lines), max(height-1, 0))]
+	if len(lines) == 0 {
 		return
 	}
 	// With wrapping off, a line of wide characters still takes one row.
