@@ -77,7 +77,8 @@ func TestAHotKeyStaysWithinTheBudget(t *testing.T) {
 	for _, use := range []string{"reduce", "join from the left", "join from the right", "side"} {
 		t.Run(use, func(t *testing.T) {
 			program := newChild(t, "hot key", newWorld(t), use)
-			program.Env = append(program.Env, "GOGC=100", "GOMAXPROCS=1")
+			// A concurrent collection that a busy machine holds up lets garbage pile up meanwhile.
+			program.Env = append(program.Env, "GOGC=100", "GOMAXPROCS=1", "GODEBUG=gcstoptheworld=1")
 			printed, err := program.Output()
 			require.NoError(t, err, program.stderr)
 			var size, grown int
