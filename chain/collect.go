@@ -87,24 +87,29 @@ func (c Chain[K, V]) All(ctx context.Context, options ...Option) iter.Seq2[Pair[
 
 // stream returns a function that executes t and passes its batches to yield, on the caller's goroutine.
 func (t *tip) stream(ctx context.Context, options []Option, newBatcher func() batcher) func(yield func(batch any) bool) error {
-	label := t.label("All")
+	label, flow := t.label("All"), t.flow()
 	return func(yield func(any) bool) error {
 		ctx, cancel := context.WithCancel(ctx)
-		s := stream{flow: t.flow(), newBatcher: newBatcher, batches: make(chan any)}
-		node := t.output(s, s.bindEncoder)
-		node.Label, node.Returned = label, true
+		batches := make(chan any)
+		create := func(ctx context.Context, _ *exec.Run, _ *plan.Op, _, _ int) (io.WriteCloser, string, error) {
+			return batchSender{ctx, batches, flow.NewRecord(), newBatcher()}, "", nil
+		}
+		node := &plan.Node{
+			Kind: plan.Output, Label: label, Parents: []*plan.Node{t.last()}, Flow: flow, Err: flow.Check(),
+			Local: true, Returned: true, Impl: exec.Impl{Bind: batchEncoder(flow).bind, Create: create},
+		}
 		var err error
 		go func() {
-			defer close(s.batches)
+			defer close(batches)
 			_, err = jobs{node}.Execute(ctx, options...)
 		}()
 		defer func() {
 			cancel()
-			for range s.batches {
+			for range batches {
 				// The job has cleaned up when the channel closes.
 			}
 		}()
-		for batch := range s.batches {
+		for batch := range batches {
 			if !yield(batch) {
 				return nil
 			}
@@ -113,33 +118,19 @@ func (t *tip) stream(ctx context.Context, options []Option, newBatcher func() ba
 	}
 }
 
-// A stream is an output that hands its records to a channel. It decodes them
+func batchEncoder(flow *typed.Flow) encoderBinder {
+	return func(_ Settings, block *[]byte, err *error) (any, error) {
+		record := flow.NewRecord()
+		return record.In(func() bool {
+			// A byte before each record lets records of empty types be counted.
+			*block, *err = record.Append(append(*block, 0))
+			return true
+		}), nil
+	}
+}
+
+// A batchSender hands an output's records to a channel. It decodes them
 // itself, so that a codec's failure is the job's and not the caller's.
-type stream struct {
-	flow       *typed.Flow
-	newBatcher func() batcher
-	batches    chan any
-}
-
-func (s stream) Describe() (Target, error) { return Target{Local: true}, s.flow.Check() }
-
-func (stream) Begin(context.Context, Settings, []string) (Commit, error) {
-	return nothingToCommit{}, nil
-}
-
-func (s stream) bindEncoder(_ Settings, block *[]byte, err *error) (any, error) {
-	record := s.flow.NewRecord()
-	return record.In(func() bool {
-		// A byte before each record lets records of empty types be counted.
-		*block, *err = record.Append(append(*block, 0))
-		return true
-	}), nil
-}
-
-func (s stream) Create(ctx context.Context, _ Settings, _ Attempt) (io.WriteCloser, error) {
-	return batchSender{ctx, s.batches, s.flow.NewRecord(), s.newBatcher()}, nil
-}
-
 type batchSender struct {
 	ctx     context.Context
 	batches chan<- any
@@ -168,11 +159,3 @@ func (s batchSender) Write(block []byte) (n int, err error) {
 }
 
 func (batchSender) Close() error { return nil }
-
-type nothingToCommit struct{}
-
-func (nothingToCommit) Staging() string                          { return "" }
-func (nothingToCommit) Prepare(context.Context, []Attempt) error { return nil }
-func (nothingToCommit) Publish(context.Context) error            { return nil }
-func (nothingToCommit) Undo(context.Context) error               { return nil }
-func (nothingToCommit) Close(context.Context) error              { return nil }

@@ -33,6 +33,6 @@ type jobs []*plan.Node
 func (j jobs) roots() jobs { return j }
 
 func (j jobs) Execute(ctx context.Context, options ...Option) (Report, error) {
-	run, err := exec.Execute(ctx, j, exec.Configure(ctx, options))
+	run, err := exec.Execute(ctx, j, exec.Configure(ctx, exec.Join(options...)), transact)
 	return reportOf(run), err
 }

@@ -15,11 +15,9 @@ type Plan struct{ plan plan.Plan }
 // Explain plans a job as Execute would, but reads and writes nothing.
 // Its error is one that would stop the job before it starts.
 func Explain(job Job, options ...Option) (Plan, error) {
-	ctx := context.Background()
-	config := exec.Configure(ctx, options)
-	config.Observers, config.Inspect = nil, func(*exec.Run) error { return nil }
-	run, err := exec.Execute(ctx, job.roots(), config)
-	return Plan{*run.Plan}, err
+	config := exec.Configure(context.Background(), exec.Join(options...))
+	p, err := config.NewPlan(job.roots())
+	return Plan{*p}, err
 }
 
 // String returns the plan as text, with a line for each operation.

@@ -3,8 +3,6 @@ package chain
 import (
 	"context"
 
-	"github.com/samber/lo"
-
 	"github.com/thence/thence/internal/exec"
 	"github.com/thence/thence/internal/exec/typed"
 	"github.com/thence/thence/internal/plan"
@@ -56,7 +54,7 @@ func From[K, V any](input Input[K, V]) Chain[K, V] {
 		feed := &Feed[K, V]{worker: w, next: next.(func(K, V) bool), reject: rejecter(w, op), counts: w.Counts(op)}
 		return func(task exec.Task) {
 			feed.advanced = 0
-			err := input.Read(w.Context, Settings(w.Config().Settings), Split(task.Split), feed)
+			err := input.Read(w.Context, settingsOf(w.Config()), Split{task.Spec, task.Size}, feed)
 			endSplit(w, op, feed.advanced, err)
 		}
 	})}
@@ -70,18 +68,14 @@ type lister interface {
 
 func inputTip(input lister, flow *typed.Flow, bind typed.Binder) *tip {
 	kind, location, err := input.Describe()
-	list := func(ctx context.Context, settings exec.Settings) ([]exec.Split, []string, error) {
-		listing, err := input.List(ctx, Settings(settings))
-		return lo.Map(listing.Splits, func(split Split, _ int) exec.Split { return exec.Split(split) }), listing.Paths, err
-	}
 	return &tip{node: &plan.Node{
 		Kind: plan.Input, Label: plan.Label{Operator: kind, Detail: location, Site: plan.Site("")},
-		Flow: flow, Err: err, Fallible: true, Impl: exec.Impl{List: list, Bind: bind},
+		Flow: flow, Err: err, Fallible: true, Impl: exec.Impl{Bind: bind, Endpoint: input},
 	}}
 }
 
 func endSplit(w *exec.Worker, op *plan.Op, advanced int64, err error) {
-	if size := w.Task.Split.Size; err != nil {
+	if size := w.Task.Size; err != nil {
 		w.Fail(op, err)
 	} else if w.Live() && size > 0 {
 		w.Counts(op).Bytes += size - advanced

@@ -56,19 +56,22 @@ func (l literal) tip() *tip {
 		record, counts := l.flow.NewRecord(), w.Counts(op)
 		passShipped := record.Out(next)
 		return func(task exec.Task) {
-			start, n := binary.Uvarint(task.Split.Spec)
-			end, m := binary.Uvarint(task.Split.Spec[n:])
-			shipped := task.Split.Spec[n+m:]
+			start, n := binary.Uvarint(task.Spec)
+			end, m := binary.Uvarint(task.Spec[n:])
+			shipped := task.Spec[n+m:]
 			for i, more := int(start), true; more && i < int(end); i++ {
 				counts.Records++
-				var err error
 				if !w.Config().Cluster {
 					more = l.emit(i, next)
-				} else if shipped, err = record.Decode(shipped); err != nil {
-					more = w.Fail(op, err)
-				} else {
-					more = passShipped()
+					continue
 				}
+				var err error
+				shipped, err = record.Decode(shipped)
+				if err != nil {
+					w.Fail(op, err)
+					return
+				}
+				more = passShipped()
 			}
 		}
 	})

@@ -7,43 +7,49 @@ import (
 )
 
 // An Option adjusts one execution. None changes a job's result, but for [Encoding].
-type Option func(*exec.Config)
+type Option interface{ sealedOption }
+
+// sealedOption has one unexported method, so that only this module makes options.
+type sealedOption interface{ exec.Configurer }
 
 // Workers sets how many tasks run at once. The default is GOMAXPROCS.
 // Each needs 4 MiB of the memory budget, so a small budget lowers the number.
 func Workers(n int) Option {
-	return func(c *exec.Config) { c.Workers = n; c.Require("Workers", int64(n)) }
+	return exec.Option(func(c *exec.Config) { c.Workers = n; c.Require("Workers", int64(n)) })
 }
 
 // Memory sets the budget for the engine's buffers and combiner state; the rest
 // spills to disk. The default is half of the least of the machine's memory, the
 // container's limit and GOMEMLIMIT. A budget under 256 KiB is raised to that.
 func Memory(bytes int64) Option {
-	return func(c *exec.Config) { c.Memory = bytes; c.Require("Memory", bytes) }
+	return exec.Option(func(c *exec.Config) { c.Memory = bytes; c.Require("Memory", bytes) })
 }
 
 // TempDir sets the folder for spills, which must exist. The default is [os.TempDir].
-func TempDir(dir string) Option { return func(c *exec.Config) { c.TempDir = dir } }
+func TempDir(dir string) Option { return exec.Option(func(c *exec.Config) { c.TempDir = dir }) }
 
 // SplitSize sets the most bytes of input that a task reads, where the format
 // can be split. The default is at most 4 MiB, or 128 MiB on a cluster.
 func SplitSize(bytes int64) Option {
-	return func(c *exec.Config) { c.SplitSize = bytes; c.Require("SplitSize", bytes) }
+	return exec.Option(func(c *exec.Config) { c.SplitSize = bytes; c.Require("SplitSize", bytes) })
 }
 
 // Overwrite lets each output replace an earlier output at its path, once the job has succeeded.
-func Overwrite() Option { return func(c *exec.Config) { c.Overwrite = true } }
+func Overwrite() Option { return exec.Option(func(c *exec.Config) { c.Carried[overwriteKey] = true }) }
 
 // Encoding names the encoding of text inputs that name none themselves. The default is UTF-8.
-func Encoding(name string) Option { return func(c *exec.Config) { c.Encoding = name } }
+func Encoding(name string) Option {
+	return exec.Option(func(c *exec.Config) { c.Carried[encodingKey] = name })
+}
 
 // Logger has stages and outputs logged. By default nothing is logged or printed.
-func Logger(logger *slog.Logger) Option { return func(c *exec.Config) { c.Logger = logger } }
+func Logger(logger *slog.Logger) Option {
+	return exec.Option(func(c *exec.Config) { c.Logger = logger })
+}
 
 // Progress has f called with the report so far, ten times a second, and a last
 // time with Done set. The calls do not overlap. A panic before the last call fails the job.
 func Progress(f func(Report)) Option {
-	return func(c *exec.Config) {
-		c.Observers = append(c.Observers, func(run *exec.Run) { f(reportOf(run)) })
-	}
+	observe := func(run *exec.Run) { f(reportOf(run)) }
+	return exec.Option(func(c *exec.Config) { c.OnProgress = append(c.OnProgress, observe) })
 }

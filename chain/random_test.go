@@ -17,7 +17,9 @@ import (
 var randomChains = flag.Int("chains", 400, "how many random chains to run")
 
 // tuned overrides the floors that keep real jobs off the engine's rarest paths.
-func tuned(tuning exec.Tuning) chain.Option { return func(c *exec.Config) { c.Tuning = tuning } }
+func tuned(tuning exec.Tuning) chain.Option {
+	return exec.Option(func(c *exec.Config) { c.Tuning = tuning })
+}
 
 func randomInput(r *rand.Rand) twin {
 	keys := 1 + r.Int64N(1<<r.IntN(10))

@@ -2,11 +2,13 @@ package chain
 
 import (
 	"cmp"
+	"slices"
 	"time"
 
 	"github.com/samber/lo"
 
 	"github.com/thence/thence/internal/exec"
+	"github.com/thence/thence/internal/exec/typed"
 	"github.com/thence/thence/internal/plan"
 )
 
@@ -104,8 +106,8 @@ func elapsed(start, end time.Time) time.Duration {
 func stageOf(stage *plan.Stage, progress exec.Progress) Stage {
 	p := progress.Stages[stage.ID]
 	s := Stage{
-		Name: stage.Name(), Start: p.Start, Time: elapsed(p.Start, p.End), Done: !p.End.IsZero(), Tasks: p.Tasks, BytesExpected: p.BytesExpected,
-		LargestGroups: lo.Map(p.Groups, func(group exec.Group, _ int) Group { return Group(group) }),
+		Name: stage.Name(), Start: p.Start, Time: elapsed(p.Start, p.End), Done: !p.End.IsZero(), Tasks: p.Tasks,
+		BytesExpected: p.BytesExpected, LargestGroups: []Group{},
 	}
 	id := func(op *plan.Op, _ int) int { return op.ID }
 	for _, op := range stage.Ops {
@@ -116,25 +118,19 @@ func stageOf(stage *plan.Stage, progress exec.Progress) Stage {
 			s.RecordsIn, s.BytesIn = s.RecordsIn+counts.Records, s.BytesIn+counts.Bytes
 		}
 		s.Spills, s.SpilledBytes = s.Spills+counts.Spills, s.SpilledBytes+counts.SpilledBytes
+		for _, group := range counts.Largest {
+			const longestKey = 200
+			key := typed.FlowOfNode(op.In[0].Node).KeyText(group.Key)
+			s.LargestGroups = append(s.LargestGroups, Group{lo.Ellipsis(key, longestKey), group.Records})
+		}
 		key, value := op.Flow.Types()
 		s.Operations = append(s.Operations, Operation{
-			ID: op.ID, From: lo.Map(op.In, id), Sides: lo.Map(op.Sides, id), Role: roleOf(op), Name: op.Name(), Site: op.Site, Key: key, Value: value,
+			ID: op.ID, From: lo.Map(op.In, id), Sides: lo.Map(op.Sides, id), Role: op.Role(), Name: op.Name(), Site: op.Site, Key: key, Value: value,
 			Records: counts.Records, Bytes: counts.Bytes, Combined: counts.Combined, Sorted: counts.Sorted, Trapped: counts.Trapped,
 		})
 	}
+	// A union's stage has the groups of each of its sources.
+	slices.SortStableFunc(s.LargestGroups, func(a, b Group) int { return cmp.Compare(b.Records, a.Records) })
+	s.LargestGroups = s.LargestGroups[:min(len(s.LargestGroups), exec.LargestGroups)]
 	return s
-}
-
-func roleOf(op *plan.Op) string {
-	switch {
-	case op.Combines:
-		return "combine"
-	case op.Kind == plan.Shuffle && op.Buffers:
-		return "buffer"
-	default:
-		roles := map[plan.Kind]string{
-			plan.Input: "input", plan.Gather: "read", plan.Side: "side", plan.Rejects: "trap", plan.Shuffle: "shuffle", plan.Output: "output",
-		}
-		return cmp.Or(roles[op.Kind], "step")
-	}
 }

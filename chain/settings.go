@@ -1,5 +1,7 @@
 package chain
 
+import "github.com/thence/thence/internal/exec"
+
 // Settings are an execution's options, as inputs and outputs see them.
 type Settings struct {
 	// Workers is the most tasks that run at once.
@@ -17,4 +19,15 @@ type Settings struct {
 	// Cluster reports that tasks run on other machines, which see neither this
 	// process's pipes nor its working folder.
 	Cluster bool
+}
+
+// The keys of the settings that the engine only carries.
+const encodingKey, overwriteKey = "encoding", "overwrite"
+
+// settingsOf returns the settings in force for one process of an execution.
+func settingsOf(c *exec.Config) Settings {
+	s := Settings{Workers: c.Workers, Memory: c.Memory, SplitSize: c.SplitSize, TempDir: c.TempDir, Cluster: c.Cluster}
+	s.Encoding, _ = c.Carried[encodingKey].(string)
+	s.Overwrite, _ = c.Carried[overwriteKey].(bool)
+	return s
 }

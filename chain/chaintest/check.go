@@ -22,7 +22,8 @@ import (
 //
 // The job need have no output, and none is written. It runs about six times,
 // and eight more for each combiner, with all its records held in memory. The
-// options are for such things as [chain.Encoding].
+// options are for such things as [chain.Encoding]. Check must see every record,
+// so it runs in this process even if ctx or an option names a cluster.
 func Check(ctx context.Context, job chain.Job, options ...chain.Option) error {
 	first, err := rehearse(ctx, job, options, trial{watchful: true})
 	if err != nil {
@@ -47,7 +48,7 @@ func Check(ctx context.Context, job chain.Job, options ...chain.Option) error {
 type trial struct {
 	// when completes "changes the answer", and rule is what the step at fault must then have broken.
 	when, rule string
-	settings   chain.Option
+	settings   exec.Option
 	// watchful looks for steps that change records.
 	watchful bool
 	// backwards runs tasks one at a time, later ones first.
@@ -85,7 +86,7 @@ func trialsAfter(first *rehearsal) []trial {
 	}
 
 	// However much data there is, it makes a few hundred splits and a few dozen spills.
-	cramped := func(workers int, tuning exec.Tuning) chain.Option {
+	cramped := func(workers int, tuning exec.Tuning) exec.Option {
 		return func(c *exec.Config) {
 			c.Workers, c.SplitSize, c.Memory = workers, max(first.bytes(plan.Input)/256, 1), int64(workers)*max(first.bytes(plan.Shuffle)/2, 8<<10)
 			c.Tuning = tuning

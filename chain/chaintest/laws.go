@@ -69,7 +69,7 @@ func CheckKey[T any](compare func(a, b T) int, samples ...T) error {
 
 // checkCodec encodes all samples and then decodes all, so that any memory they share shows, and has the laws judge them.
 func checkCodec[T any](name string, newCodec func() (writable.Codec[T], error), samples []T, laws func(writable.Codec[T], [][]byte, []T) error) error {
-	return exec.Guard(&plan.Op{Node: &plan.Node{Label: plan.Label{Operator: "chaintest." + name}}}, func() error {
+	return exec.Guard(plan.Label{Operator: "chaintest." + name}, func() error {
 		if len(samples) == 0 {
 			return errors.New("there are no samples to check")
 		}

@@ -16,8 +16,7 @@ import (
 )
 
 // A rehearsal is one run of a job, without its outputs, that notes the records
-// of every op. It is an exec.Runner which rewires its own copy of the plan, so
-// that real runs carry no hooks.
+// of every op. It rewires its own copy of the plan, so that real runs carry no hooks.
 type rehearsal struct {
 	trial
 	run *exec.Run
@@ -42,17 +41,20 @@ type record struct {
 
 func rehearse(ctx context.Context, job chain.Job, options []chain.Option, t trial) (*rehearsal, error) {
 	r := &rehearsal{trial: t, tapped: map[int]bool{}, records: map[int]map[int][]record{}, turns: map[turn]chan struct{}{}}
-	_, err := chain.Of[int, int]().Also(job).Collect(ctx, append(slices.Clone(options), func(c *exec.Config) {
-		c.Runner, c.Cluster, c.Workers = r, false, 1
+	own := exec.Option(func(c *exec.Config) {
+		// Records can be noted only in this process.
+		c.Runner, c.Cluster, c.Workers = nil, false, 1
+		// It goes first, so that other observers see the plan as it will run.
+		c.OnPlan = slices.Insert(c.OnPlan, 0, r.rewirePlan)
 		if t.settings != nil {
 			t.settings(c)
 		}
-	})...)
+	})
+	_, err := chain.Of[int, int]().Also(job).Collect(ctx, exec.Join(options...), own)
 	return r, err
 }
 
-// Execute implements exec.Runner.
-func (r *rehearsal) Execute(ctx context.Context, run *exec.Run) error {
+func (r *rehearsal) rewirePlan(run *exec.Run) error {
 	r.run, r.ops = run, run.Plan.Ops
 	r.findAnswers()
 	for _, op := range r.ops {
@@ -60,7 +62,7 @@ func (r *rehearsal) Execute(ctx context.Context, run *exec.Run) error {
 		node.Impl = r.rewire(op, exec.ImplOf(op))
 		op.Node = &node
 	}
-	return run.Transact(ctx, run.RunStages)
+	return nil
 }
 
 func (r *rehearsal) findAnswers() {

@@ -15,7 +15,6 @@ import (
 
 	"github.com/thence/thence/chain"
 	"github.com/thence/thence/chain/spark"
-	"github.com/thence/thence/internal/exec"
 	"github.com/thence/thence/internal/format/charset"
 	"github.com/thence/thence/internal/plan"
 	"github.com/thence/thence/internal/plan/explain"
@@ -28,7 +27,7 @@ type commandLine struct {
 	all, standard *flag.FlagSet
 
 	args             []string
-	settings         []func(*exec.Config)
+	settings         []chain.Option
 	overwrite, quiet bool
 	explain          func(*plan.Plan) string
 	reports          []string
@@ -170,7 +169,7 @@ func (c *commandLine) checkCount() error {
 }
 
 // options returns what the flags set for every execution.
-func (c *commandLine) options() []func(*exec.Config) {
+func (c *commandLine) options() []chain.Option {
 	options := slices.Clone(c.settings)
 	if c.overwrite {
 		options = append(options, chain.Overwrite())

@@ -75,25 +75,24 @@ type program struct {
 // may need that one's results, or act on its success.
 var errExplained = errors.New("the plan was explained, and nothing was run")
 
-func (p *program) run(run func(context.Context, []string) error) (err error) {
+func (p *program) run(run func(context.Context, []string) error) error {
 	options := p.options()
 	switch {
 	case spark.IsWorker():
 		// The driver does all the showing and reporting.
 	case p.explain != nil:
-		options = append(options, func(c *exec.Config) { c.Inspect = p.printPlan })
+		options = append(options, exec.Option(func(c *exec.Config) { c.OnPlan = append(c.OnPlan, p.printPlan) }))
 	default:
-		p.files, err = newReportFiles(p.reports, p.args)
-		if err != nil {
-			return usageError{err}
+		if err := p.reportFiles.add(p.reports, p.args); err != nil {
+			return err
 		}
 		if !p.quiet {
 			p.console = console.Open(os.Stderr)
 		}
-		options = append(options, p.watch)
+		options = append(options, exec.Option(p.watch))
 	}
-	ctx := exec.WithDefaults(p.untilSignal(), options...)
-	err = catchPanic(func() error { return run(ctx, p.args) })
+	ctx := exec.WithDefaults(p.untilSignal(), exec.Join(options...))
+	err := catchPanic(func() error { return run(ctx, p.args) })
 	if errors.Is(err, context.Canceled) && ctx.Err() != nil {
 		return context.Cause(ctx)
 	}
@@ -101,6 +100,7 @@ func (p *program) run(run func(context.Context, []string) error) (err error) {
 }
 
 func (p *program) printPlan(run *exec.Run) error {
+	run.OnProgress = nil // Nothing runs.
 	if _, err := os.Stdout.WriteString(p.explain(run.Plan)); err != nil {
 		return err
 	}
@@ -133,7 +133,7 @@ func (p *program) conclude(err error) int {
 		return exitUsage
 	}
 	executions, unpublished := p.ended()
-	reportErr := p.files.write(p.name, p.args, executions, err)
+	reportErr := p.reportFiles.write(p.name, p.args, executions, err)
 	switch {
 	case !isClosedPipe(err):
 		p.console.Summarize(executions)

@@ -189,3 +189,18 @@ func TestReportIsRefusedBeforeTheWork(t *testing.T) {
 	assert.Equal(t, `{"mine": 1}`, f.read("data.json"))
 	assert.NoFileExists(t, f.path("logs/run.json"))
 }
+
+func TestReportIsRefusedWhoeverRunsTheJob(t *testing.T) {
+	f := newFolder(t)
+	f.write("logs/a.txt", "a\n")
+	f.write("empty.json", "")
+	for _, program := range []string{"spark", "check"} {
+		// The first is seen in the plan, and the second once the input is listed.
+		for _, line := range []string{" -report logs/run.json logs out", " -report empty.json emp*.json out"} {
+			_, stderr := f.run(2, program+line, "SPARK_HOME="+f.dir)
+			assert.Regexp(t, "(?m)^program: .*-report .*reads or writes", stderr)
+		}
+	}
+	assert.NoFileExists(t, f.path("logs/run.json"))
+	assert.Empty(t, f.read("empty.json"))
+}

@@ -19,6 +19,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/thence/thence/chain"
+	"github.com/thence/thence/chain/chaintest"
+	"github.com/thence/thence/chain/spark"
 	"github.com/thence/thence/internal/exec"
 	"github.com/thence/thence/io"
 )
@@ -29,6 +31,13 @@ const hostile = "\x1b[2J<script>\xff"
 // programs are run by the test binary, as a process of their own.
 var programs = map[string]func(ctx context.Context, in, out string) error{
 	"copy": copyLines,
+	"spark": func(ctx context.Context, in, out string) error {
+		_, err := lines(in).Then(output(out)).Execute(ctx, spark.Cluster("local[1]"))
+		return err
+	},
+	"check": func(ctx context.Context, in, out string) error {
+		return chaintest.Check(ctx, lines(in).Then(output(out)))
+	},
 	"twice": func(ctx context.Context, in, out string) error {
 		return errors.Join(copyLines(ctx, in, out), copyLines(ctx, in, out+"2"))
 	},
@@ -54,8 +63,8 @@ var programs = map[string]func(ctx context.Context, in, out string) error{
 		return nil
 	},
 	"settings": func(ctx context.Context, _, _ string) error {
-		c := exec.Configure[chain.Option](ctx, nil)
-		fmt.Println(c.Workers, c.Memory, c.TempDir, c.Encoding, c.Overwrite, flag.Lookup("colour").Value)
+		c := exec.Configure(ctx)
+		fmt.Println(c.Workers, c.Memory, c.TempDir, c.Carried["encoding"], c.Carried["overwrite"], flag.Lookup("colour").Value)
 		return nil
 	},
 	"heap": func(context.Context, string, string) error {

@@ -16,7 +16,7 @@ import (
 	"github.com/thence/thence/internal/files/vfs"
 )
 
-// reportFiles are where -report writes. A nil one writes nowhere.
+// reportFiles are where -report writes.
 type reportFiles struct {
 	files []reportFile
 	// refused is set once a report has turned out to be in a job's way.
@@ -29,20 +29,16 @@ type reportFile struct {
 	render     func(page.Run) ([]byte, error)
 }
 
-// newReportFiles refuses, before any work, a report that could not or may not be written.
-func newReportFiles(names, args []string) (*reportFiles, error) {
-	if len(names) == 0 {
-		return nil, nil
-	}
-	r := new(reportFiles)
+// add refuses, before any work, a report that could not or may not be written.
+func (r *reportFiles) add(names, args []string) error {
 	for _, name := range names {
 		file := reportFile{name: name}
 		if err := file.check(args); err != nil {
-			return nil, file.blame(err)
+			return usageError{file.blame(err)}
 		}
 		r.files = append(r.files, file)
 	}
-	return r, nil
+	return nil
 }
 
 func (f *reportFile) check(args []string) (err error) {
@@ -108,7 +104,7 @@ func (f *reportFile) checkReplaceable() error {
 // stage writes a hidden file beside the report, and returns its path.
 func (f *reportFile) stage(content []byte) (string, error) {
 	path := filepath.Join(filepath.Dir(f.path), ".report-"+rand.Text())
-	if err := os.WriteFile(path, content, 0o666); err != nil { //nolint:gosec // Like an output, it follows the umask.
+	if err := os.WriteFile(path, content, 0o666); err != nil { // Like an output, it follows the umask.
 		_ = os.Remove(path)
 		return "", fmt.Errorf("cannot write in %s: %w", filepath.Dir(f.name), errors.Unwrap(err))
 	}
@@ -119,7 +115,7 @@ func (f *reportFile) blame(err error) error { return fmt.Errorf("-report %s: %w"
 
 // keepClearOf refuses reports that are, or lie inside, paths that a job reads or writes.
 func (r *reportFiles) keepClearOf(paths []string) error {
-	if r == nil {
+	if len(r.files) == 0 {
 		return nil
 	}
 	for _, used := range paths {
@@ -141,7 +137,7 @@ func (r *reportFiles) keepClearOf(paths []string) error {
 }
 
 func (r *reportFiles) write(program string, args []string, executions []chain.Report, failure error) error {
-	if r == nil || r.refused.Load() {
+	if r.refused.Load() {
 		return nil
 	}
 	var errs []error

@@ -1,8 +1,6 @@
 package job
 
 import (
-	"context"
-	"io"
 	"os"
 	"slices"
 	"sync"
@@ -17,8 +15,8 @@ import (
 
 // A watcher follows a program's executions, which may run at once.
 type watcher struct {
-	console *console.Console
-	files   *reportFiles
+	console     *console.Console
+	reportFiles reportFiles
 
 	mu       sync.Mutex
 	finished []chain.Report
@@ -28,11 +26,9 @@ type watcher struct {
 
 // watch is the option that has an execution followed.
 func (w *watcher) watch(c *exec.Config) {
-	e := &execution{watcher: w, runner: c.Runner, bars: w.console.Bars()}
-	c.Runner = e
-	if w.console != nil || w.files != nil {
-		chain.Progress(e.observe)(c)
-	}
+	e := &execution{watcher: w, bars: w.console.Bars()}
+	c.OnPlan, c.OnList, c.OnWrite = append(c.OnPlan, e.checkPlan), append(c.OnList, w.reportFiles.keepClearOf), append(c.OnWrite, e.beforeWrite)
+	exec.Join(chain.Progress(e.observe))(c)
 }
 
 // ended returns the reports of the executions that have ended, in the order they started.
@@ -42,74 +38,41 @@ func (w *watcher) ended() (reports []chain.Report, unpublished bool) {
 	return slices.SortedStableFunc(slices.Values(w.finished), func(a, b chain.Report) int { return a.Start.Compare(b.Start) }), w.unpublished
 }
 
-// An execution stands in front of the real runner, to see the plan before it runs.
+// An execution keeps the report files clear of one run's paths, and its bars clear of the terminal's other uses.
 type execution struct {
 	*watcher
-	runner exec.Runner
-	bars   *console.Bars
+	bars        *console.Bars
+	writesFiles bool
+}
+
+func (e *execution) checkPlan(run *exec.Run) error {
+	var paths []string
+	for _, op := range run.Plan.Ops {
+		if op.Kind == plan.Input && op.Detail == "-" && term.IsTerminal(int(os.Stdin.Fd())) {
+			e.bars.Hide()
+		}
+		if op.Kind == plan.Input || op.WritesPath() {
+			paths = append(paths, op.Detail)
+		}
+		e.writesFiles = e.writesFiles || op.WritesPath()
+	}
+	return e.reportFiles.keepClearOf(paths)
+}
+
+func (e *execution) beforeWrite(output *plan.Op) {
+	if e.bars != nil && output.Local && mayReachTerminal(output) {
+		e.bars.Hide()
+	}
 }
 
 func (e *execution) observe(report chain.Report) {
 	e.bars.Show(report)
-	if report.Done {
-		e.mu.Lock()
-		defer e.mu.Unlock()
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	e.unpublished = e.unpublished || report.Err != nil && e.writesFiles
+	if report.Done && (e.console != nil || len(e.reportFiles.files) > 0) {
 		e.finished = append(e.finished, report)
 	}
-}
-
-func (e *execution) Execute(ctx context.Context, run *exec.Run) (err error) {
-	for _, op := range run.Plan.Ops {
-		if err := e.prepare(run, op); err != nil {
-			return err
-		}
-	}
-	if e.runner != nil {
-		err = e.runner.Execute(ctx, run)
-	} else {
-		err = run.Transact(ctx, run.RunStages)
-	}
-	if err != nil && slices.ContainsFunc(run.Plan.Ops, isFileOutput) {
-		e.mu.Lock()
-		defer e.mu.Unlock()
-		e.unpublished = true
-	}
-	return err
-}
-
-func isFileOutput(op *plan.Op) bool { return op.Kind == plan.Output && !op.Local }
-
-// prepare keeps the report files clear of an input or an output, and the bars clear of the terminal's other uses.
-func (e *execution) prepare(run *exec.Run, op *plan.Op) error {
-	impl := exec.ImplOf(op)
-	if op.Kind == plan.Input && op.Detail == "-" && term.IsTerminal(int(os.Stdin.Fd())) {
-		e.bars.Hide()
-	}
-	if op.Kind == plan.Input || isFileOutput(op) {
-		if err := e.files.keepClearOf([]string{op.Detail}); err != nil {
-			return err
-		}
-	}
-	switch {
-	case op.Kind == plan.Input && e.files != nil:
-		list := impl.List
-		impl.List = func(ctx context.Context, settings exec.Settings) ([]exec.Split, []string, error) {
-			splits, paths, err := list(ctx, settings)
-			if err == nil {
-				err = e.files.keepClearOf(paths)
-			}
-			return splits, paths, err
-		}
-	case op.Local && impl.Sink != nil && e.console != nil && mayReachTerminal(op):
-		impl.Sink = announcedSink{impl.Sink, e.bars.Hide}
-	default:
-		return nil
-	}
-	// The node belongs to the chain, which is immutable; the op is this run's own.
-	node := *op.Node
-	node.Impl = impl
-	run.Update(func(*exec.Progress) { op.Node = &node })
-	return nil
 }
 
 // mayReachTerminal reports whether a streamed output's records may end up on
@@ -117,28 +80,4 @@ func (e *execution) prepare(run *exec.Run, op *plan.Op) error {
 func mayReachTerminal(op *plan.Op) bool {
 	stdout, err := os.Stdout.Stat()
 	return op.Detail != "-" || err != nil || !stdout.Mode().IsRegular()
-}
-
-// An announcedSink calls announce before each write.
-type announcedSink struct {
-	exec.Sink
-	announce func()
-}
-
-func (s announcedSink) Create(ctx context.Context, settings exec.Settings, attempt exec.Attempt) (io.WriteCloser, error) {
-	writer, err := s.Sink.Create(ctx, settings, attempt)
-	if err != nil {
-		return nil, err
-	}
-	return announcedWriter{writer, s.announce}, nil
-}
-
-type announcedWriter struct {
-	io.WriteCloser
-	announce func()
-}
-
-func (w announcedWriter) Write(block []byte) (int, error) {
-	w.announce()
-	return w.WriteCloser.Write(block)
 }

@@ -168,7 +168,7 @@ func TestAKilledWorkerAndThenCtrlC(t *testing.T) {
 	master, workers := server(t, "THENCE_SPARK_MASTER"), server(t, "THENCE_SPARK_WORKERS")
 	local, remote := startProgram(t, "outage", "").finish(t), startProgram(t, "outage", master)
 	t.Cleanup(func() {
-		revive := exec.Command("../../.ci/servers", "start", "spark") //nolint:noctx // the test's context has ended
+		revive := exec.Command("../../.ci/servers", "start", "spark") // The test's context has ended.
 		revive.Env = append(os.Environ(), "THENCE_SERVERS_STATE="+filepath.Dir(workers))
 		output, err := revive.CombinedOutput()
 		assert.NoError(t, err, "%s", output)

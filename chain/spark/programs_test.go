@@ -113,7 +113,7 @@ func results(ctx context.Context, on ...chain.Option) {
 		}).
 		Union(io.TextInput("between/json").Map(func(_ int64, line string) (string, int64) { return line, 0 }))
 	// Ranges so small make the driver fetch several.
-	_, err = mixed.Then(io.TextOutput[string, int64]("-")).Execute(ctx, append(slices.Clip(on), func(c *exec.Config) { c.RangeWeight = 250 << 10 })...)
+	_, err = mixed.Then(io.TextOutput[string, int64]("-")).Execute(ctx, append(slices.Clip(on), exec.Option(func(c *exec.Config) { c.RangeWeight = 250 << 10 }))...)
 	fmt.Println("mixed:", err)
 
 	for pair, err := range stored.All(ctx, on...) {

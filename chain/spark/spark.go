@@ -13,6 +13,7 @@
 package spark
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -37,15 +38,12 @@ func Cluster(master string, options ...Option) chain.Option {
 	for _, option := range options {
 		option(&s)
 	}
-	return func(c *exec.Config) {
-		c.Cluster, c.Runner = true, s
+	return exec.Option(func(c *exec.Config) {
+		c.Cluster, c.Runner, c.Err = true, s.execute, cmp.Or(c.Err, s.check())
 		if IsWorker() {
-			c.Runner = worker
+			c.Runner = worker.Execute
 		}
-		if c.Err == nil {
-			c.Err = s.check()
-		}
-	}
+	})
 }
 
 // Conf sets a Spark property, such as "spark.executor.cores". The last value for a key wins.
@@ -84,8 +82,7 @@ var (
 	current *application
 )
 
-// Execute implements exec.Runner.
-func (s submission) Execute(ctx context.Context, run *exec.Run) error {
+func (s submission) execute(ctx context.Context, run *exec.Run) error {
 	s.memory = run.Memory
 	return driver.Execute(ctx, run, func(ctx context.Context) (_ cluster.Scheduler, err error) {
 		if current != nil && current.serves(s) {

@@ -121,7 +121,7 @@ func (a *application) launch(ctx context.Context, command string, args []string)
 	if err != nil {
 		return err
 	}
-	cmd := exec.Command(command, args...) //nolint:noctx // the application outlives this execution
+	cmd := exec.Command(command, args...) // It has no context, as the application outlives this execution.
 	cmd.Env, cmd.Stdout, cmd.Stderr = a.environment(), a.log, a.log
 	kill, err := startApart(cmd)
 	if err != nil {

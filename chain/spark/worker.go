@@ -32,8 +32,9 @@ func becomeWorker() *cluster.Worker {
 
 func join(described string) (*cluster.Worker, error) {
 	var host struct {
-		In, Out, Cores  int
-		Shared, TempDir string
+		cluster.Host
+		// In and Out are the descriptors of the host's streams.
+		In, Out int
 	}
 	if err := json.Unmarshal([]byte(described), &host); err != nil {
 		return nil, err
@@ -42,14 +43,13 @@ func join(described string) (*cluster.Worker, error) {
 	if err := os.Unsetenv(workerVariable); err != nil {
 		return nil, err
 	}
-	w, err := cluster.NewWorker(cluster.Host{
-		In: inherit(host.In), Out: inherit(host.Out), Shared: host.Shared, TempDir: host.TempDir, Cores: host.Cores,
-		Exit: func() { os.Exit(0) },
-		Abandoned: func() {
-			time.Sleep(2 * time.Second) // A cancelled task aborts its uploads.
-			os.Exit(1)
-		},
-	})
+	host.Host.In, host.Host.Out = inherit(host.In), inherit(host.Out)
+	host.Exit = func() { os.Exit(0) }
+	host.Abandoned = func() {
+		time.Sleep(2 * time.Second) // A cancelled task aborts its uploads.
+		os.Exit(1)
+	}
+	w, err := cluster.NewWorker(host.Host)
 	if err != nil {
 		return nil, err
 	}
@@ -57,7 +57,7 @@ func join(described string) (*cluster.Worker, error) {
 	runtime.GOMAXPROCS(min(runtime.GOMAXPROCS(0), host.Cores+1))
 	// Arguments come this way, and not on a command line, as they may hold secrets.
 	args, dir := w.Invocation()
-	os.Args, exec.Fallback = args, w.Local()
+	os.Args, exec.ProcessOptions = args, []exec.Option{w.GuardLocalWrites}
 	// Where machines share no files, the folder may be missing, and is not needed.
 	if os.Chdir(dir) == nil {
 		err = os.Setenv("PWD", dir)

@@ -16,12 +16,16 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/thence/thence/chain"
+	"github.com/thence/thence/chain/chaintest"
 	"github.com/thence/thence/internal/exec"
+	"github.com/thence/thence/internal/plan"
 	"github.com/thence/thence/io"
 	"github.com/thence/thence/task"
 )
 
-func rangesOf(weight int64) chain.Option { return func(c *exec.Config) { c.RangeWeight = weight } }
+func rangesOf(weight int64) chain.Option {
+	return exec.Option(func(c *exec.Config) { c.RangeWeight = weight })
+}
 
 func constant(v int64) records {
 	return numbers(1, 1).MapValues(func(int64) int64 { return v })
@@ -67,6 +71,35 @@ func TestWorkersReplayEarlierExecutions(t *testing.T) {
 	})
 	require.NoError(t, s.drive(t.Context()))
 	require.Equal(t, []record{{Key: "[10 4950 50 25 123 1 1 7]"}}, got)
+}
+
+func TestTheDriversObserversSeeWhatItWrites(t *testing.T) {
+	var written []string
+	observer := exec.Option(func(c *exec.Config) {
+		c.OnWrite = append(c.OnWrite, func(output *plan.Op) { written = append(written, output.Operator) })
+	})
+	s := newScheduler(t, func(ctx context.Context, on chain.Option, _ bool) (err error) {
+		for _, err = range numbers(3, 3).All(ctx, observer, on) {
+			written = append(written, "record")
+		}
+		return err
+	})
+	require.NoError(t, s.drive(t.Context()))
+	assert.Equal(t, []string{"All", "record", "record", "record"}, written)
+}
+
+func TestCheckStaysOffTheClusterAndWritesNothing(t *testing.T) {
+	out := filepath.Join(t.TempDir(), "out")
+	s := newScheduler(t, func(ctx context.Context, on chain.Option, _ bool) error {
+		first := numbers(9, 3).Combine(func(a, _ int64) int64 { return a })
+		finding := chaintest.Check(ctx, first.Then(io.TextOutput[string, int64](out)), on)
+		assert.ErrorContains(t, finding, "must be commutative")
+		_, err := constant(1).Collect(ctx, on)
+		return err
+	})
+	require.NoError(t, s.drive(t.Context()))
+	assert.Len(t, s.rounds, 1)
+	assert.NoDirExists(t, out)
 }
 
 func TestARetriedTaskCountsOnce(t *testing.T) {

@@ -27,12 +27,14 @@ type division struct {
 	tasks   int
 }
 
-// add gives the last worker one more task.
-func (d *division) add(task exec.Task) {
+// add gives the last worker more tasks, of the stage's ith source.
+func (d *division) add(source int, tasks ...exec.Task) {
 	last := len(d.workers) - 1
-	task.Index, task.Part = d.tasks, last
-	d.workers[last] = append(d.workers[last], task)
-	d.tasks++
+	for _, task := range tasks {
+		task.Index, task.Source, task.Part = d.tasks, source, last
+		d.workers[last] = append(d.workers[last], task)
+		d.tasks++
+	}
 }
 
 func (d *division) addWorker() { d.workers = append(d.workers, nil) }
@@ -52,11 +54,9 @@ func routeOf(op *plan.Op, ranges []shuffle.Range, first int) Route {
 func (x *execution) divide(stage *plan.Stage, slots int) (d division) {
 	for i, source := range stage.Sources {
 		if source.Kind == plan.Input {
-			for _, splits := range bundle(x.run.Splits(source), x.run.SplitSize, slots) {
+			for _, splits := range bundle(x.run.Port(source).Tasks, x.run.SplitSize, slots) {
 				d.addWorker()
-				for _, split := range splits {
-					d.add(exec.Task{Source: i, Split: split})
-				}
+				d.add(i, splits...)
 			}
 			continue
 		}
@@ -64,7 +64,7 @@ func (x *execution) divide(stage *plan.Stage, slots int) (d division) {
 		d.feed(source, ranges, len(d.workers))
 		for _, keys := range ranges {
 			d.addWorker()
-			d.add(exec.Task{Source: i, Range: keys})
+			d.add(i, exec.Task{Range: keys})
 		}
 	}
 	if len(d.workers) == 0 {
@@ -78,15 +78,13 @@ func (x *execution) startOf(stage *plan.Stage, limit int) (d division, whole boo
 	d.addWorker()
 	for i, source := range stage.Sources {
 		if source.Kind == plan.Input {
-			for _, split := range x.run.Splits(source) {
-				d.add(exec.Task{Source: i, Split: split})
-			}
+			d.add(i, x.run.Port(source).Tasks...)
 			continue
 		}
 		ranges := x.fetchRanges(source)
 		keys := shuffle.Range{End: ranges[min(limit, len(ranges))-1].End}
 		d.feed(source, []shuffle.Range{keys}, 0)
-		d.add(exec.Task{Source: i, Range: keys})
+		d.add(i, exec.Task{Range: keys})
 		if limit < len(ranges) {
 			return d, false
 		}
@@ -101,8 +99,8 @@ func shares(total, size int64, slots int) int64 {
 }
 
 // bundle divides splits among workers, in order and by size.
-func bundle(splits []exec.Split, size int64, slots int) (bundles [][]exec.Split) {
-	weigh := func(split exec.Split) int64 { return cmp.Or(split.Size, size/4+1) }
+func bundle(splits []exec.Task, size int64, slots int) (bundles [][]exec.Task) {
+	weigh := func(split exec.Task) int64 { return cmp.Or(split.Size, size/4+1) }
 	total := lo.SumBy(splits, weigh)
 	share := total/shares(total, size, slots) + 1
 	before, last := int64(0), int64(-1)
@@ -135,5 +133,5 @@ func (x *execution) fetchRanges(source *plan.Op) []shuffle.Range {
 }
 
 func (x *execution) samplesOf(source *plan.Op) []shuffle.Sample {
-	return lo.FlatMap(source.In, func(in *plan.Op, _ int) []shuffle.Sample { return x.samples[in] })
+	return lo.FlatMap(source.In, func(in *plan.Op, _ int) []shuffle.Sample { return x.samples[in.ID] })
 }

@@ -4,12 +4,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"sync"
 
 	"github.com/dustin/go-humanize"
 
 	"github.com/thence/thence/internal/exec"
+	"github.com/thence/thence/internal/shuffle"
 )
 
 // Workers find an execution by counting, which two at once would make a matter of chance.
@@ -44,7 +44,10 @@ func (d *Driver) Execute(ctx context.Context, run *exec.Run, connect func(contex
 	if err := d.enter(cancel); err != nil {
 		return err
 	}
-	x := newExecution(d, run)
+	x := &execution{
+		driver: d, run: run, record: ended{Outline: outlineOf(run.Plan)},
+		samples: map[int][]shuffle.Sample{}, sides: map[int]string{},
+	}
 	err := run.Transact(ctx, func(ctx context.Context) error { return x.work(ctx, connect) })
 	x.record.Progress, x.record.Failure = run.Progress(), failureOf(err)
 	d.leave(x.record)
@@ -76,9 +79,4 @@ func (d *Driver) forget(name string) {
 	defer d.mu.Unlock()
 	d.broken = fmt.Errorf("an earlier execution, %s, gave this program more than %s, which every later worker would have to replay: "+
 		"write those records to an output instead, or range over them last", name, humanize.IBytes(uint64(d.MaxStreamed)))
-}
-
-func (d *Driver) job(run *exec.Run) (job, error) {
-	dir, err := os.Getwd()
-	return job{Args: os.Args, Dir: dir, Settings: run.Settings, Tuning: run.Tuning, Outline: outlineOf(run.Plan), Earlier: d.earlier}, err
 }

@@ -4,8 +4,8 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"os"
 	"slices"
-	"time"
 
 	"github.com/samber/lo"
 
@@ -22,26 +22,20 @@ type execution struct {
 	job       []byte
 	record    ended
 
-	samples map[*plan.Op][]shuffle.Sample
+	// samples are the keys that workers have seen in each shuffle, by op ID.
+	samples map[int][]shuffle.Sample
 	// sides name the shared files of the shuffles that sides read, by op ID.
 	sides map[int]string
 	// held are the stages whose blocks the scheduler keeps.
 	held []*plan.Stage
 }
 
-func newExecution(d *Driver, run *exec.Run) *execution {
-	return &execution{
-		driver: d, run: run, record: ended{Outline: outlineOf(run.Plan)},
-		samples: map[*plan.Op][]shuffle.Sample{}, sides: map[int]string{},
-	}
-}
-
 func (x *execution) work(ctx context.Context, connect func(context.Context) (Scheduler, error)) error {
-	job, err := x.driver.job(x.run)
+	dir, err := os.Getwd()
 	if err != nil {
 		return err
 	}
-	x.job = encode(job)
+	x.job = encode(job{Args: os.Args, Dir: dir, Config: x.run.Portable, Outline: x.record.Outline, Earlier: x.driver.earlier})
 	x.scheduler, err = connect(ctx)
 	if err != nil {
 		return err
@@ -53,7 +47,7 @@ func (x *execution) work(ctx context.Context, connect func(context.Context) (Sch
 		}
 	}
 	for _, stage := range x.run.Plan.Stages {
-		if err := x.runStage(ctx, stage); err != nil {
+		if err := x.run.Track(ctx, stage, func() error { return x.runStage(ctx, stage) }); err != nil {
 			return err
 		}
 		x.release(ctx, stage.ID)
@@ -63,9 +57,7 @@ func (x *execution) work(ctx context.Context, connect func(context.Context) (Sch
 
 // release frees the blocks that no stage after a given one reads.
 func (x *execution) release(ctx context.Context, done int) {
-	readLater := func(op *plan.Op) bool {
-		return slices.ContainsFunc(x.run.Plan.Readers(op), func(reader *plan.Op) bool { return reader.Stage.ID > done })
-	}
+	readLater := func(op *plan.Op) bool { return x.run.Plan.ReadAfter(op, done) }
 	x.held = slices.DeleteFunc(x.held, func(stage *plan.Stage) bool {
 		if slices.ContainsFunc(stage.Sinks(), readLater) {
 			return false
@@ -77,33 +69,15 @@ func (x *execution) release(ctx context.Context, done int) {
 	})
 }
 
-func (x *execution) runStage(ctx context.Context, stage *plan.Stage) (err error) {
-	start := time.Now()
-	x.run.Update(func(p *exec.Progress) {
-		p.Stages[stage.ID].Start = start
-		for _, in := range inputsOf(stage) {
-			p.Stages[stage.ID].BytesExpected += p.Ops[in.ID].Bytes
-		}
-	})
-	x.run.Logger.DebugContext(ctx, "stage started", "stage", stage.Name())
+func (x *execution) runStage(ctx context.Context, stage *plan.Stage) error {
 	switch {
 	case stage.Sources[0].Kind == plan.Side:
-		err = x.shareSide(ctx, stage.Sources[0])
+		return x.shareSide(ctx, stage.Sources[0])
 	case slices.ContainsFunc(stage.Ops, func(op *plan.Op) bool { return op.Local }):
-		err = x.runHere(ctx, stage)
+		return x.runHere(ctx, stage)
 	default:
-		err = x.runThere(ctx, stage)
+		return x.runThere(ctx, stage)
 	}
-	x.run.Update(func(p *exec.Progress) { p.Stages[stage.ID].End = time.Now() })
-	if err == nil {
-		x.run.Logger.InfoContext(ctx, "stage finished", "stage", stage.Name(), "time", time.Since(start))
-	}
-	return err
-}
-
-// inputsOf returns the shuffles that a stage's sources read.
-func inputsOf(stage *plan.Stage) []*plan.Op {
-	return lo.FlatMap(stage.Sources, func(source *plan.Op, _ int) []*plan.Op { return source.In })
 }
 
 func (x *execution) runThere(ctx context.Context, stage *plan.Stage) error {
@@ -120,8 +94,7 @@ func (x *execution) runThere(ctx context.Context, stage *plan.Stage) error {
 	for _, r := range results {
 		x.run.Absorb(stage, r.Outcome)
 		for id, samples := range r.Samples {
-			op := x.run.Plan.Ops[id]
-			x.samples[op] = append(x.samples[op], samples...)
+			x.samples[id] = append(x.samples[id], samples...)
 		}
 	}
 	if err != nil {
@@ -154,7 +127,7 @@ func (x *execution) runRound(ctx context.Context, stage *plan.Stage, d division,
 		Keep: slices.ContainsFunc(stage.Ops, func(op *plan.Op) bool { return op.Kind == plan.Shuffle }),
 	}
 	sides := map[int]string{}
-	for _, side := range exec.Sides(stage) {
+	for _, side := range stage.Sides() {
 		sides[side.In[0].ID] = x.sides[side.In[0].ID]
 	}
 	// A shuffle that a side reads reaches every worker whole.

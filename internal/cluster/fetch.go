@@ -62,7 +62,7 @@ func (x *execution) runHere(ctx context.Context, stage *plan.Stage) error {
 	}
 	defer file.Close() //nolint:errcheck // nothing in it is needed any more
 
-	here := detachAlone(x.run)
+	here := x.run.Detach(x.run.Portable, 1) // One worker takes the tasks in order.
 	defer here.Close()
 	fetched, keeping := 0, output.Returned
 	var fetchErr error
@@ -90,13 +90,6 @@ func (x *execution) runHere(ctx context.Context, stage *plan.Stage) error {
 	return err
 }
 
-// detachAlone returns an empty run with one worker, which takes its tasks in order.
-func detachAlone(run *exec.Run) *exec.Run {
-	settings := run.Settings
-	settings.Workers = 1
-	return run.Detach(settings, run.Tuning)
-}
-
 // keep adds a range of what an output returns to the execution's section, and reports whether to keep more.
 func (x *execution) keep(ctx context.Context, output *plan.Op, fetched *spool) (more bool, err error) {
 	d := x.driver
@@ -111,8 +104,8 @@ func (x *execution) keep(ctx context.Context, output *plan.Op, fetched *spool) (
 		d.sections = append(d.sections, section{name: x.record.File, start: d.kept.size})
 	}
 	s := &d.sections[len(d.sections)-1]
-	// Collect has no sink. Its caller holds all its records anyway.
-	if streamed := exec.ImplOf(output).Sink != nil; streamed && s.size+fetched.size > d.MaxStreamed {
+	// Collect writes no blocks. Its caller holds all its records anyway.
+	if streamed := exec.ImplOf(output).Create != nil; streamed && s.size+fetched.size > d.MaxStreamed {
 		d.forget(fmt.Sprintf("%s at %s", output.Name(), output.Site))
 		return false, nil
 	}

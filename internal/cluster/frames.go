@@ -65,12 +65,11 @@ func ReadFrame(r io.Reader, buffer []byte) (kind byte, payload []byte, err error
 
 // A job is what all the workers of an execution are told.
 type job struct {
-	Args     []string
-	Dir      string
-	Settings exec.Settings
-	Tuning   exec.Tuning
-	Outline  outline
-	Earlier  []ended
+	Args    []string
+	Dir     string
+	Config  exec.Portable
+	Outline outline
+	Earlier []ended
 }
 
 // An assignment is what one worker is told.

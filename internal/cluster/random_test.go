@@ -121,7 +121,7 @@ func TestRandomChainsGiveTheirLocalResults(t *testing.T) {
 
 		tuning := exec.Tuning{WorkerMemory: 1, RangeWeight: r.Int64N(2) << (10 + r.IntN(4)), NoCombining: r.IntN(4) == 0}
 		options := []chain.Option{
-			chain.Memory(256 << 10 << r.IntN(1+r.IntN(8))), chain.SplitSize(2 << 10 << r.IntN(6)), func(c *exec.Config) { c.Tuning = tuning },
+			chain.Memory(256 << 10 << r.IntN(1+r.IntN(8))), chain.SplitSize(2 << 10 << r.IntN(6)), exec.Option(func(c *exec.Config) { c.Tuning = tuning }),
 		}
 		var got []record
 		s := newScheduler(t, func(ctx context.Context, on chain.Option, _ bool) (err error) {

@@ -53,7 +53,7 @@ func newScheduler(t *testing.T, p program) *scheduler {
 }
 
 func (s *scheduler) drive(ctx context.Context) error {
-	return s.program(ctx, func(c *exec.Config) { c.Cluster, c.Runner = true, s }, false)
+	return s.program(ctx, exec.Option(func(c *exec.Config) { c.Cluster, c.Runner = true, s.Execute }), false)
 }
 
 func (s *scheduler) Execute(ctx context.Context, run *exec.Run) error {
@@ -144,9 +144,9 @@ func (s *scheduler) work(ctx context.Context, in []byte) (blocks []block, result
 		return nil, nil, err
 	}
 	go func() {
-		// As in a real worker, executions that name no runner get the worker's local one.
-		ctx := exec.WithDefaults(context.WithoutCancel(ctx), func(c *exec.Config) { c.Runner = worker.Local() })
-		_ = s.program(ctx, func(c *exec.Config) { c.Cluster, c.Runner = true, worker }, true)
+		// As in a real worker, every execution has this option.
+		ctx := exec.WithDefaults(context.WithoutCancel(ctx), worker.GuardLocalWrites)
+		_ = s.program(ctx, exec.Option(func(c *exec.Config) { c.Cluster, c.Runner = true, worker.Execute }), true)
 		exited <- struct{}{}
 	}()
 	<-exited

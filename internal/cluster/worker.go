@@ -32,7 +32,7 @@ type Host struct {
 	Abandoned func()
 }
 
-// A Worker is the exec.Runner of a program that a scheduler has started. It
+// A Worker runs the executions of a program that a scheduler has started. It
 // replays the driver's earlier executions, and ends the program within the next.
 type Worker struct {
 	host Host
@@ -40,7 +40,7 @@ type Worker struct {
 	mu   sync.Mutex // for out
 	out  *bufio.Writer
 	// wanted ends when the host's input does.
-	wanted context.Context //nolint:containedctx // it is the worker's own life
+	wanted context.Context
 	// executions counts those that the program has started.
 	executions atomic.Int64
 	ending     atomic.Bool
@@ -62,6 +62,7 @@ func NewWorker(host Host) (*Worker, error) {
 	wanted, abandon := context.WithCancel(context.Background())
 	w := &Worker{host: host, out: bufio.NewWriterSize(host.Out, 256<<10), wanted: wanted, received: make(chan struct{})}
 	w.job, err = decode[job](payload)
+	w.job.Config.TempDir = host.TempDir
 	go func() {
 		w.err = w.receive(in)
 		close(w.received)
@@ -96,7 +97,7 @@ func (w *Worker) receive(in io.Reader) (err error) {
 	return err
 }
 
-// Execute implements exec.Runner.
+// Execute is the Runner of the executions that the program puts on the cluster.
 func (w *Worker) Execute(ctx context.Context, run *exec.Run) error {
 	n := int(w.executions.Add(1)) - 1
 	if n > len(w.job.Earlier) {
@@ -119,18 +120,16 @@ func (w *Worker) Execute(ctx context.Context, run *exec.Run) error {
 	return nil
 }
 
-// Local returns the exec.Runner for the executions that the program keeps off the cluster.
-func (w *Worker) Local() exec.Runner { return local{w} }
-
-type local struct{ *Worker }
-
-func (l local) Execute(ctx context.Context, run *exec.Run) error {
-	withinTask := int(l.executions.Load()) > len(l.job.Earlier)
-	if output, writes := lo.Find(run.Plan.Ops, func(op *plan.Op) bool { return op.Kind == plan.Output && !op.Local }); writes && !withinTask {
-		l.fail(exec.Blame(output, errors.New("this execution is not on the cluster, but comes before one that is, so every task would write it again: "+
-			"put it on the cluster too, or skip it if spark.IsWorker()")))
-	}
-	return run.Transact(ctx, run.RunStages)
+// GuardLocalWrites is the option that ends the task if an execution that is not on the cluster would repeat the driver's writes.
+func (w *Worker) GuardLocalWrites(c *exec.Config) {
+	c.OnPlan = append(c.OnPlan, func(run *exec.Run) error {
+		output, writes := lo.Find(run.Plan.Ops, func(op *plan.Op) bool { return op.WritesPath() && exec.ImplOf(op).Endpoint != nil })
+		if withinTask := int(w.executions.Load()) > len(w.job.Earlier); writes && !run.Cluster && !withinTask {
+			w.fail(exec.Blame(output, errors.New("this execution is not on the cluster, but comes before one that is, so every task would write it again: "+
+				"put it on the cluster too, or skip it if spark.IsWorker()")))
+		}
+		return nil
+	})
 }
 
 func (w *Worker) fail(err error) { w.end(FailureFrame, encode(*failureOf(err))) }
@@ -149,12 +148,6 @@ func (w *Worker) end(kind byte, payload []byte) {
 	w.host.Exit()
 }
 
-func (w *Worker) detach(run *exec.Run, workers int) *exec.Run {
-	settings := w.job.Settings
-	settings.Workers, settings.TempDir = workers, w.host.TempDir
-	return run.Detach(settings, w.job.Tuning)
-}
-
 // replay gives the program what the driver's nth execution gave it.
 func (w *Worker) replay(ctx context.Context, run *exec.Run, n int) error {
 	past := w.job.Earlier[n]
@@ -162,9 +155,9 @@ func (w *Worker) replay(ctx context.Context, run *exec.Run, n int) error {
 		w.fail(err)
 	}
 	if len(past.Returned.Tasks) > 0 {
-		again := w.detach(run, 1)
+		again := run.Detach(w.job.Config, 1)
 		defer again.Close()
-		err := w.loadShared(ctx, again, inputsOf(run.Plan.Stages[past.Returned.Stage])[0], past.File)
+		err := w.loadShared(ctx, again, run.Plan.Stages[past.Returned.Stage].Reads()[0], past.File)
 		if err == nil {
 			_, err = again.Perform(ctx, past.Returned)
 		}
@@ -201,14 +194,14 @@ func (w *Worker) perform(ctx context.Context, whole *exec.Run) (result, error) {
 	if w.err != nil {
 		return result{}, fmt.Errorf("receiving a task: %w", w.err)
 	}
-	run, a := w.detach(whole, w.host.Cores), w.assignment
+	run, a := whole.Detach(w.job.Config, w.host.Cores), w.assignment
 	defer run.Close()
 	stage := run.Plan.Stages[a.Stage]
 	for _, op := range run.Plan.Ops {
 		var err error
 		if name, shared := a.Sides[op.ID]; shared {
 			err = w.loadShared(ctx, run, op, name)
-		} else if w.pieces != nil && slices.Contains(inputsOf(stage), op) {
+		} else if w.pieces != nil && slices.Contains(stage.Reads(), op) {
 			err = load(ctx, run, op, w.pieces.from(0))
 		}
 		if err != nil {

@@ -4,6 +4,7 @@
 package exec
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"log/slog"
@@ -14,37 +15,42 @@ import (
 	"slices"
 
 	"github.com/KimMachineGun/automemlimit/memlimit"
-)
 
-// Settings is convertible to chain.Settings, which documents the fields.
-type Settings struct {
-	Workers   int
-	Memory    int64
-	SplitSize int64
-	TempDir   string
-	Encoding  string
-	Overwrite bool
-	Cluster   bool
-}
+	"github.com/thence/thence/internal/plan"
+)
 
 // Config is all that options can set.
 type Config struct {
-	Settings
-	Tuning
+	Portable
+	Observers
 	Logger *slog.Logger
-	// Runner, if set, runs the stages in place of [Run.RunStages].
-	Runner Runner
-	// Observers are called, one at a time, while a run goes on and when it has ended.
-	Observers []func(*Run)
-	// Inspect, if set, is called in place of running, and its error is the run's.
-	Inspect func(*Run) error
+	// Runner, if set, runs the plan on a cluster, and not on this machine.
+	Runner func(context.Context, *Run) error
 	// Err is the first option's complaint about its argument.
 	Err error
 }
 
-// A Runner executes a run elsewhere.
-type Runner interface {
-	Execute(context.Context, *Run) error
+// Portable is the part of a Config that a driver sends to its workers.
+type Portable struct {
+	Workers           int
+	Memory, SplitSize int64
+	TempDir           string
+	Cluster           bool
+	Tuning
+	// Carried is for inputs and outputs, and means nothing to the engine. Its values are of basic types.
+	Carried map[string]any
+}
+
+// Observers follow a run, whoever runs it. Options add to them, so that none displaces another.
+type Observers struct {
+	// OnPlan are called before anything runs, and may refuse the run, or change its ops.
+	OnPlan []func(*Run) error
+	// OnList are given the paths that an input will read, and may refuse the run.
+	OnList []func(paths []string) error
+	// OnWrite are called before this process writes a block to an output.
+	OnWrite []func(output *plan.Op)
+	// OnProgress are called, one at a time, while the run goes on and when it has ended.
+	OnProgress []func(*Run)
 }
 
 // Tuning lets tests force rare paths on small data.
@@ -59,53 +65,62 @@ type Tuning struct {
 	AlwaysSpill bool
 }
 
-type defaultsKey struct{}
+// An Option changes a Config. It is the only Configurer.
+type Option func(*Config)
 
-// WithDefaults returns a context in which every execution applies these options before its own.
-func WithDefaults(ctx context.Context, options ...func(*Config)) context.Context {
-	return context.WithValue(ctx, defaultsKey{}, slices.Concat(defaults(ctx), options))
+// A Configurer is an Option behind an interface that shows nothing of the engine.
+type Configurer interface{ configure(*Config) }
+
+func (o Option) configure(c *Config) { o(c) }
+
+// Join returns the option that applies the given ones in turn.
+func Join[O Configurer](options ...O) Option {
+	return func(c *Config) {
+		for _, option := range options {
+			option.configure(c)
+		}
+	}
 }
 
-func defaults(ctx context.Context) []func(*Config) {
-	options, _ := ctx.Value(defaultsKey{}).([]func(*Config))
+// ProcessOptions are applied to every execution, last. A process that a cluster started sets them before main begins.
+var ProcessOptions []Option
+
+type defaultsKey struct{}
+
+// WithDefaults returns a context in which every execution applies an option before its own.
+func WithDefaults(ctx context.Context, option Option) context.Context {
+	return context.WithValue(ctx, defaultsKey{}, append(slices.Clip(defaults(ctx)), option))
+}
+
+func defaults(ctx context.Context) []Option {
+	options, _ := ctx.Value(defaultsKey{}).([]Option)
 	return options
 }
 
 // Configure applies the context's options, then the given ones, and fills in the rest.
-func Configure[O ~func(*Config)](ctx context.Context, options []O) Config {
-	c := Config{Settings: Settings{Workers: runtime.GOMAXPROCS(0)}}
-	for _, option := range defaults(ctx) {
-		option(&c)
-	}
-	for _, option := range options {
-		option(&c)
-	}
-	if c.Runner == nil {
-		c.Runner = Fallback
-	}
+func Configure(ctx context.Context, options ...Option) Config {
+	c := Config{Portable: Portable{Workers: runtime.GOMAXPROCS(0), Carried: map[string]any{}}}
+	Join(slices.Concat(defaults(ctx), options, ProcessOptions)...)(&c)
 	if c.Memory == 0 && c.Cluster {
-		c.Memory = TaskMemory
+		c.Memory = 512 << 20 // On a cluster, each task has a budget of its own.
 	} else if c.Memory == 0 {
-		c.Memory = DefaultMemory()
+		c.Memory = defaultMemory()
 	}
 	if c.WorkerMemory == 0 {
 		c.WorkerMemory = 4 << 20
 		c.Memory = max(c.Memory, 256<<10)
 	}
-	c.Workers = int(max(1, min(int64(c.Workers), c.Memory/c.WorkerMemory)))
+	c.fitWorkers()
 	if c.SplitSize == 0 && c.Cluster {
 		c.SplitSize = 128 << 20
 	} else if c.SplitSize == 0 {
 		c.SplitSize = int64(clamp(c.workerMemory()/4, 64<<10, 4<<20))
 	}
-	if c.TempDir == "" {
-		c.TempDir = os.TempDir()
-	}
-	if c.Logger == nil {
-		c.Logger = slog.New(slog.DiscardHandler)
-	}
+	c.TempDir, c.Logger = cmp.Or(c.TempDir, os.TempDir()), cmp.Or(c.Logger, slog.New(slog.DiscardHandler))
 	return c
 }
+
+func (c *Config) fitWorkers() { c.Workers = int(clamp(int64(c.Workers), 1, c.Memory/c.WorkerMemory)) }
 
 // Require records that an option's argument must be positive.
 func (c *Config) Require(option string, n int64) {
@@ -114,9 +129,9 @@ func (c *Config) Require(option string, n int64) {
 	}
 }
 
-// DefaultMemory is half of what the process may use: the least of the
+// defaultMemory is half of what the process may use: the least of the
 // machine's memory, its container's limit and GOMEMLIMIT.
-func DefaultMemory() int64 {
+func defaultMemory() int64 {
 	limit := uint64(debug.SetMemoryLimit(-1)) // A negative limit only reads it.
 	for _, provider := range []memlimit.Provider{memlimit.FromCgroup, memlimit.FromSystem} {
 		if n, err := provider(); err == nil {

@@ -1,6 +1,7 @@
 package exec
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"runtime/debug"
@@ -59,22 +60,38 @@ func panicError(label plan.Label, recovered any) *stepError {
 	return e
 }
 
-// Guard calls code that may be the user's, and returns its error, panic or Goexit as op's error.
-func Guard(op *plan.Op, f func() error) error {
+// Guard calls code that may be the user's, and returns its error, panic or Goexit as the labelled step's.
+func Guard(label plan.Label, f func() error) error {
 	result := make(chan error, 1)
 	go func() {
 		returned := false
 		defer func() {
 			if !returned {
-				result <- panicError(op.Label, recover())
+				result <- panicError(label, recover())
 			}
 		}()
 		err := f()
 		returned = true
 		if err != nil {
-			err = &stepError{label: op.Label, err: err}
+			err = &stepError{label: label, err: err}
 		}
 		result <- err
 	}()
 	return <-result
 }
+
+// Blame returns err as op's error.
+func Blame(op *plan.Op, err error) error { return &stepError{label: op.Label, err: err} }
+
+// Cancellation returns an error that matches both ctx.Err() and its cause.
+func Cancellation(ctx context.Context) error {
+	if cause := context.Cause(ctx); !errors.Is(cause, ctx.Err()) {
+		return &cancelled{cause, ctx.Err()}
+	}
+	return context.Cause(ctx)
+}
+
+type cancelled struct{ cause, kind error }
+
+func (c *cancelled) Error() string   { return c.cause.Error() }
+func (c *cancelled) Unwrap() []error { return []error{c.cause, c.kind} }

@@ -58,7 +58,7 @@ func (w *Worker) Panicked(op *plan.Op, recovered any, record string) {
 func (w *Worker) fail(err *stepError, place Place) bool {
 	if w.Live() && w.Context.Err() == nil {
 		// Finding the line is the input's code, which may panic in its turn.
-		_ = Guard(w.current, func() error { err.place = place.String(); return nil })
+		_ = Guard(w.current.Label, func() error { err.place = place.String(); return nil })
 		w.pass.fail(int(w.position.Load()), err)
 		w.halt()
 	}

@@ -14,12 +14,13 @@ type Impl struct {
 	// records (nil for a sink or a side), it returns the one that feeds the op,
 	// or a func(Task) for a source. Such a function returns false to stop its task.
 	Bind func(w *Worker, op *plan.Op, next any) any
-	// List divides an Input.
-	List func(context.Context, Settings) (splits []Split, paths []string, err error)
 	// Reserve returns the memory that a Side takes from the pool, given its store's counts.
 	Reserve func(shuffle.Stats) int64
-	// Sink is where an Output's blocks go. It is nil for one that keeps records itself.
-	Sink Sink
+	// Create opens one of an Output's parts, for its blocks, and names the attempt.
+	// It is nil for an Output that keeps records itself.
+	Create func(ctx context.Context, run *Run, op *plan.Op, part, parts int) (_ io.WriteCloser, attempt string, _ error)
+	// Endpoint is what the run's [Transaction] lists for an Input, or commits for an Output.
+	Endpoint any
 }
 
 // ImplOf returns an op's behaviour.
@@ -28,41 +29,35 @@ func ImplOf(op *plan.Op) Impl {
 	return impl
 }
 
-// Split is convertible to chain.Split.
-type Split struct {
-	Spec []byte
-	Size int64
-}
-
 // A Task is a piece of a stage that can run alone: a split or a key range.
 type Task struct {
 	// Index is the task's place in the stage's order, and Source indexes Stage.Sources.
 	Index, Source int
-	Split         Split
-	Range         shuffle.Range
+	// Spec and Size say which split, and Range which keys.
+	Spec  []byte
+	Size  int64
+	Range shuffle.Range
 	// Part is the part of the stage's outputs that it writes to.
 	Part int
 }
 
-// Attempt is convertible to chain.Attempt.
-type Attempt struct {
-	Staging     string
-	Part, Parts int
-	ID          string
-	Shuffled    bool
+// A Transaction lists a run's inputs and claims its outputs, calls work, and
+// publishes all the outputs if that succeeds, or none.
+type Transaction func(ctx context.Context, run *Run, work func(context.Context) error) error
+
+// A Port is what a run and its [Transaction] tell each other about an op.
+type Port struct {
+	// Tasks are an Input's splits.
+	Tasks []Task
+	// Staging is where an Output's attempts go. Attempts name the one that counts for each part.
+	Staging  string
+	Attempts []string
 }
 
-// Sink is the untyped part of chain.Output.
-type Sink interface {
-	Begin(ctx context.Context, settings Settings, inUse []string) (Commit, error)
-	Create(context.Context, Settings, Attempt) (io.WriteCloser, error)
-}
+// Port returns the port of an Input or an Output.
+func (r *Run) Port(op *plan.Op) *Port { return &r.states[op.ID].Port }
 
-// Commit mirrors chain.Commit.
-type Commit interface {
-	Staging() string
-	Prepare(context.Context, []Attempt) error
-	Publish(context.Context) error
-	Undo(context.Context) error
-	Close(context.Context) error
+// Transact calls work within the run's [Transaction].
+func (r *Run) Transact(ctx context.Context, work func(context.Context) error) error {
+	return r.transaction(ctx, r, work)
 }

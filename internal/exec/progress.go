@@ -1,6 +1,7 @@
 package exec
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"maps"
@@ -24,8 +25,6 @@ type StageProgress struct {
 	Start, End    time.Time
 	Tasks         int
 	BytesExpected int64
-	// Groups are the largest, largest first.
-	Groups []Group
 }
 
 // OpProgress counts what a source has read, or a sink has written.
@@ -34,15 +33,17 @@ type OpProgress struct {
 	Combined, Sorted     int64
 	Spills, SpilledBytes int64
 	Trapped              int64
+	// Largest are the largest groups that a Gather has read, largest first.
+	Largest []EncodedGroup
 }
 
-// A Group is a key and how many records a reducer was given for it.
-type Group struct {
-	Key     string
+// An EncodedGroup is a key, as its shuffle holds it, and how many records had it.
+type EncodedGroup struct {
+	Key     []byte
 	Records int64
 }
 
-// LargestGroups is how many groups a stage reports.
+// LargestGroups is how many groups are reported.
 const LargestGroups = 5
 
 // Add adds another's counts.
@@ -54,17 +55,16 @@ func (o *OpProgress) Add(other OpProgress) {
 	o.Spills += other.Spills
 	o.SpilledBytes += other.SpilledBytes
 	o.Trapped += other.Trapped
+	o.AddGroups(other.Largest...)
 }
 
-// AddGroups keeps the largest of those it has and those given.
-func (s *StageProgress) AddGroups(groups []Group) {
-	all := slices.Concat(s.Groups, groups)
-	slices.SortFunc(all, func(a, b Group) int { return cmp.Or(cmp.Compare(b.Records, a.Records), cmp.Compare(a.Key, b.Key)) })
-	s.Groups = all[:min(len(all), LargestGroups)]
-}
-
-func newProgress(p *plan.Plan) Progress {
-	return Progress{Stages: make([]StageProgress, len(p.Stages)), Ops: make([]OpProgress, len(p.Ops)), Counters: map[string]int64{}}
+// AddGroups keeps the largest of those it has and those given, in a new slice.
+func (o *OpProgress) AddGroups(groups ...EncodedGroup) {
+	all := slices.Concat(o.Largest, groups)
+	slices.SortFunc(all, func(a, b EncodedGroup) int {
+		return cmp.Or(cmp.Compare(b.Records, a.Records), bytes.Compare(a.Key, b.Key))
+	})
+	o.Largest = all[:min(len(all), LargestGroups)]
 }
 
 // Update changes the run's progress.
@@ -83,14 +83,14 @@ func (r *Run) Progress() Progress {
 	return p
 }
 
-// observe calls the observers ten times a second, and once more when it is stopped.
+// observe calls OnProgress ten times a second, and once more when it is stopped.
 // Until then they are on a goroutine of the run's, so a panic or Goexit ends the context that is returned.
 func (r *Run) observe(ctx context.Context) (_ context.Context, stop func()) {
-	if len(r.Observers) == 0 {
+	if len(r.OnProgress) == 0 {
 		return ctx, func() {}
 	}
 	notify := func() {
-		for _, observer := range r.Observers {
+		for _, observer := range r.OnProgress {
 			observer(r)
 		}
 	}
@@ -101,7 +101,7 @@ func (r *Run) observe(ctx context.Context) (_ context.Context, stop func()) {
 		for ticks := time.Tick(100 * time.Millisecond); ; {
 			select {
 			case <-ticks:
-				if err := Guard(&plan.Op{Node: &plan.Node{Label: plan.Label{Operator: "Progress"}}}, func() error { notify(); return nil }); err != nil {
+				if err := Guard(plan.Label{Operator: "Progress"}, func() error { notify(); return nil }); err != nil {
 					cancel(err)
 					return
 				}

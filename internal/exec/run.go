@@ -1,6 +1,7 @@
 package exec
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"os"
@@ -17,8 +18,9 @@ type Run struct {
 	Config
 	Plan *plan.Plan
 
-	pool   *shuffle.Pool
-	states []opState // by op ID
+	transaction Transaction
+	pool        *shuffle.Pool
+	states      []opState // by op ID
 	// limited is set once a limit has ended its stage.
 	limited atomic.Bool
 
@@ -28,8 +30,7 @@ type Run struct {
 
 // opState is what a run keeps for an op; which fields are used depends on its kind.
 type opState struct {
-	splits []Split
-	paths  []string
+	Port
 
 	store *shuffle.Store
 	// buffered counts, by task, the records of a buffer.
@@ -39,29 +40,40 @@ type opState struct {
 	freeSide func()
 	reserved int64
 
-	commit   Commit
-	staging  string
-	attempts []Attempt
-
 	trapped atomic.Int64
 }
 
+// NewPlan plans the jobs that end at roots. With an error, the plan is empty.
+func (c *Config) NewPlan(roots []*plan.Node) (*plan.Plan, error) {
+	p, err := plan.New(roots, c.Cluster)
+	if c.Err != nil || err != nil {
+		return new(plan.Plan), cmp.Or(c.Err, err)
+	}
+	return p, nil
+}
+
+func newRun(config Config, p *plan.Plan) *Run {
+	return &Run{
+		Config: config, Plan: p, pool: shuffle.NewPool(config.poolMemory()), states: make([]opState, len(p.Ops)),
+		progress: Progress{Stages: make([]StageProgress, len(p.Stages)), Ops: make([]OpProgress, len(p.Ops)), Counters: map[string]int64{}},
+	}
+}
+
 // Execute plans and runs the jobs that end at roots. The Run is for reading its progress, even after an error.
-func Execute(ctx context.Context, roots []*plan.Node, config Config) (*Run, error) {
-	r := &Run{Config: config, Plan: new(plan.Plan), pool: shuffle.NewPool(config.poolMemory())}
-	err := config.Err
-	if err == nil {
-		err = r.makePlan(roots)
+func Execute(ctx context.Context, roots []*plan.Node, config Config, transaction Transaction) (*Run, error) {
+	p, err := config.NewPlan(roots)
+	r := newRun(config, p)
+	r.transaction, r.progress.Start = transaction, time.Now()
+	for _, observe := range config.OnPlan {
+		if err == nil {
+			err = observe(r)
+		}
 	}
-	if err == nil && r.Inspect != nil {
-		return r, r.Inspect(r)
-	}
-	r.progress.Start = time.Now()
 	ctx, stopObserving := r.observe(ctx)
 	if err == nil && r.Runner != nil {
-		err = r.Runner.Execute(ctx, r)
+		err = r.Runner(ctx, r)
 	} else if err == nil {
-		err = r.Transact(ctx, r.RunStages)
+		err = r.Transact(ctx, r.runStages)
 	}
 	r.Close()
 	r.Update(func(p *Progress) { p.End, p.Err = time.Now(), err })
@@ -69,46 +81,24 @@ func Execute(ctx context.Context, roots []*plan.Node, config Config) (*Run, erro
 	return r, err
 }
 
-func (r *Run) makePlan(roots []*plan.Node) error {
-	p, err := plan.New(roots, r.Cluster)
-	if err != nil {
-		return err
-	}
-	r.Plan, r.states = p, make([]opState, len(p.Ops))
-	r.progress = newProgress(p)
-	return nil
-}
-
-// RunStages runs every stage on this machine.
-func (r *Run) RunStages(ctx context.Context) error {
+// runStages runs every stage on this machine.
+func (r *Run) runStages(ctx context.Context) error {
 	if info, err := os.Stat(r.TempDir); err != nil {
 		return fmt.Errorf("the folder for spills: %w", err)
 	} else if !info.IsDir() {
 		return fmt.Errorf("the folder for spills, %s, is not a folder", r.TempDir)
 	}
 	for _, stage := range r.Plan.Stages {
-		if err := r.RunStage(ctx, stage); err != nil {
+		if err := r.runStage(ctx, stage); err != nil {
 			return err
 		}
-		r.release(stage)
+		for _, op := range r.Plan.Ops {
+			if (op.Kind == plan.Shuffle || op.Kind == plan.Side) && !r.Plan.ReadAfter(op, stage.ID) {
+				r.free(op)
+			}
+		}
 	}
 	return nil
-}
-
-// release frees the stores and sides that no stage after this one reads.
-func (r *Run) release(done *plan.Stage) {
-	for _, op := range r.Plan.Ops {
-		if op.Kind != plan.Shuffle && op.Kind != plan.Side {
-			continue
-		}
-		last := 0
-		for _, reader := range r.Plan.Readers(op) {
-			last = max(last, reader.Stage.ID)
-		}
-		if last == done.ID {
-			r.free(op)
-		}
-	}
 }
 
 func (r *Run) free(op *plan.Op) {

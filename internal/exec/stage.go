@@ -2,7 +2,6 @@ package exec
 
 import (
 	"context"
-	"crypto/rand"
 	"math"
 	"sync"
 	"sync/atomic"
@@ -34,25 +33,17 @@ type pass struct {
 	grace    *time.Timer
 }
 
-// RunStage runs all of one stage on this machine.
-func (r *Run) RunStage(ctx context.Context, stage *plan.Stage) error {
+// Track times and logs a stage, which work runs, on this machine or elsewhere.
+func (r *Run) Track(ctx context.Context, stage *plan.Stage, work func() error) error {
 	start := time.Now()
 	r.Update(func(p *Progress) {
-		s := &p.Stages[stage.ID]
-		s.Start = start
-		for _, source := range stage.Sources {
-			for _, in := range source.In {
-				s.BytesExpected += p.Ops[in.ID].Bytes
-			}
+		p.Stages[stage.ID].Start = start
+		for _, in := range stage.Reads() {
+			p.Stages[stage.ID].BytesExpected += p.Ops[in.ID].Bytes
 		}
 	})
 	r.Logger.DebugContext(ctx, "stage started", "stage", stage.Name())
-	err := r.prepareSources(ctx, stage)
-	if err == nil {
-		tasks := r.tasks(ctx, stage)
-		r.Update(func(p *Progress) { p.Stages[stage.ID].Tasks = len(tasks) })
-		err = r.RunTasks(ctx, stage, tasks, max(stage.Sources[0].Parts, 1))
-	}
+	err := work()
 	r.Update(func(p *Progress) { p.Stages[stage.ID].End = time.Now() })
 	if err == nil {
 		r.Logger.InfoContext(ctx, "stage finished", "stage", stage.Name(), "time", time.Since(start))
@@ -60,8 +51,20 @@ func (r *Run) RunStage(ctx context.Context, stage *plan.Stage) error {
 	return err
 }
 
-// RunTasks runs tasks of a stage, given in order, whose outputs have so many parts in all.
-func (r *Run) RunTasks(ctx context.Context, stage *plan.Stage, tasks []Task, parts int) error {
+// runStage runs all of one stage on this machine.
+func (r *Run) runStage(ctx context.Context, stage *plan.Stage) error {
+	return r.Track(ctx, stage, func() error {
+		if err := r.prepareSources(ctx, stage); err != nil {
+			return err
+		}
+		tasks := r.tasks(ctx, stage)
+		r.Update(func(p *Progress) { p.Stages[stage.ID].Tasks = len(tasks) })
+		return r.runTasks(ctx, stage, tasks, max(stage.Sources[0].Parts, 1))
+	})
+}
+
+// runTasks runs tasks of a stage, given in order, whose outputs have so many parts in all.
+func (r *Run) runTasks(ctx context.Context, stage *plan.Stage, tasks []Task, parts int) error {
 	passCtx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	p := &pass{run: r, stage: stage, tasks: tasks, windows: map[*plan.Op]*window{}, cancel: cancel}
@@ -70,15 +73,13 @@ func (r *Run) RunTasks(ctx context.Context, stage *plan.Stage, tasks []Task, par
 		workers = 1
 	}
 	for _, op := range stage.Sinks() {
-		state := &r.states[op.ID]
 		if op.Kind == plan.Shuffle {
 			r.Store(ctx, op)
 			if op.Buffers && len(tasks) > 0 {
-				state.buffered = make([]int64, tasks[len(tasks)-1].Index+1)
+				r.states[op.ID].buffered = make([]int64, tasks[len(tasks)-1].Index+1)
 			}
-		} else if ImplOf(op).Sink != nil {
-			attempt := Attempt{Staging: state.staging, Parts: parts, ID: rand.Text()[:12], Shuffled: op.Shuffled}
-			p.windows[op] = newWindow(passCtx, p, op, attempt, workers)
+		} else if ImplOf(op).Create != nil {
+			p.windows[op] = newWindow(passCtx, p, op, parts, workers)
 		}
 	}
 	for range workers {
@@ -97,7 +98,7 @@ func (p *pass) finish(ctx context.Context) error {
 		p.grace.Stop()
 	}
 	if ctx.Err() != nil {
-		p.err = cancellation(ctx)
+		p.err = Cancellation(ctx)
 	}
 	for _, op := range p.stage.Sinks() {
 		if p.err != nil {
@@ -108,7 +109,7 @@ func (p *pass) finish(ctx context.Context) error {
 			if err := window.close(); p.err == nil {
 				p.err = err
 			}
-			p.run.states[op.ID].attempts = window.attempts
+			p.run.Port(op).Attempts = window.attempts
 		}
 	}
 	return p.err

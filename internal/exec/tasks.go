@@ -23,19 +23,15 @@ func (r *Run) prepareSources(ctx context.Context, stage *plan.Stage) error {
 		err := r.reserveSide(ctx, source, &stop)
 		for _, in := range source.In {
 			if err == nil {
-				err = r.Store(ctx, in).Compact(r.readMemory(storesRead(stage)), r.Workers, &stop)
+				err = r.Store(ctx, in).Compact(r.readMemory(len(stage.Reads())), r.Workers, &stop)
 			}
 			r.noteStore(in)
 		}
 		if err != nil {
-			return &stepError{label: source.Label, err: err}
+			return Blame(source, err)
 		}
 	}
 	return nil
-}
-
-func storesRead(stage *plan.Stage) int {
-	return lo.SumBy(stage.Sources, func(source *plan.Op) int { return len(source.In) })
 }
 
 // reserveSide takes a side's memory from the pool, evicting resident runs if they are in its way.
@@ -85,9 +81,7 @@ func (r *Run) tasks(ctx context.Context, stage *plan.Stage) (tasks []Task) {
 		first := len(tasks)
 		switch {
 		case source.Kind == plan.Input:
-			for _, split := range r.states[source.ID].splits {
-				tasks = append(tasks, Task{Split: split})
-			}
+			tasks = append(tasks, r.Port(source).Tasks...)
 		case source.Kind == plan.Side:
 			tasks = append(tasks, Task{})
 		case source.Parts > 1:

@@ -16,6 +16,7 @@ type window struct {
 	ctx       context.Context
 	pass      *pass
 	op        *plan.Op
+	parts     int
 	blockSize int
 	limit     int
 
@@ -29,8 +30,7 @@ type window struct {
 	all     [][]byte
 
 	// Only the worker that is writing uses these.
-	template Attempt
-	attempts []Attempt
+	attempts []string
 	part     io.WriteCloser
 }
 
@@ -44,10 +44,10 @@ type block struct{ bytes, buffer []byte }
 
 func (b block) memory() int { return max(cap(b.bytes), cap(b.buffer)) }
 
-func newWindow(ctx context.Context, p *pass, op *plan.Op, template Attempt, workers int) *window {
+func newWindow(ctx context.Context, p *pass, op *plan.Op, parts, workers int) *window {
 	memory := p.run.sinkMemory(len(p.stage.Sinks()))
 	o := &window{
-		ctx: ctx, pass: p, op: op, template: template, queues: map[int]*queue{},
+		ctx: ctx, pass: p, op: op, parts: parts, queues: map[int]*queue{},
 		blockSize: clamp(memory/8, 16, 256<<10), limit: workers * min(memory/8*7, 64<<20),
 	}
 	o.changed = sync.NewCond(&o.mu)
@@ -114,7 +114,7 @@ func (o *window) writeDue(w *Worker) {
 		b, part := q.blocks[0], o.pass.tasks[o.due].Part
 		o.writing = true
 		o.mu.Unlock()
-		err := Guard(o.op, func() error { return o.write(part, b.bytes) })
+		err := Guard(o.op.Label, func() error { return o.write(part, b.bytes) })
 		if err != nil {
 			// Nothing more may be written, so writing stays set.
 			if o.ctx.Err() == nil {
@@ -135,6 +135,9 @@ func (o *window) write(part int, bytes []byte) error {
 	if err := o.advance(part); err != nil {
 		return err
 	}
+	for _, observe := range o.pass.run.OnWrite {
+		observe(o.op)
+	}
 	_, err := o.part.Write(bytes)
 	return err
 }
@@ -149,9 +152,7 @@ func (o *window) advance(part int) error {
 		if err := o.closePart(); err != nil {
 			return err
 		}
-		attempt := o.template
-		attempt.Part = next
-		writer, err := ImplOf(o.op).Sink.Create(o.ctx, o.pass.run.Settings, attempt)
+		writer, attempt, err := ImplOf(o.op).Create(o.ctx, o.pass.run, o.op, next, o.parts)
 		if err != nil {
 			return err
 		}
@@ -176,9 +177,9 @@ func (o *window) close() (err error) {
 		if n := len(o.pass.tasks); n > 0 {
 			lastPart = o.pass.tasks[n-1].Part
 		}
-		err = Guard(o.op, func() error { return o.advance(lastPart) })
+		err = Guard(o.op.Label, func() error { return o.advance(lastPart) })
 	}
-	if closeErr := Guard(o.op, o.closePart); err == nil {
+	if closeErr := Guard(o.op.Label, o.closePart); err == nil {
 		err = closeErr
 	}
 	for _, buffer := range o.all {

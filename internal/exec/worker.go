@@ -218,11 +218,6 @@ func (w *Worker) Publish() {
 	})
 }
 
-// NoteGroups offers groups for the stage's report.
-func (w *Worker) NoteGroups(groups []Group) {
-	w.pass.run.Update(func(p *Progress) { p.Stages[w.pass.stage.ID].AddGroups(groups) })
-}
-
 // Config returns the run's configuration.
 func (w *Worker) Config() *Config { return &w.pass.run.Config }
 
@@ -240,7 +235,7 @@ func (w *Worker) NewBuffer(op *plan.Op, memory int) *shuffle.Buffer {
 
 // NewReader returns a reader of a Shuffle's store, which lasts as long as the worker.
 func (w *Worker) NewReader(op *plan.Op) *shuffle.Reader {
-	reader := w.state(op).store.NewReader(w.Config().readMemory(storesRead(w.pass.stage)), &w.stop)
+	reader := w.state(op).store.NewReader(w.Config().readMemory(len(w.pass.stage.Reads())), &w.stop)
 	w.AtExit(op, reader.Close)
 	return reader
 }

@@ -75,9 +75,9 @@ func underRaceDetector() bool {
 
 // cramped gives each worker a few kilobytes, so that a small job spills and merges as a huge one does.
 func cramped(workers int, bytesEach int64) chain.Option {
-	return func(c *exec.Config) {
+	return exec.Option(func(c *exec.Config) {
 		c.Workers, c.Memory, c.Tuning = workers, int64(workers)*bytesEach, exec.Tuning{WorkerMemory: 1, AlwaysSpill: true}
-	}
+	})
 }
 
 // openFiles returns what the process's descriptors lead to, by the descriptor's name, if that is in the world.

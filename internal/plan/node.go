@@ -2,6 +2,8 @@
 // all that can run in one pass, from its sources to shuffles and outputs.
 package plan
 
+import "cmp"
+
 // Kind is the part that a node plays in a plan.
 type Kind int
 
@@ -63,6 +65,22 @@ type Node struct {
 	// Local marks an Output that only the calling process can write, and Returned one that goes to the caller's code.
 	Local, Returned bool
 }
+
+// WritesPath reports whether the node is an Output whose Detail is a path, and no stream.
+func (n *Node) WritesPath() bool { return n.Kind == Output && !n.Local }
+
+// Role returns the node's part in plans and reports.
+func (n *Node) Role() string {
+	switch {
+	case n.Combines:
+		return "combine"
+	case n.Kind == Shuffle && n.Buffers:
+		return "buffer"
+	}
+	return cmp.Or(roles[n.Kind], "step")
+}
+
+var roles = map[Kind]string{Input: "input", Gather: "read", Side: "side", Rejects: "trap", Shuffle: "shuffle", Output: "output"}
 
 // A Label says what a node is, to the user.
 type Label struct {

@@ -194,7 +194,22 @@ func (s *Stage) Sinks() []*Op {
 	return lo.Filter(s.Ops, func(op *Op, _ int) bool { return op.Kind == Shuffle || op.Kind == Output })
 }
 
+// Reads returns the shuffles that the stage's sources read.
+func (s *Stage) Reads() []*Op {
+	return lo.FlatMap(s.Sources, func(source *Op, _ int) []*Op { return source.In })
+}
+
+// Sides returns the Side ops whose values the stage needs.
+func (s *Stage) Sides() []*Op {
+	return lo.Uniq(lo.FlatMap(s.Ops, func(op *Op, _ int) []*Op { return op.Sides }))
+}
+
 // Readers returns the ops that read a Shuffle's store or a Side's value.
 func (p *Plan) Readers(of *Op) []*Op {
 	return lo.Filter(p.Ops, func(op *Op, _ int) bool { return slices.Contains(op.In, of) || slices.Contains(op.Sides, of) })
+}
+
+// ReadAfter reports whether a stage after the one with a given ID reads a Shuffle's store or a Side's value.
+func (p *Plan) ReadAfter(op *Op, stage int) bool {
+	return slices.ContainsFunc(p.Readers(op), func(reader *Op) bool { return reader.Stage.ID > stage })
 }

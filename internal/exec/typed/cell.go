@@ -11,7 +11,9 @@ import (
 	"reflect"
 	"regexp"
 
+	"github.com/thence/thence/internal/exec"
 	"github.com/thence/thence/internal/mem/footprint"
+	"github.com/thence/thence/internal/plan"
 	"github.com/thence/thence/internal/schema/codec"
 )
 
@@ -61,22 +63,20 @@ func (c *Cell) footprint(limit int) int {
 
 // Text returns the variable's text form, or else Go's own, for a message or a trap.
 func (c *Cell) Text() string {
+	text := fmt.Sprintf("(a %v)", c.variable.Type())
 	// The value's own marshalling may be what has just panicked or called runtime.Goexit.
-	text, done := fmt.Sprintf("(a %v)", c.variable.Type()), make(chan struct{})
-	go func() {
-		defer close(done)
-		defer func() { _ = recover() }()
+	_ = exec.Guard(plan.Label{}, func() error {
 		form, err := codec.Text(c.variable.Type())
 		if err != nil {
-			return // Printing it might never end, and addresses mean nothing.
+			return err // Printing it might never end, and addresses mean nothing.
 		}
 		if b, err := form.Append(nil, c.address, true); err == nil {
 			text = string(b)
 		} else if _, err := c.appendValue(nil); err == nil {
 			text = fmt.Sprintf("%+v", c.variable)
 		}
-	}()
-	<-done
+		return nil
+	})
 	return text
 }
 

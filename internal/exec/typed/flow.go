@@ -70,6 +70,14 @@ func (f *Flow) Fork(live func() bool, next []any) any {
 // Check returns why the key and the value cannot both be stored as values, or nil.
 func (f *Flow) Check() error { return cmp.Or(checkValue(f.key), checkValue(f.value)) }
 
+// KeyText returns the text of a key that a shuffle holds.
+func (f *Flow) KeyText(encoded []byte) string {
+	key := f.NewRecord().Key
+	// It was decoded once before. At worst the text is that of a zero key.
+	_ = exec.Guard(plan.Label{}, func() error { _, err := key.decodeKey(encoded); return err })
+	return key.Text()
+}
+
 // A Record is a cell for a key and one for a value.
 type Record struct {
 	Key, Value *Cell
@@ -109,11 +117,7 @@ func (r *Record) text() string { return r.Key.Text() + "\t" + r.Value.Text() }
 // Guard returns the func(K, V) bool of a sink, which fills the cells, calls f,
 // and blames op and the record for its error or panic.
 func (r *Record) Guard(w *exec.Worker, op *plan.Op, f func() error) any {
-	return r.In(r.guard(w, op, f))
-}
-
-func (r *Record) guard(w *exec.Worker, op *plan.Op, f func() error) func() bool {
-	return func() bool {
+	return r.In(func() bool {
 		returned := false
 		defer func() {
 			if !returned {
@@ -126,7 +130,7 @@ func (r *Record) guard(w *exec.Worker, op *plan.Op, f func() error) func() bool 
 			return w.FailRecord(op, r.text(), err)
 		}
 		return w.Live()
-	}
+	})
 }
 
 // Describe returns a record as text, for a message or a trap.

@@ -2,7 +2,6 @@ package typed
 
 import (
 	"bytes"
-	"slices"
 
 	"github.com/samber/lo"
 
@@ -41,25 +40,15 @@ type Groups struct {
 	present []bool
 	encoded []byte
 	// serial changes when a group ends, which makes its values stale.
-	serial  uint64
-	largest []largeGroup
-}
-
-type largeGroup struct {
-	key     []byte
-	records int64
+	serial uint64
 }
 
 // NewGroups returns one worker's walk of op's shuffles, which keeps the current key where key points.
 func NewGroups(w *exec.Worker, op *plan.Op, key any) *Groups {
 	g := &Groups{worker: w, op: op, key: NewCell(key), present: make([]bool, len(op.In))}
 	g.readers = lo.Map(op.In, func(in *plan.Op, _ int) *shuffle.Reader { return w.NewReader(in) })
-	w.AtFinish(op, g.reportLargest)
 	return g
 }
-
-// KeyText returns the current key as text.
-func (g *Groups) KeyText() string { return g.key.Text() }
 
 // Has reports whether the ith shuffle has the current key.
 func (g *Groups) Has(i int) bool { return g.present[i] }
@@ -87,7 +76,7 @@ func (g *Groups) walk(visit func()) {
 		}
 	}()
 	// Combined records say nothing of a group's size.
-	measure := !g.op.In[0].Combines
+	measure, counts := !g.op.In[0].Combines, g.worker.Counts(g.op)
 	for passed := int64(0); g.worker.Live() && g.enter(); {
 		visiting = true
 		visit()
@@ -99,8 +88,8 @@ func (g *Groups) walk(visit func()) {
 			reader.Leave()
 			passed += reader.Records
 		}
-		if n := passed - before; measure && (len(g.largest) < exec.LargestGroups || n > g.largest[len(g.largest)-1].records) {
-			g.noteLarge(n)
+		if n := passed - before; measure && (len(counts.Largest) < exec.LargestGroups || n > counts.Largest[exec.LargestGroups-1].Records) {
+			counts.AddGroups(exec.EncodedGroup{Key: bytes.Clone(g.encoded), Records: n})
 		}
 	}
 }
@@ -126,23 +115,6 @@ func (g *Groups) enter() bool {
 	}
 	_, err := g.key.decodeKey(g.encoded)
 	return err == nil || g.worker.Fail(g.op, err)
-}
-
-func (g *Groups) noteLarge(records int64) {
-	at := len(g.largest)
-	for at > 0 && g.largest[at-1].records < records {
-		at--
-	}
-	g.largest = slices.Insert(g.largest, at, largeGroup{slices.Clone(g.encoded), records})
-	g.largest = g.largest[:min(len(g.largest), exec.LargestGroups)]
-}
-
-func (g *Groups) reportLargest() {
-	const longestKey = 200
-	g.worker.NoteGroups(lo.Map(g.largest, func(group largeGroup, _ int) exec.Group {
-		_, _ = g.key.decodeKey(group.key) // It was decoded once before.
-		return exec.Group{Key: lo.Ellipsis(g.key.Text(), longestKey), Records: group.records}
-	}))
 }
 
 // check fails the worker if a reader has, before anything is made of values that were cut short.

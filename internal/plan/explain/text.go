@@ -56,28 +56,7 @@ func numbers(ops []*plan.Op) string {
 	return strings.Join(lo.Map(ops, func(op *plan.Op, _ int) string { return number(op) }), " and ")
 }
 
-func action(op *plan.Op) string {
-	switch {
-	case op.Kind == plan.Input:
-		return "input"
-	case op.Kind == plan.Gather:
-		return "read"
-	case op.Kind == plan.Side:
-		return "side"
-	case op.Kind == plan.Rejects:
-		return "trap"
-	case op.Kind == plan.Output:
-		return "output"
-	case op.Kind != plan.Shuffle:
-		return "step"
-	case op.Combines:
-		return "combine, shuffle"
-	case op.Buffers:
-		return "buffer"
-	default:
-		return "shuffle"
-	}
-}
+func action(op *plan.Op) string { return lo.Ternary(op.Combines, "combine, shuffle", op.Role()) }
 
 func types(op *plan.Op) string {
 	key, value := op.Flow.Types()

@@ -1,0 +1,129 @@
+package chain
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/samber/lo"
+
+	"github.com/thence/thence/internal/exec"
+	"github.com/thence/thence/internal/plan"
+)
+
+// A transaction is one execution's dealings with its inputs and outputs.
+type transaction struct {
+	run *exec.Run
+	// paths are those that the inputs will read.
+	paths  []string
+	claims []claim
+}
+
+// A claim is an output that has begun.
+type claim struct {
+	op     *plan.Op
+	commit Commit
+}
+
+// call returns the error, panic or Goexit of one of the commit's methods as the output's.
+func (c claim) call(ctx context.Context, method func(Commit, context.Context) error) error {
+	return exec.Guard(c.op.Label, func() error { return method(c.commit, ctx) })
+}
+
+// transact is the [exec.Transaction] of every execution.
+func transact(ctx context.Context, run *exec.Run, work func(context.Context) error) (err error) {
+	t := &transaction{run: run}
+	defer func() { err = t.close(context.WithoutCancel(ctx), err) }()
+	for _, phase := range []func(context.Context) error{t.each(plan.Input, t.list), t.each(plan.Output, t.begin), work, t.prepare} {
+		if ctx.Err() == nil {
+			err = phase(ctx)
+		}
+		if ctx.Err() != nil {
+			return exec.Cancellation(ctx)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return t.publish(context.WithoutCancel(ctx))
+}
+
+// each returns the phase that calls f for each input, or each output, until one fails.
+func (t *transaction) each(kind plan.Kind, f func(context.Context, *plan.Op) error) func(context.Context) error {
+	return func(ctx context.Context) (err error) {
+		for _, op := range t.run.Plan.Ops {
+			if err == nil && op.Kind == kind && exec.ImplOf(op).Endpoint != nil {
+				err = exec.Guard(op.Label, func() error { return f(ctx, op) })
+			}
+		}
+		return err
+	}
+}
+
+func (t *transaction) list(ctx context.Context, op *plan.Op) error {
+	listing, err := exec.ImplOf(op).Endpoint.(lister).List(ctx, settingsOf(&t.run.Config))
+	for _, observe := range t.run.OnList {
+		if err == nil {
+			err = observe(listing.Paths)
+		}
+	}
+	t.paths = append(t.paths, listing.Paths...)
+	port, size := t.run.Port(op), int64(0)
+	for _, split := range listing.Splits {
+		port.Tasks = append(port.Tasks, exec.Task{Spec: split.Spec, Size: split.Size})
+		size += split.Size
+	}
+	t.run.Update(func(p *exec.Progress) { p.Stages[op.Stage.ID].BytesExpected += size })
+	return err
+}
+
+func (t *transaction) begin(ctx context.Context, op *plan.Op) error {
+	inUse := slices.Clone(t.paths)
+	for _, other := range t.run.Plan.Ops {
+		if other != op && other.WritesPath() {
+			inUse = append(inUse, other.Detail)
+		}
+	}
+	commit, err := exec.ImplOf(op).Endpoint.(destination).Begin(ctx, settingsOf(&t.run.Config), inUse)
+	if err == nil {
+		t.claims = append(t.claims, claim{op, commit})
+		t.run.Port(op).Staging = commit.Staging()
+	}
+	return err
+}
+
+func (t *transaction) prepare(ctx context.Context) error {
+	for _, c := range t.claims {
+		ids := t.run.Port(c.op).Attempts
+		attempts := lo.Map(ids, func(id string, part int) Attempt { return attemptAt(t.run, c.op, part, len(ids), id) })
+		if err := exec.Guard(c.op.Label, func() error { return c.commit.Prepare(ctx, attempts) }); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (t *transaction) publish(ctx context.Context) error {
+	for i, c := range t.claims {
+		if err := c.call(ctx, Commit.Publish); err != nil {
+			for _, published := range slices.Backward(t.claims[:i]) {
+				err = errors.Join(err, published.call(ctx, Commit.Undo))
+			}
+			return err
+		}
+		t.run.Logger.InfoContext(ctx, "output published", "output", c.op.Name())
+	}
+	return nil
+}
+
+// close adds its failures to the run's, if any: outputs that are published stay a success.
+func (t *transaction) close(ctx context.Context, runErr error) error {
+	for _, c := range slices.Backward(t.claims) {
+		if err := c.call(ctx, Commit.Close); err != nil && runErr != nil {
+			runErr = errors.Join(runErr, err)
+		} else if err != nil {
+			t.run.Logger.WarnContext(ctx, "could not clean up", "error", err)
+		}
+	}
+	return runErr
+}
