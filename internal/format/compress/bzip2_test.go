@@ -41,24 +41,66 @@ func TestBzip2RunsAcrossReadsAndBlocks(t *testing.T) {
 }
 
 func TestNoFlippedBitGivesOtherBzip2Text(t *testing.T) {
-	for bit := range 8 * len(fixture(t, "members.bz2")) {
-		stored := fixture(t, "members.bz2")
-		stored[bit/8] ^= 1 << (bit % 8)
-		if plain, err := read(".bz2", bytes.NewReader(stored)); err == nil {
+	stored := fixture(t, "members.bz2")
+	for bit := range 8 * len(stored) {
+		if plain, err := read(".bz2", bytes.NewReader(flipped(stored, bit))); err == nil {
 			require.Equal(t, "a\nbc\n", plain, "bit %d", bit)
 		}
 	}
 }
 
+// flipped counts bits as the format does, from the first byte's highest.
+func flipped(stored []byte, bit int) []byte {
+	stored = slices.Clone(stored)
+	stored[bit/8] ^= 0x80 >> (bit % 8)
+	return stored
+}
+
+// endsAtIrregularCode reports whether the last block that can be read has a
+// Huffman code with too few words or too many. No encoder writes one.
+func endsAtIrregularCode(stored []byte) bool {
+	var d Bzip2
+	d.Reset(bytes.NewReader(stored))
+	_, _ = io.CopyN(io.Discard, &d, mostRead)
+	return slices.ContainsFunc(d.block.codes[:], func(code huffmanCode) bool {
+		words := 0
+		for length, count := range code.counts {
+			words += count << (bzip2MaxCode - length)
+		}
+		return words != 0 && words != 1<<bzip2MaxCode
+	})
+}
+
+// FuzzBzip2 requires the standard library's verdict and text, but for what that
+// reads otherwise than the bzip2 program does: randomised blocks and irregular codes.
 func FuzzBzip2(f *testing.F) {
-	f.Add(hadoopStream(f, "lines-block-bzip2.seq"))
-	f.Add(hadoopStream(f, "lines-record-bzip2.seq"))
-	f.Add(fixture(f, "members.bz2"))
+	// This is from "bzip2 -2": one block of 120 kB, with six codes and every byte, some so rare that their words are long.
+	skewed, members := fixture(f, "skewed.bz2"), fixture(f, "members.bz2")
+	sound := [][]byte{skewed, members, fixture(f, "runs.bz2"), hadoopStream(f, "lines-block-bzip2.seq"), hadoopStream(f, "lines-record-bzip2.seq")}
+	for _, stored := range sound {
+		f.Add(stored)
+	}
+	f.Add(slices.Concat([]byte("BZh1"), skewed[4:]))
+	const seventhCode = 411
+	f.Add(flipped(skewed, seventhCode))
+	for n := range members {
+		f.Add(members[:n+1])
+	}
+	for bit := range 8 * len(members) {
+		f.Add(flipped(members, bit))
+	}
 	f.Fuzz(func(t *testing.T, stored []byte) {
 		got, err := read(".bz2", bytes.NewReader(stored))
 		want, wantErr := io.ReadAll(io.LimitReader(bzip2.NewReader(bytes.NewReader(stored)), mostRead))
-		if err == nil && wantErr == nil && len(want) < mostRead {
-			require.Equal(t, string(want), got)
+		switch {
+		case len(stored) == 0 || len(want) == mostRead:
+		case wantErr == nil && err == nil:
+			require.Zero(t, strings.Compare(string(want), got))
+		case wantErr == nil:
+			require.False(t, lo.ContainsBy(sound, func(s []byte) bool { return bytes.Equal(s, stored) }), err)
+			require.True(t, endsAtIrregularCode(stored), err)
+		case err == nil:
+			require.Regexp(t, "randomized|Huffman tree", wantErr.Error())
 		}
 	})
 }
