@@ -1,12 +1,14 @@
 package chain_test
 
 import (
-	"errors"
+	"fmt"
 	"iter"
 	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
+	"testing/synctest"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -85,17 +87,32 @@ func TestTheReportCountsEachStage(t *testing.T) {
 }
 
 func TestTheEarliestErrorIsTheOneReturned(t *testing.T) {
-	laterFailed := make(chan struct{})
-	errFirst := errors.New("first")
-	_, err := numbers(2).Try(func(_ *chain.Context, k, _ int, _ func(int, int)) error {
-		if k == 1 {
-			close(laterFailed)
-			return errors.New("second")
-		}
-		<-laterFailed
-		return errFirst
-	}).Collect(t.Context(), chain.Workers(2))
-	require.ErrorIs(t, err, errFirst)
+	const ms, never = time.Millisecond, time.Hour
+	for name, c := range map[string]struct {
+		failsAfter []time.Duration // by task
+		want       string
+		took       time.Duration
+	}{
+		"earlier tasks go on":           {[]time.Duration{300 * ms, 200 * ms, 100 * ms}, "task 0", 300 * ms},
+		"later tasks are stopped":       {[]time.Duration{100 * ms, 200 * ms, never}, "task 0", 100 * ms},
+		"earlier tasks are not awaited": {[]time.Duration{never, 200 * ms, 100 * ms}, "task 1", 600 * ms},
+	} {
+		t.Run(name, func(t *testing.T) {
+			// The bubble's clock moves only when all its goroutines wait, so the order of events is certain.
+			synctest.Test(t, func(t *testing.T) {
+				start := time.Now()
+				_, err := numbers(3).Try(func(ctx *chain.Context, task, _ int, _ func(int, int)) error {
+					select {
+					case <-time.After(c.failsAfter[task]):
+					case <-ctx.Done():
+					}
+					return fmt.Errorf("task %d", task)
+				}).Collect(t.Context(), chain.Workers(3), chain.Memory(64<<20))
+				require.ErrorContains(t, err, c.want)
+				require.Equal(t, c.took, time.Since(start))
+			})
+		})
+	}
 }
 
 func TestANamedStepNamesItsOperators(t *testing.T) {
