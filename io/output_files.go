@@ -12,6 +12,8 @@ import (
 	"github.com/thence/thence/chain"
 	"github.com/thence/thence/internal/files/commit"
 	"github.com/thence/thence/internal/files/vfs"
+	"github.com/thence/thence/internal/format/compress"
+	"github.com/thence/thence/internal/format/part"
 )
 
 // A fileOutput is an [Output] without its types. It does nearly all the work,
@@ -96,6 +98,28 @@ func (f *fileOutput) checkShape() error {
 	return nil
 }
 
+// compressor returns the codec that the path's ending and the options ask for, or nil.
+func (f *fileOutput) compressor(fileType FileType) (*compress.Codec, error) {
+	codec, err := compress.ForOutput(vfs.Base(f.path))
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", f.path, err)
+	}
+	if name := f.options.compression; name != nil {
+		named, err := compress.Named(*name)
+		if err != nil {
+			return nil, fmt.Errorf("io.Compression(%q): %w", *name, err)
+		}
+		if named != codec && (codec != nil || f.options.singleFile && !f.stream) {
+			return nil, fmt.Errorf("io.Compression(%q) needs %s to end in %s", *name, f.path, named.Endings[0])
+		}
+		codec = named
+	}
+	if codec != nil && fileType.Uncompressible {
+		return nil, fmt.Errorf("the files of %s cannot be compressed with %s as a whole", fileType.Kind, codec.Name)
+	}
+	return codec, nil
+}
+
 func (f *fileOutput) Begin(ctx context.Context, settings chain.Settings, inUse []string) (chain.Commit, error) {
 	if f.stream {
 		return streamCommit{}, nil
@@ -118,19 +142,28 @@ func (f *fileOutput) Create(ctx context.Context, settings chain.Settings, attemp
 	if err != nil {
 		return nil, err
 	}
-	part := &partWriter{codec: codec, format: func(file io.Writer) (io.WriteCloser, error) { return f.format.Writer(settings, file) }}
+	writer := &part.Writer{Codec: codec, Format: func(file io.Writer) (io.WriteCloser, error) { return f.format.Writer(settings, file) }}
+	start := func(file io.WriteCloser, err error) (io.WriteCloser, error) {
+		if err != nil {
+			return nil, err
+		}
+		return writer, writer.Start(file)
+	}
 	if f.stream {
-		return part.started(vfs.OpenStream(ctx, f.path))
+		return start(vfs.OpenStream(ctx, f.path))
 	}
 	staged, err := commit.OpenAttempt(ctx, attempt.Staging, attemptName(attempt))
 	if err != nil {
 		return nil, err
 	}
-	name := lo.Ternary(f.options.singleFile, commit.OnlyFile, partName(attempt)+fileType.Ending+codec.ending)
-	if len(f.columns) == 0 {
-		return part.started(staged.Create(ctx, "", name))
+	name := partName(attempt) + fileType.Ending
+	if codec != nil {
+		name += codec.Endings[0]
 	}
-	return newFolderWriter(ctx, part, staged, name), nil
+	if len(f.columns) > 0 {
+		return writer.InFolders(ctx, staged, name), nil
+	}
+	return start(staged.Create(ctx, "", lo.Ternary(f.options.singleFile, commit.OnlyFile, name)))
 }
 
 func attemptName(attempt chain.Attempt) string { return fmt.Sprintf("%d-%s", attempt.Part, attempt.ID) }

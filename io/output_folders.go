@@ -1,30 +1,8 @@
 package io
 
-import (
-	"bytes"
-	"cmp"
-	"context"
-	"encoding/binary"
-	"io"
-	"slices"
+import "github.com/thence/thence/internal/format/part"
 
-	"golang.org/x/sync/errgroup"
-
-	"github.com/thence/thence/internal/files/commit"
-)
-
-// A partitioned output's block is a run of segments: one of the format's blocks,
-// its folder, and the lengths of the two. With the lengths last, the encoder can
-// reopen the last segment and needs to remember nothing.
-const segmentLengths = 8 + 4
-
-func lastSegment(block []byte) (earlier, records, folder []byte) {
-	folderEnd := len(block) - segmentLengths
-	folderStart := folderEnd - int(binary.LittleEndian.Uint32(block[folderEnd+8:]))
-	start := folderStart - int(binary.LittleEndian.Uint64(block[folderEnd:]))
-	return block[:start], block[start:folderStart], block[folderStart:folderEnd]
-}
-
+// segmentEncoder returns an encoder that labels the records of a block with their folders.
 func segmentEncoder[K, V any](name folderNamer[K, V], encode func([]byte, K, V) ([]byte, error)) func([]byte, K, V) ([]byte, error) {
 	var folder []byte
 	return func(block []byte, key K, value V) (_ []byte, err error) {
@@ -32,7 +10,7 @@ func segmentEncoder[K, V any](name folderNamer[K, V], encode func([]byte, K, V) 
 		if err != nil {
 			return block, err
 		}
-		earlier, records := openSegment(block, folder)
+		earlier, records := part.OpenSegment(block, folder)
 		grown, err := encode(records, key, value)
 		if err != nil {
 			if len(earlier) == len(block) {
@@ -40,95 +18,6 @@ func segmentEncoder[K, V any](name folderNamer[K, V], encode func([]byte, K, V) 
 			}
 			grown = records // The encoder may have written over what follows them.
 		}
-		return closeSegment(earlier, records, grown, folder), err
+		return part.CloseSegment(earlier, records, grown, folder), err
 	}
-}
-
-// openSegment divides a block at the records to which a folder's next one is added.
-func openSegment(block, folder []byte) (earlier, records []byte) {
-	if len(block) > 0 {
-		if before, last, lastFolder := lastSegment(block); bytes.Equal(lastFolder, folder) {
-			return before, last
-		}
-	}
-	return block, block[len(block):]
-}
-
-// closeSegment returns the block in which the opened records have grown.
-func closeSegment(earlier, records, grown, folder []byte) (block []byte) {
-	if len(grown) > 0 && cap(records) > 0 && &grown[0] == &records[:1][0] {
-		block = earlier[:len(earlier)+len(grown)]
-	} else {
-		block = append(earlier, grown...)
-	}
-	block = binary.LittleEndian.AppendUint64(append(block, folder...), uint64(len(grown)))
-	return binary.LittleEndian.AppendUint32(block, uint32(len(folder)))
-}
-
-// closingAtOnce is how many finished files a part may be syncing or uploading.
-// That wait, and not the writing, is most of what a small file costs.
-const closingAtOnce = 8
-
-// A folderWriter gives each folder a file. Folders come one after another, so it writes one at a time.
-type folderWriter struct {
-	ctx      context.Context
-	part     *partWriter
-	attempt  *commit.Attempt
-	name     string
-	closing  *errgroup.Group
-	folder   string
-	segments []segment
-}
-
-type segment struct{ records, folder []byte }
-
-func newFolderWriter(ctx context.Context, part *partWriter, attempt *commit.Attempt, name string) *folderWriter {
-	closing, ctx := errgroup.WithContext(ctx)
-	closing.SetLimit(closingAtOnce)
-	return &folderWriter{ctx: ctx, part: part, attempt: attempt, name: name, closing: closing}
-}
-
-func (w *folderWriter) Write(block []byte) (int, error) {
-	w.segments = w.segments[:0]
-	for rest := block; len(rest) > 0; {
-		earlier, records, folder := lastSegment(rest)
-		w.segments, rest = append(w.segments, segment{records, folder}), earlier
-	}
-	for _, next := range slices.Backward(w.segments) {
-		if err := w.write(next); err != nil {
-			return 0, cmp.Or(context.Cause(w.ctx), err)
-		}
-	}
-	return len(block), nil
-}
-
-func (w *folderWriter) write(next segment) error {
-	if string(next.folder) != w.folder {
-		if err := cmp.Or(w.part.Close(), w.ctx.Err()); err != nil {
-			return err
-		}
-		w.folder = string(next.folder)
-		file, err := w.attempt.Create(w.ctx, w.folder, w.name)
-		if _, err := w.part.started(closedLater{file, w.closing}, err); err != nil {
-			return err
-		}
-	}
-	_, err := w.part.Write(next.records)
-	return err
-}
-
-func (w *folderWriter) Close() (err error) {
-	defer func() { err = cmp.Or(w.closing.Wait(), err) }()
-	return w.part.Close()
-}
-
-// A closedLater file leaves its closing, and the error from that, to a group.
-type closedLater struct {
-	io.WriteCloser
-	group *errgroup.Group
-}
-
-func (c closedLater) Close() error {
-	c.group.Go(c.WriteCloser.Close)
-	return nil
 }

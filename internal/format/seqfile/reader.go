@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"io"
 	"math"
+
+	"github.com/thence/thence/internal/format/compress"
 )
 
 // blockAllowance is how much more than the longest record a block may hold.
@@ -30,7 +32,7 @@ type Reader struct {
 	in      *source
 	end     int64
 	limit   int
-	inflate inflater
+	inflate compress.Inflater
 	done    bool
 	at      int64 // the offset of the record or block being read
 	value   []byte
@@ -78,7 +80,7 @@ func newSource(r io.Reader, start, end int64) *source {
 func newReader(header Header, in *source, end, limit int64) (r *Reader, err error) {
 	r = &Reader{Header: header, in: in, end: end, limit: int(min(limit, math.MaxInt32-2*blockAllowance))}
 	if header.codec != "" {
-		r.inflate, err = newInflater(header.codec)
+		r.inflate, err = compress.NewInflater(header.codec)
 	}
 	return r, err
 }
@@ -247,7 +249,7 @@ func cutField(lengths, data *[]byte) (field []byte, ok bool) {
 }
 
 func inflateError(err error) error {
-	if errors.Is(err, ErrTooLong) {
+	if errors.Is(err, compress.ErrTooLong) {
 		return ErrTooLong
 	}
 	// The cause is not wrapped: an io.EOF here is not the end of the records.

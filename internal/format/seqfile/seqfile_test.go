@@ -19,6 +19,8 @@ import (
 	"github.com/samber/lo"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/thence/thence/internal/format/compress"
 )
 
 const testLimit = 2 << 20
@@ -258,9 +260,9 @@ func FuzzReader(f *testing.F) {
 func TestBzip2StopsAtTheLimit(t *testing.T) {
 	const name = "randomised-bzip2.seq"
 	file := samples(t, name)[name]
-	values, inflate := file[bytes.LastIndex(file, []byte("BZh9")):], lo.Must(newInflater("BZip2Codec"))
+	values, inflate := file[bytes.LastIndex(file, []byte("BZh9")):], lo.Must(compress.NewInflater("BZip2Codec"))
 	_, err := inflate(nil, values, 399_999)
-	require.ErrorIs(t, err, ErrTooLong)
+	require.ErrorIs(t, inflateError(err), ErrTooLong)
 	want := bytes.Repeat([]byte{0, 0, 0, 1}, 200_000)
 	assert.True(t, bytes.Equal(want, lo.Must(inflate(nil, slices.Concat(values, values), len(want)))))
 }

@@ -1,29 +1,31 @@
-package io
+// Package part writes the files of one part of an output.
+package part
 
 import (
 	"bufio"
 	"cmp"
 	"io"
+
+	"github.com/thence/thence/internal/format/compress"
 )
 
-// A partWriter takes blocks through the format and the compressor to a file.
+// A Writer takes blocks through the format and the compressor to a file.
 // Once closed it can start another file, with the same buffers.
-type partWriter struct {
-	codec  outputCodec
-	format func(file io.Writer) (io.WriteCloser, error)
+type Writer struct {
+	// Codec is nil for plain files.
+	Codec *compress.Codec
+	// Format returns the format's writer of a file, or nil if blocks go there as they are.
+	Format func(file io.Writer) (io.WriteCloser, error)
 
 	buffer     *bufio.Writer
-	compressor resettableWriter
+	compressor compress.Writer
 	// file is nil between files, and formatted for a format without a writer.
 	file, formatted io.WriteCloser
 	head            io.Writer
 }
 
-// started takes a new file, or the error that came in its place.
-func (p *partWriter) started(file io.WriteCloser, err error) (io.WriteCloser, error) {
-	if err != nil {
-		return nil, err
-	}
+// Start takes a new file, and closes it if it fails.
+func (p *Writer) Start(file io.WriteCloser) (err error) {
 	p.file = file
 	ready := false
 	defer func() {
@@ -36,32 +38,32 @@ func (p *partWriter) started(file io.WriteCloser, err error) (io.WriteCloser, er
 	}
 	p.buffer.Reset(file)
 	p.head = p.buffer
-	if p.codec.open != nil {
+	if p.Codec != nil {
 		if p.compressor == nil {
-			p.compressor, err = p.codec.open()
+			p.compressor, err = p.Codec.NewWriter()
 			if err != nil {
-				return nil, err
+				return err
 			}
 		}
 		p.compressor.Reset(p.buffer)
 		p.head = p.compressor
 	}
 	// The format sees nothing but Write, so that it cannot close the compressor.
-	formatted, err := p.format(struct{ io.Writer }{p.head})
+	formatted, err := p.Format(struct{ io.Writer }{p.head})
 	if err != nil {
-		return nil, err
+		return err
 	}
 	if formatted != nil {
 		p.formatted, p.head = formatted, formatted
 	}
 	ready = true
-	return p, nil
+	return nil
 }
 
-func (p *partWriter) Write(block []byte) (int, error) { return p.head.Write(block) }
+func (p *Writer) Write(block []byte) (int, error) { return p.head.Write(block) }
 
 // Close finishes the file. It releases it even if the format panics.
-func (p *partWriter) Close() (err error) {
+func (p *Writer) Close() (err error) {
 	file, formatted := p.file, p.formatted
 	if file == nil {
 		return nil
