@@ -19,7 +19,7 @@ import (
 )
 
 // bucket is a gocloud bucket. For S3 it reaches past the portable calls, to pin
-// reads to a version, to keep keys as other tools spell them (gocloud escapes
+// reads to a version, to keep keys as other tools write them (gocloud escapes
 // some), and to upload in bounded memory.
 type bucket struct {
 	portable *blob.Bucket
@@ -68,8 +68,8 @@ func (b *bucket) head(ctx context.Context, key string) (entry, error) {
 	return entry{Info: info, key: key, etag: got.ETag}, nil
 }
 
-// list yields what starts with prefix, fetching perPage entries at a time. An error comes last.
-func (b *bucket) list(ctx context.Context, prefix, delimiter string, perPage int) iter.Seq2[entry, error] {
+// scan yields what starts with prefix, fetching perPage entries at a time. An error comes last.
+func (b *bucket) scan(ctx context.Context, prefix, delimiter string, perPage int) iter.Seq2[entry, error] {
 	options := &blob.ListOptions{Prefix: prefix, Delimiter: delimiter, BeforeList: onS3(func(in *s3.ListObjectsV2Input) {
 		in.Prefix = &prefix
 	})}
@@ -130,8 +130,8 @@ func (b *bucket) read(ctx context.Context, version entry, offset, length int64) 
 	return stream, nil
 }
 
-// create starts an upload that takes effect only if key is still absent, and ctx alive, at Close.
-func (b *bucket) create(ctx context.Context, key string) (io.WriteCloser, error) {
+// startUpload starts an upload that takes effect only if key is still absent, and ctx alive, at Close.
+func (b *bucket) startUpload(ctx context.Context, key string) (io.WriteCloser, error) {
 	if b.s3 != nil {
 		return newUpload(ctx, b.s3, key), nil
 	}
@@ -146,28 +146,28 @@ func (b *bucket) copy(ctx context.Context, from, to string) error {
 	})})
 }
 
-// remove deletes one object, if it is there.
-func (b *bucket) remove(ctx context.Context, key string) (err error) {
+// delete removes one object, if it is there.
+func (b *bucket) delete(ctx context.Context, key string) (err error) {
 	if b.s3 != nil {
 		_, err = b.s3.client.DeleteObject(ctx, &s3.DeleteObjectInput{Bucket: &b.s3.name, Key: &key})
 	} else {
 		err = b.portable.Delete(ctx, key)
 	}
-	if errors.Is(b.explain(err), fs.ErrNotExist) {
+	if b.absent(err) {
 		return nil
 	}
 	return err
 }
 
-// explain gives a driver's error its standard meaning, and a text that is safe to show.
-func (b *bucket) explain(err error) error {
+// Explain gives a driver's error its standard meaning, and a text that is safe to show.
+func (b *bucket) Explain(err error) error {
 	if err == nil {
 		return nil
 	}
 	if b.s3 != nil {
 		return b.s3.explain(err)
 	}
-	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, fs.ErrExist) || errors.Is(err, remote.ErrChanged) {
+	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, fs.ErrExist) || errors.Is(err, errors.ErrUnsupported) || errors.Is(err, remote.ErrChanged) {
 		return err
 	}
 	switch gcerrors.Code(err) {

@@ -5,20 +5,17 @@ import (
 	"errors"
 	"regexp"
 	"strings"
-)
 
-// failure is a driver's error with the credentials taken out. It does not wrap
-// that error, which may hold the signed request.
-type failure struct {
-	text string
-	kind error // a standard error that it matches, or nil
-}
+	"github.com/thence/thence/internal/files/vfs"
+)
 
 var (
 	urlUser  = regexp.MustCompile(`://[^/\s"]*@`)
 	urlQuery = regexp.MustCompile(`(https?://[^?\s"]*)\?[^\s"]*`)
 )
 
+// newFailure is a driver's error with the credentials taken out. It does not wrap that
+// error, which may hold the signed request. It matches kind, which may be nil.
 func newFailure(text string, kind error, secrets ...string) error {
 	text = urlQuery.ReplaceAllString(urlUser.ReplaceAllString(text, "://"), "$1")
 	for _, secret := range secrets {
@@ -26,11 +23,8 @@ func newFailure(text string, kind error, secrets ...string) error {
 			text = strings.ReplaceAll(text, secret, "***")
 		}
 	}
-	return &failure{text, kind}
+	return vfs.Error(kind, text)
 }
-
-func (f *failure) Error() string { return f.text }
-func (f *failure) Unwrap() error { return f.kind }
 
 // contextError returns the end of a context that caused err, or nil.
 func contextError(err error) error {

@@ -3,13 +3,12 @@ package blob
 import (
 	"testing"
 
-	"github.com/thence/thence/internal/files/remote"
 	"github.com/thence/thence/internal/files/vfstest/jobtest"
 )
 
 func TestJobs(t *testing.T) {
 	onS3Servers(t, func(t *testing.T, s *site) {
-		t.Cleanup(func() { registered.buckets = remote.Pool[bucket]{} })
+		t.Cleanup(func() { registered = newStore() })
 		jobtest.Run(t, s.dir, false)
 	})
 	t.Run("memory", func(t *testing.T) { jobtest.Run(t, "mem://bucket/jobs", false) })

@@ -186,7 +186,7 @@ func (s *site) through(handler http.HandlerFunc) { s.intercept.Store(&handler) }
 
 // newSite points every AWS setting at server, so that the SDK looks nowhere else.
 func newSite(t *testing.T, server http.Handler, bucket, key, secret string) *site {
-	s := &site{store: &store{}, dir: bucket + "/" + rand.Text(), server: server}
+	s := &site{store: newStore(), dir: bucket + "/" + rand.Text(), server: server}
 	front := httptest.NewServer(s)
 	t.Cleanup(front.Close)
 	for _, setting := range os.Environ() {

@@ -38,11 +38,7 @@ type s3Bucket struct {
 	signedWith atomic.Pointer[aws.Credentials]
 }
 
-const (
-	defaultRegion = "us-east-1"
-	// silence is how long a connection may stand still before its request is tried again.
-	silence = 2 * time.Minute
-)
+const defaultRegion = "us-east-1"
 
 // openS3 reads the AWS settings, and asks the bucket for its region.
 func openS3(ctx context.Context, name string) (*s3Bucket, error) {
@@ -51,7 +47,7 @@ func openS3(ctx context.Context, name string) (*s3Bucket, error) {
 	}
 	b := &s3Bucket{name: name}
 	settings, err := config.LoadDefaultConfig(ctx, config.WithLogger(logging.Nop{}),
-		config.WithHTTPClient(newHTTPClient(silence)))
+		config.WithHTTPClient(newHTTPClient()))
 	if err != nil {
 		return nil, b.explain(err)
 	}
@@ -59,7 +55,7 @@ func openS3(ctx context.Context, name string) (*s3Bucket, error) {
 		o.Region = cmp.Or(o.Region, defaultRegion)
 		// Other servers than Amazon's seldom have a host name for each bucket.
 		o.UsePathStyle = o.BaseEndpoint != nil
-		o.Credentials = b.watch(o.Credentials)
+		o.Credentials = b.remembering(o.Credentials)
 		o.Retryer = retry.NewStandard(func(r *retry.StandardOptions) {
 			// A job would rather wait for a busy store than fail.
 			r.MaxAttempts, r.RateLimiter = 5, ratelimit.None
@@ -97,8 +93,8 @@ func (b *s3Bucket) region(ctx context.Context) (string, error) {
 	return refusal.Response.Header.Get("X-Amz-Bucket-Region"), nil
 }
 
-// watch notes the credentials that provider gives.
-func (b *s3Bucket) watch(provider aws.CredentialsProvider) aws.CredentialsProvider {
+// remembering returns a provider that notes the credentials that it gives.
+func (b *s3Bucket) remembering(provider aws.CredentialsProvider) aws.CredentialsProvider {
 	if provider == nil {
 		return nil
 	}

@@ -14,7 +14,6 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/thence/thence/internal/files/find"
-	"github.com/thence/thence/internal/files/remote"
 	"github.com/thence/thence/internal/files/vfstest"
 )
 
@@ -59,7 +58,7 @@ func TestAMissingBucketIsNamed(t *testing.T) {
 		_, err := s.Stat(t.Context(), "s3://absent/key")
 		require.ErrorIs(t, err, fs.ErrNotExist)
 		assert.ErrorContains(t, err, `no bucket "absent"`)
-		t.Cleanup(func() { registered.buckets = remote.Pool[bucket]{} })
+		t.Cleanup(func() { registered = newStore() })
 		for _, pattern := range []string{"s3://absent/a*", "s3://absent/in/{a,b}/*"} {
 			_, err = find.Files(t.Context(), []string{pattern})
 			require.ErrorIs(t, err, fs.ErrNotExist)

@@ -41,9 +41,9 @@ func TestImportingADriverAddsItsScheme(t *testing.T) {
 
 // direct returns the SDK's client, and the bucket and key of name.
 func (s *site) direct(t *testing.T, name string) (client *s3.Client, bucket, key *string) {
-	o, err := s.locate(t.Context(), "test", name)
+	b, url, err := s.Locate(t.Context(), "test", name)
 	require.NoError(t, err)
-	return o.s3.client, &o.s3.name, &o.key
+	return b.s3.client, &b.s3.name, new(keyOf(url.Path))
 }
 
 // put writes an object as another tool would. The key, which follows the site's folder, is taken as it is.

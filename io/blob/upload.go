@@ -2,6 +2,7 @@ package blob
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -136,10 +137,7 @@ func (u *upload) begin() error {
 }
 
 func (u *upload) Close() error {
-	err := u.err
-	if err == nil {
-		err = u.ctx.Err()
-	}
+	err := cmp.Or(u.err, u.ctx.Err())
 	switch {
 	case u.id != nil:
 		err = u.complete(err)
@@ -151,7 +149,7 @@ func (u *upload) Close() error {
 			Bucket: &u.bucket.name, Key: &u.key, ContentType: new(contentType), Metadata: u.metadata,
 			Body: bytes.NewReader(u.filling), IfNoneMatch: new("*"),
 		})
-		err = u.unlessLanded(err)
+		err = u.unlessOwn(err)
 	}
 	u.filling, u.spare = nil, nil
 	return err
@@ -163,18 +161,18 @@ func (u *upload) complete(failed error) error {
 		failed = u.sendPart()
 	}
 	if err := u.senders.Wait(); failed != nil || err != nil {
-		return lo.CoalesceOrEmpty(failed, err)
+		return cmp.Or(failed, err)
 	}
 	_, err := u.bucket.client.CompleteMultipartUpload(u.ctx, &s3.CompleteMultipartUploadInput{
 		Bucket: &u.bucket.name, Key: &u.key, UploadId: u.id, IfNoneMatch: new("*"),
 		MultipartUpload: &types.CompletedMultipartUpload{Parts: lo.FromSlicePtr(u.parts)},
 	})
-	return u.unlessLanded(err)
+	return u.unlessOwn(err)
 }
 
-// unlessLanded clears err if the object is this upload's own. When an answer is
+// unlessOwn clears err if the object is this upload's own. When an answer is
 // lost, the SDK repeats the request, which then finds the name taken.
-func (u *upload) unlessLanded(err error) error {
+func (u *upload) unlessOwn(err error) error {
 	if err == nil {
 		return nil
 	}

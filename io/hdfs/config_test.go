@@ -30,7 +30,7 @@ func TestEveryNameOfAClusterResolvesToOne(t *testing.T) {
 		"dfs.namenode.rpc-address.Main.a", "a.${env.THENCE_TEST_DOMAIN}:8020",
 		"dfs.namenode.rpc-address.Main.b", "b.test:${env.THENCE_TEST_UNSET:-9000}",
 		"dfs.namenode.rpc-address.solo", "c.test")
-	s := &store{}
+	s := newStore()
 	for name, want := range map[string]string{
 		"hdfs:///x/":           "hdfs://Main/x",
 		"hdfs://Main/x":        "hdfs://Main/x",
@@ -55,14 +55,14 @@ func TestEveryNameOfAClusterResolvesToOne(t *testing.T) {
 func TestNoDefaultCluster(t *testing.T) {
 	for _, defaultFS := range []string{"", "file:///", "s3a://bucket", "viewfs://mounts"} {
 		configure(t, "fs.defaultFS", defaultFS)
-		_, err := new(store).Resolve(t.Context(), "hdfs:///x")
+		_, err := newStore().Resolve(t.Context(), "hdfs:///x")
 		assert.ErrorContains(t, err, "HADOOP_CONF_DIR")
 	}
 }
 
 func TestDamagedConfigurationIsNamed(t *testing.T) {
 	configure(t, "a", "<")
-	_, err := new(store).Resolve(t.Context(), "hdfs:///x")
+	_, err := newStore().Resolve(t.Context(), "hdfs:///x")
 	assert.ErrorContains(t, err, os.Getenv("HADOOP_CONF_DIR"))
 }
 

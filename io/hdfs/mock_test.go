@@ -59,13 +59,13 @@ func TestACancelEndsTheWaitForASilentNameNode(t *testing.T) {
 		cancel()
 		_, _ = io.Copy(io.Discard, conn)
 	})
-	_, err := new(store).Stat(ctx, "hdfs://"+address+"/x")
+	_, err := newStore().Stat(ctx, "hdfs://"+address+"/x")
 	assert.ErrorIs(t, err, context.Canceled)
 }
 
 func TestAPasswordInTheURLIsRefusedUnseen(t *testing.T) {
 	configure(t)
-	_, err := new(store).Stat(t.Context(), "hdfs://me:hush@"+listen(t, func(net.Conn) {})+"/x")
+	_, err := newStore().Stat(t.Context(), "hdfs://me:hush@"+listen(t, func(net.Conn) {})+"/x")
 	require.ErrorContains(t, err, "store's own settings")
 	assert.NotContains(t, err.Error(), "hush")
 }
@@ -77,7 +77,7 @@ func TestKerberosWithoutATicket(t *testing.T) {
 	require.NoError(t, os.WriteFile(filepath.Join(dir, "damaged"), []byte{5, 4, 0}, 0o600))
 	for _, cache := range []string{"absent", "damaged"} {
 		t.Setenv("KRB5CCNAME", "FILE:"+filepath.Join(dir, cache))
-		_, err := new(store).Stat(t.Context(), "hdfs://"+listen(t, func(net.Conn) {})+"/x")
+		_, err := newStore().Stat(t.Context(), "hdfs://"+listen(t, func(net.Conn) {})+"/x")
 		require.ErrorContains(t, err, "kinit")
 		assert.NotErrorIs(t, err, fs.ErrNotExist, "a missing ticket is no missing input")
 	}

@@ -1,6 +1,7 @@
 package hdfs
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -10,6 +11,7 @@ import (
 
 	"github.com/thence/thence/internal/files/remote"
 	"github.com/thence/thence/internal/files/vfs"
+	"github.com/thence/thence/internal/files/wait"
 )
 
 // chunk is how much a reader or a writer moves in one call that can be cancelled.
@@ -21,37 +23,33 @@ var (
 		"`hdfs debug recoverLease` closes such a file")
 )
 
-// open returns a reader of the file as it is now. The client's reader has one
-// position, even for ReadAt, so each run of reads gets one of its own.
-func (f file) open(ctx context.Context) (vfs.Reader, error) {
-	opened, err := f.stat(ctx, f.url.Path)
+// Open gives each run of reads a reader of its own, since the client's has one position, even for ReadAt.
+func (c *cluster) Open(ctx context.Context, path string) (none vfs.Info, _ remote.Fetch, err error) {
+	opened, err := c.stat(ctx, path)
 	switch {
 	case err != nil:
-		return nil, err
+		return none, nil, err
 	case opened.IsDir():
-		return nil, errors.New("is a folder")
+		return none, nil, errors.New("is a folder")
 	case status(opened).GetEcPolicy() != nil:
-		return nil, errErasureCoded
+		return none, nil, errErasureCoded
 	}
 	// The length of an unfinished file leaves out its last block, and so may end in mid-record.
-	switch closed, err := ask(ctx, f.cluster, func() (bool, error) { return isClosed(f.client, f.url.Path) }); {
-	case err != nil:
-		return nil, err
-	case !closed:
-		return nil, errUnfinished
+	if closed, err := c.query(ctx, func() (bool, error) { return isClosed(c.client, path) }); !closed {
+		return none, nil, cmp.Or(err, errUnfinished)
 	}
-	return remote.NewReader(ctx, f.url, describe(opened), func(offset, _ int64) (io.ReadCloser, error) {
-		source, err := ask(ctx, f.cluster, func() (*hdfs.FileReader, error) { return f.seek(opened, offset) })
+	return describe(opened), func(offset, _ int64) (io.ReadCloser, error) {
+		source, err := c.query(ctx, func() (*hdfs.FileReader, error) { return c.seek(path, opened, offset) })
 		if err != nil {
 			return nil, explain(err)
 		}
 		return &stream{ctx: ctx, source: source, buffer: make([]byte, min(chunk, opened.Size()-offset))}, nil
-	}), nil
+	}, nil
 }
 
 // seek returns a reader that knows the blocks of the opened file. It holds no connection until it is read.
-func (f file) seek(opened fs.FileInfo, offset int64) (*hdfs.FileReader, error) {
-	source, err := f.client.Open(f.url.Path)
+func (c *cluster) seek(path string, opened fs.FileInfo, offset int64) (*hdfs.FileReader, error) {
+	source, err := c.client.Open(path)
 	if err == nil {
 		// An empty read fetches the blocks. They are the opened file's if it has the name afterwards.
 		_, err = source.Read(nil)
@@ -61,7 +59,7 @@ func (f file) seek(opened fs.FileInfo, offset int64) (*hdfs.FileReader, error) {
 	}
 	var now fs.FileInfo
 	if err == nil {
-		now, err = f.client.Stat(f.url.Path)
+		now, err = c.client.Stat(path)
 	}
 	switch {
 	case errors.Is(explain(err), fs.ErrNotExist), err == nil && (fileID(now) != fileID(opened) || now.Size() < opened.Size()):
@@ -76,7 +74,7 @@ func (f file) seek(opened fs.FileInfo, offset int64) (*hdfs.FileReader, error) {
 // stream reads a file to its end.
 type stream struct {
 	ctx    context.Context
-	calls  line
+	calls  wait.Calls
 	source *hdfs.FileReader
 	buffer []byte
 	unread []byte
@@ -84,15 +82,8 @@ type stream struct {
 
 func (s *stream) Read(p []byte) (int, error) {
 	if len(s.unread) == 0 {
-		var n int
-		err := s.calls.await(s.ctx, func() (err error) {
-			n, err = io.ReadFull(s.source, s.buffer)
-			if n > 0 {
-				return nil // A lasting error comes again.
-			}
-			return err
-		})
-		if err != nil {
+		n, err := s.calls.Await(s.ctx, func() (int, error) { return io.ReadFull(s.source, s.buffer) })
+		if n == 0 { // After some bytes, a lasting error comes again.
 			return 0, explain(err)
 		}
 		s.unread = s.buffer[:n]
@@ -103,6 +94,6 @@ func (s *stream) Read(p []byte) (int, error) {
 }
 
 func (s *stream) Close() error {
-	s.calls.finally(func() { _ = s.source.Close() })
+	s.calls.Finally(func() { _ = s.source.Close() })
 	return nil
 }

@@ -46,7 +46,7 @@ func TestConforms(t *testing.T) {
 }
 
 func TestFilesAreMadeAsConfigured(t *testing.T) {
-	s, dir := &store{}, realDir(t, "dfs.blocksize", "1m", "dfs.replication", "2", "fs.permissions.umask-mode", "027")
+	s, dir := newStore(), realDir(t, "dfs.blocksize", "1m", "dfs.replication", "2", "fs.permissions.umask-mode", "027")
 	for _, size := range []int{1<<20 - 1, 1 << 20, 1<<20 + 1, 3 << 20} {
 		name, data := fmt.Sprint(dir, "/", size), vfstest.Noise(1, size)
 		require.NoError(t, vfstest.Write(t.Context(), s, name, data))
@@ -54,9 +54,9 @@ func TestFilesAreMadeAsConfigured(t *testing.T) {
 		require.NoError(t, err)
 		assert.True(t, bytes.Equal(data, got))
 
-		f, err := s.locate(t.Context(), "test", name)
+		c, url, err := s.Locate(t.Context(), "test", name)
 		require.NoError(t, err)
-		info, err := f.client.Stat(f.url.Path)
+		info, err := c.client.Stat(url.Path)
 		require.NoError(t, err)
 		assert.EqualValues(t, 1<<20, status(info).GetBlocksize())
 		assert.EqualValues(t, 2, status(info).GetBlockReplication())
@@ -66,19 +66,19 @@ func TestFilesAreMadeAsConfigured(t *testing.T) {
 
 func TestTheUserIsHadoopUserName(t *testing.T) {
 	dir := realDir(t)
-	require.NoError(t, new(store).MkdirAll(t.Context(), dir))
+	require.NoError(t, newStore().MkdirAll(t.Context(), dir))
 	t.Setenv("HADOOP_USER_NAME", "guest")
-	assert.ErrorIs(t, vfstest.Write(t.Context(), &store{}, dir+"/file", nil), fs.ErrPermission)
+	assert.ErrorIs(t, vfstest.Write(t.Context(), newStore(), dir+"/file", nil), fs.ErrPermission)
 }
 
 func TestTheNameNodesReasonIsShown(t *testing.T) {
-	err := new(store).MkdirAll(t.Context(), realDir(t)+"/12:30")
+	err := newStore().MkdirAll(t.Context(), realDir(t)+"/12:30")
 	require.ErrorContains(t, err, "Invalid")
 	assert.NotContains(t, err.Error(), "\n")
 }
 
 func TestAReplacedFileFailsItsReader(t *testing.T) {
-	s, name := &store{}, realDir(t)
+	s, name := newStore(), realDir(t)
 	require.NoError(t, vfstest.Write(t.Context(), s, name, []byte("old")))
 	file, err := s.Open(t.Context(), name)
 	require.NoError(t, err)
@@ -89,13 +89,13 @@ func TestAReplacedFileFailsItsReader(t *testing.T) {
 }
 
 func TestAFileThatIsBeingWrittenIsRefused(t *testing.T) {
-	s, dir := &store{}, realDir(t, "dfs.blocksize", "1m")
+	s, dir := newStore(), realDir(t, "dfs.blocksize", "1m")
 	require.NoError(t, s.MkdirAll(t.Context(), dir))
 	for _, size := range []int{10, 1<<20 + 10} {
 		name := fmt.Sprint(dir, "/", size)
-		f, err := s.locate(t.Context(), "test", name)
+		c, url, err := s.Locate(t.Context(), "test", name)
 		require.NoError(t, err)
-		log, err := f.client.CreateFile(f.url.Path, 1, 1<<20, 0o644)
+		log, err := c.client.CreateFile(url.Path, 1, 1<<20, 0o644)
 		require.NoError(t, err)
 		_, err = log.Write(make([]byte, size))
 		require.NoError(t, err)
@@ -107,7 +107,7 @@ func TestAFileThatIsBeingWrittenIsRefused(t *testing.T) {
 }
 
 func TestACancelEndsReading(t *testing.T) {
-	s, name := &store{}, realDir(t)
+	s, name := newStore(), realDir(t)
 	require.NoError(t, vfstest.Write(t.Context(), s, name, make([]byte, 1<<20)))
 	ctx, cancel := context.WithCancel(t.Context())
 	file, err := s.Open(ctx, name)
@@ -151,7 +151,7 @@ func TestFailover(t *testing.T) {
 			}
 			configure(t, "dfs.nameservices", "pair", "dfs.ha.namenodes.pair", "a,b",
 				"dfs.namenode.rpc-address.pair.a", listen(t, relay), "dfs.namenode.rpc-address.pair.b", listen(t, relay))
-			s, dir := &store{}, "hdfs://pair"+dir
+			s, dir := newStore(), "hdfs://pair"+dir
 			require.NoError(t, vfstest.Write(t.Context(), s, dir+"/from", []byte("x")))
 			require.NoError(t, s.Rename(t.Context(), dir+"/from", dir+"/to"))
 			names, err := vfstest.Names(t.Context(), s, dir)
@@ -160,9 +160,9 @@ func TestFailover(t *testing.T) {
 			assert.True(t, died.Load())
 
 			// The client would go on dialling the relays' ports to renew its leases.
-			f, err := s.locate(t.Context(), "test", dir)
+			c, _, err := s.Locate(t.Context(), "test", dir)
 			require.NoError(t, err)
-			assert.NoError(t, f.client.Close())
+			assert.NoError(t, c.client.Close())
 		})
 	}
 }
@@ -172,14 +172,14 @@ type writeFunc func([]byte) (int, error)
 func (f writeFunc) Write(p []byte) (int, error) { return f(p) }
 
 func TestErasureCodingIsRefused(t *testing.T) {
-	s, dir := &store{}, realDir(t)
+	s, dir := newStore(), realDir(t)
 	require.NoError(t, s.MkdirAll(t.Context(), dir))
-	f, err := s.locate(t.Context(), "test", dir)
+	c, url, err := s.Locate(t.Context(), "test", dir)
 	require.NoError(t, err)
-	_, err = callNameNode(f.client, "setErasureCodingPolicy", arguments{"src": f.url.Path})
+	_, err = callNameNode(c.client, "setErasureCodingPolicy", arguments{"src": url.Path})
 	require.NoError(t, err)
 	require.ErrorIs(t, vfstest.Write(t.Context(), s, dir+"/new", nil), errErasureCoded)
-	require.NoError(t, f.client.CreateEmptyFile(f.url.Path+"/old"))
+	require.NoError(t, c.client.CreateEmptyFile(url.Path+"/old"))
 	_, err = s.Open(t.Context(), dir+"/old")
 	assert.ErrorIs(t, err, errErasureCoded)
 }

@@ -5,13 +5,12 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"path"
 	"time"
 
 	"github.com/colinmarc/hdfs/v2"
 
-	"github.com/thence/thence/internal/files/remote"
+	"github.com/thence/thence/internal/files/wait"
 )
 
 const (
@@ -23,52 +22,49 @@ const (
 
 var errNotReplicated = errors.New("the DataNodes have not confirmed the last block to the NameNode")
 
-func (f file) create(ctx context.Context) (io.WriteCloser, error) {
+func (c *cluster) Create(ctx context.Context, name string) (io.WriteCloser, error) {
 	// This also waits out a failover, which the creation itself cannot, not being safe to repeat.
-	parent, err := f.stat(ctx, path.Dir(f.url.Path))
+	parent, err := c.stat(ctx, path.Dir(name))
 	if err != nil {
 		return nil, err
 	}
 	if status(parent).GetEcPolicy() != nil {
 		return nil, errErasureCoded
 	}
-	target, err := f.client.CreateFile(f.url.Path, int(f.layout.replication), f.layout.blockSize, 0o666&^f.layout.umask)
+	target, err := c.client.CreateFile(name, int(c.layout.replication), c.layout.blockSize, 0o666&^c.layout.umask)
 	if err != nil {
 		return nil, err
 	}
-	return &writer{ctx: ctx, file: f, target: target}, nil
+	return &writer{ctx: ctx, cluster: c, name: name, target: target}, nil
 }
 
 type writer struct {
-	ctx    context.Context
-	file   file
-	calls  line
-	target *hdfs.FileWriter
-	buffer []byte
-	sent   int64
-	err    error
-	closed bool
+	ctx     context.Context
+	cluster *cluster
+	name    string
+	calls   wait.Calls
+	target  *hdfs.FileWriter
+	buffer  []byte
+	sent    int64
+	err     error
 }
 
 func (w *writer) Write(p []byte) (int, error) {
-	if w.err == nil {
-		w.err = w.ctx.Err()
-	}
 	done := 0
 	for w.err == nil && done < len(p) {
 		n := min(len(p)-done, chunk-len(w.buffer))
 		w.buffer = append(w.buffer, p[done:done+n]...)
 		done += n
 		if len(w.buffer) == chunk {
-			w.err = w.calls.await(w.ctx, w.flush)
+			w.err = w.calls.Do(w.ctx, w.flush)
 		}
 	}
-	return done, w.file.fail("write", w.err)
+	return done, w.err
 }
 
 // flush sends the buffer, and has the DataNodes sync each block that it fills.
 func (w *writer) flush() error {
-	blockSize := w.file.layout.blockSize
+	blockSize := w.cluster.layout.blockSize
 	for rest := w.buffer; len(rest) > 0; {
 		n, err := w.target.Write(rest[:min(int64(len(rest)), blockSize-w.sent%blockSize)])
 		rest, w.sent = rest[n:], w.sent+int64(n)
@@ -84,19 +80,15 @@ func (w *writer) flush() error {
 }
 
 func (w *writer) Close() error {
-	if w.closed {
-		return w.file.fail("close", fs.ErrClosed)
-	}
 	err := w.err
 	if err == nil {
-		err = w.calls.await(w.ctx, w.finish)
+		err = w.calls.Do(w.ctx, w.finish)
 	}
-	w.closed, w.err = true, fs.ErrClosed
 	if err != nil {
 		// This hangs up on the DataNodes. The file is the caller's to remove.
-		w.calls.finally(func() { _ = w.target.Abandon() })
+		w.calls.Finally(func() { _ = w.target.Abandon() })
 	}
-	return w.file.fail("close", err)
+	return err
 }
 
 func (w *writer) finish() error {
@@ -106,12 +98,11 @@ func (w *writer) finish() error {
 	if err := w.target.Sync(); err != nil {
 		return err
 	}
-	name := w.file.url.Path
-	err := complete(w.ctx, w.target.Close, func() (bool, error) { return w.file.client.RecoverLease(name) })
+	err := complete(w.ctx, w.target.Close, func() (bool, error) { return w.cluster.client.RecoverLease(w.name) })
 	if err != nil {
 		return err
 	}
-	info, err := w.file.stat(w.ctx, name)
+	info, err := w.cluster.stat(w.ctx, w.name)
 	if err == nil && info.Size() != w.sent {
 		err = fmt.Errorf("the file holds %d bytes of the %d written", info.Size(), w.sent)
 	}
@@ -145,7 +136,7 @@ func poll(ctx context.Context, limit time.Duration, try func() (bool, error), pa
 		if time.Since(start) >= limit {
 			return errNotReplicated
 		}
-		if err := remote.Sleep(ctx, pause); err != nil {
+		if err := wait.Sleep(ctx, pause); err != nil {
 			return err
 		}
 	}

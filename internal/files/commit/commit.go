@@ -172,12 +172,8 @@ func (s *site) errTaken() error {
 	return refusal(s.Path + " was written by another job while this one ran")
 }
 
-// A refusal says why something at the destination is in the way. It matches fs.ErrExist.
-type refusal string
-
-func (r refusal) Error() string { return string(r) }
-
-func (refusal) Is(target error) bool { return target == fs.ErrExist }
+// refusal says why something at the destination is in the way.
+func refusal(reason string) error { return vfs.Error(fs.ErrExist, reason) }
 
 func ignoreMissing(err error) error {
 	if errors.Is(err, fs.ErrNotExist) {

@@ -251,8 +251,8 @@ func (c *copying) remove(ctx context.Context, file stagedFile) error {
 
 func (c *copying) copy(ctx context.Context, file stagedFile) error {
 	target := vfs.Join(c.path, file.name)
-	if copier, ok := c.store.(vfs.Copier); ok && file.size <= vfs.MaxCopy {
-		if err := copier.Copy(ctx, file.source, target); !errors.Is(err, errors.ErrUnsupported) {
+	if file.size <= vfs.MaxCopy {
+		if err := c.store.Copy(ctx, file.source, target); !errors.Is(err, errors.ErrUnsupported) {
 			if err != nil && ctx.Err() != nil {
 				c.inFlight.Store(true)
 			}

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/thence/thence/internal/files/vfs"
+	"github.com/thence/thence/internal/files/wait"
 )
 
 // leaseTerm is how long after its last sign of life a publishing job counts as dead.
@@ -49,10 +50,8 @@ func (c *copying) acquire(ctx context.Context) error {
 		if err := c.store.RemoveAll(ctx, leaseDir(c.staging)); err != nil {
 			return err
 		}
-		select {
-		case <-ctx.Done():
-			return ctx.Err()
-		case <-time.After(rand.N(pause)):
+		if err := wait.Sleep(ctx, rand.N(pause)); err != nil {
+			return err
 		}
 		if err := c.checkUnbeaten(ctx); err != nil {
 			return err
@@ -91,12 +90,7 @@ func (c *copying) hold(ctx context.Context, since time.Time) {
 	c.lease = held
 	held.beats.Go(func() {
 		defer lapse.Stop()
-		for beat := 1; ; beat++ {
-			select {
-			case <-ctx.Done():
-				return
-			case <-time.After(leaseTerm / 10):
-			}
+		for beat := 1; wait.Sleep(ctx, leaseTerm/10) == nil; beat++ {
 			start := time.Now()
 			// A beat that fails needs no report: the next makes up for it, or the lease lapses.
 			if c.touch(ctx, vfs.Join(leaseDir(c.staging), strconv.Itoa(beat))) == nil && held.check() == nil {

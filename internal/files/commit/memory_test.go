@@ -180,6 +180,8 @@ func (m *memory) Rename(_ context.Context, from, to string) error {
 	return nil
 }
 
+func (*memory) Copy(context.Context, string, string) error { return errors.ErrUnsupported }
+
 func (m *memory) RemoveAll(_ context.Context, tree string) error {
 	m.mutex.Lock()
 	defer m.mutex.Unlock()

@@ -53,12 +53,8 @@ func (s *site) releaseParents(ctx context.Context, published bool) error {
 
 // removeEmpty removes a folder unless someone is using it.
 func (s *site) removeEmpty(ctx context.Context, dir string) (removed bool, err error) {
-	pruner, ok := s.store.(vfs.Pruner)
-	if !ok {
-		return false, nil
-	}
 	err = twice(func() error {
-		err := ignoreMissing(pruner.RemoveEmpty(ctx, dir))
+		err := ignoreMissing(s.store.RemoveEmpty(ctx, dir))
 		removed = err == nil
 		if errors.Is(err, fs.ErrExist) || errors.Is(err, errors.ErrUnsupported) {
 			return nil

@@ -63,7 +63,7 @@ func Files(ctx context.Context, paths []string) (Found, error) {
 
 type finder struct {
 	Found
-	ctx    context.Context //nolint:containedctx // a finder lasts one call
+	ctx    context.Context
 	store  vfs.FS
 	listed map[string][]vfs.Info
 	walked map[string]bool

@@ -21,11 +21,6 @@ const (
 
 func hasPattern(path string) bool { return strings.ContainsAny(path, wildcards+"{") }
 
-type noMatch string
-
-func (e noMatch) Error() string { return string(e) + ": no file matches" }
-func (noMatch) Unwrap() error   { return fs.ErrNotExist }
-
 // A search is the state of one glob.
 type search struct {
 	*finder
@@ -80,7 +75,7 @@ func (s *search) expand(base, pattern string, required bool) error {
 		return err
 	}
 	if required && s.matches == before {
-		return noMatch(base + pattern)
+		return vfs.Error(fs.ErrNotExist, base+pattern+": no file matches")
 	}
 	return nil
 }

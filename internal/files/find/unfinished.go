@@ -25,7 +25,8 @@ func (f *finder) checkFinished(folder File, entries []vfs.Info) error {
 	// The user may have no right to look beside the folder, which is no reason not to read it.
 	jobs, _ := f.store.List(f.ctx, staging)
 	for _, job := range jobs {
-		switch _, err := f.store.Stat(f.ctx, commit.ManifestPath(vfs.Join(staging, job.Name))); {
+		_, err := f.store.Stat(f.ctx, commit.ManifestPath(vfs.Join(staging, job.Name)))
+		switch {
 		case err == nil:
 			return fmt.Errorf("%s is an unfinished output, with no _SUCCESS: wait for its job or run that again, or remove %s to read it as it is",
 				cmp.Or(folder.Name, folder.Path), staging)

@@ -12,26 +12,27 @@ type Pool[C any] struct{ slots sync.Map }
 
 type slot[C any] struct {
 	turn       *semaphore.Weighted
-	connection *C
+	connection C
+	connected  bool
 }
 
 // Get returns the connection to host. Callers take turns at connect until it has succeeded once.
-func (p *Pool[C]) Get(ctx context.Context, host string, connect func() (*C, error)) (*C, error) {
+func (p *Pool[C]) Get(ctx context.Context, host string, connect func() (C, error)) (none C, err error) {
 	if err := ctx.Err(); err != nil {
-		return nil, err
+		return none, err
 	}
 	found, _ := p.slots.LoadOrStore(host, &slot[C]{turn: semaphore.NewWeighted(1)})
 	s := found.(*slot[C])
 	if err := s.turn.Acquire(ctx, 1); err != nil {
-		return nil, err
+		return none, err
 	}
 	defer s.turn.Release(1)
-	if s.connection == nil {
+	if !s.connected {
 		connection, err := connect()
 		if err != nil {
-			return nil, err
+			return none, err
 		}
-		s.connection = connection
+		s.connection, s.connected = connection, true
 	}
 	return s.connection, nil
 }

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/thence/thence/internal/files/vfs"
+	"github.com/thence/thence/internal/files/wait"
 )
 
 // ErrChanged reports that a file is no longer the one that was opened.
@@ -103,7 +104,7 @@ func (r *reader) cursorAt(offset int64) *cursor {
 	best.skipTo(offset)
 	r.cursors = append(slices.DeleteFunc(r.cursors, func(c *cursor) bool { return c == best }), best)
 	if len(r.cursors) > maxCursors {
-		r.cursors[0].hangUp()
+		r.cursors[0].closeStream()
 		r.cursors = slices.Delete(r.cursors, 0, 1)
 	}
 	return best
@@ -132,7 +133,7 @@ func (r *reader) fill(c *cursor, p []byte) (done int, err error) {
 		if err == nil {
 			continue
 		}
-		c.hangUp()
+		c.closeStream()
 		if errors.Is(err, io.EOF) && c.offset >= c.end {
 			continue
 		}
@@ -140,7 +141,7 @@ func (r *reader) fill(c *cursor, p []byte) (done int, err error) {
 		if breaks > maxBreaks {
 			return done, brokenStream(err)
 		}
-		_ = Sleep(r.ctx, time.Duration(breaks-1)*50*time.Millisecond) // The next round reports a cancel.
+		_ = wait.Sleep(r.ctx, time.Duration(breaks-1)*50*time.Millisecond) // The next round reports a cancel.
 	}
 	return done, nil
 }
@@ -157,7 +158,7 @@ func (r *reader) Close() error {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	for _, c := range r.cursors {
-		c.hangUp()
+		c.closeStream()
 	}
 	r.cursors, r.closed = nil, true
 	return nil
@@ -166,25 +167,15 @@ func (r *reader) Close() error {
 func (c *cursor) skipTo(offset int64) {
 	if c.stream != nil && offset > c.offset {
 		if _, err := io.CopyN(io.Discard, c.stream, offset-c.offset); err != nil {
-			c.hangUp()
+			c.closeStream()
 		}
 	}
 	c.offset = offset
 }
 
-func (c *cursor) hangUp() {
+func (c *cursor) closeStream() {
 	if c.stream != nil {
 		_ = c.stream.Close() // What it gave has been read.
 		c.stream = nil
-	}
-}
-
-// Sleep waits for d, or returns the error of a context that ends sooner.
-func Sleep(ctx context.Context, d time.Duration) error {
-	select {
-	case <-ctx.Done():
-		return ctx.Err()
-	case <-time.After(d):
-		return nil
 	}
 }

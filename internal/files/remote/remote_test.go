@@ -138,7 +138,7 @@ func TestAStreamThatGivesNothingIsNotTheEndOfTheFile(t *testing.T) {
 }
 
 func TestPoolKeepsConnectionsButNotFailures(t *testing.T) {
-	var pool remote.Pool[int]
+	var pool remote.Pool[*int]
 	down := errors.New("down")
 	_, err := pool.Get(t.Context(), "a", func() (*int, error) { return nil, down })
 	require.ErrorIs(t, err, down)

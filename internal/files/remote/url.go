@@ -1,5 +1,3 @@
-// Package remote holds what the stores behind a network share: their URLs, and
-// reading a file through few, long requests.
 package remote
 
 import (

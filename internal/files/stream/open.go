@@ -7,29 +7,25 @@ import (
 	"time"
 
 	"github.com/thence/thence/internal/files/vfs"
+	"github.com/thence/thence/internal/files/wait"
 )
 
 // open waits for a pipe's writer, or for the context to end.
 func open(ctx context.Context, path string) (vfs.Reader, error) {
+	var calls wait.Calls
 	var file vfs.Reader
-	var err error
-	done := make(chan struct{})
-	go func() {
-		defer close(done)
+	err := calls.Do(ctx, func() (err error) {
 		file, err = vfs.Local(ctx).Open(ctx, path)
-	}()
-	select {
-	case <-done:
+		return err
+	})
+	if ctx.Err() == nil {
 		return file, err
-	case <-ctx.Done():
 	}
-	release(path, done)
-	go func() {
-		<-done
-		if err == nil {
+	release(path, calls.Finally(func() {
+		if file != nil {
 			_ = file.Close()
 		}
-	}()
+	}))
 	return nil, context.Cause(ctx)
 }
 
@@ -37,7 +33,7 @@ func open(ctx context.Context, path string) (vfs.Reader, error) {
 func release(path string, done <-chan struct{}) {
 	const tries, pause = 20, 10 * time.Millisecond
 	for range tries {
-		if writer, err := os.OpenFile(path, os.O_WRONLY|syscall.O_NONBLOCK, 0); err == nil { //nolint:gosec // the user's own input
+		if writer, err := os.OpenFile(path, os.O_WRONLY|syscall.O_NONBLOCK, 0); err == nil {
 			_ = writer.Close()
 		}
 		select {

@@ -10,6 +10,7 @@ import (
 	"sync"
 
 	"github.com/thence/thence/internal/files/find"
+	"github.com/thence/thence/internal/files/wait"
 )
 
 // ErrSpent reports a second attempt to read a stream.
@@ -74,29 +75,20 @@ func Open(ctx context.Context, file find.File, turn int) (io.ReadCloser, error) 
 
 // A detached reader reads in a goroutine, which it abandons when the context ends.
 type detached struct {
-	ctx    context.Context //nolint:containedctx // io.Reader has no place for it
+	ctx    context.Context
 	source io.Reader
+	calls  wait.Calls
 	buffer []byte
 }
 
 func (d *detached) Read(p []byte) (int, error) {
-	if d.ctx.Err() != nil {
-		return 0, context.Cause(d.ctx)
-	}
 	if d.buffer == nil {
 		d.buffer = make([]byte, 64<<10)
 	}
-	var n int
-	done := make(chan error, 1)
-	go func(size int) {
-		var err error
-		n, err = d.source.Read(d.buffer[:size])
-		done <- err
-	}(min(len(p), len(d.buffer)))
-	select {
-	case err := <-done:
-		return copy(p, d.buffer[:n]), err
-	case <-d.ctx.Done():
+	buffer := d.buffer[:min(len(p), len(d.buffer))]
+	n, err := d.calls.Await(d.ctx, func() (int, error) { return d.source.Read(buffer) })
+	if d.ctx.Err() != nil {
 		return 0, context.Cause(d.ctx)
 	}
+	return copy(p, buffer[:n]), err
 }

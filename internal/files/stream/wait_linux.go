@@ -24,7 +24,7 @@ func interruptible(ctx context.Context, source io.Reader) io.Reader {
 }
 
 type polled struct {
-	ctx    context.Context //nolint:containedctx // io.Reader has no place for it
+	ctx    context.Context
 	source io.Reader
 	conn   syscall.RawConn
 }
@@ -33,9 +33,10 @@ func (r polled) Read(p []byte) (int, error) {
 	for r.ctx.Err() == nil {
 		var ready int
 		var failure error
-		if err := r.conn.Control(func(fd uintptr) {
-			ready, failure = unix.Poll([]unix.PollFd{{Fd: int32(fd), Events: unix.POLLIN}}, pollMillis) //nolint:gosec // a descriptor is an int32
-		}); err != nil {
+		err := r.conn.Control(func(fd uintptr) {
+			ready, failure = unix.Poll([]unix.PollFd{{Fd: int32(fd), Events: unix.POLLIN}}, pollMillis)
+		})
+		if err != nil {
 			return 0, err
 		}
 		if failure != nil && !errors.Is(failure, unix.EINTR) {

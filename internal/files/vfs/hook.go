@@ -42,38 +42,75 @@ func hookOf(ctx context.Context) Hook {
 	return hook
 }
 
-// see shows an operation to a hook that may be nil.
-func (h Hook) see(op Op) error {
+// see shows an operation to a hook that may be nil, as the methods below do too.
+func (h Hook) see(op *Op) error {
 	if h == nil {
 		return nil
 	}
-	return h.call(&op)
-}
-
-func (h Hook) call(op *Op) error {
 	if err := h(op); err != nil {
 		return &fs.PathError{Op: op.Kind, Path: op.Name, Err: err}
 	}
 	return nil
 }
 
-// read shows the hook a read that gave data and err.
-func (h Hook) read(file Op, data []byte, offset int64, err error) (int, error) {
-	file.Kind, file.Data, file.Offset = "read", data, offset
-	if err := h.call(&file); err != nil {
-		return 0, err
+// get runs an operation unless the hook fails it.
+func (h Hook) get[T any](op Op, run func() (T, error)) (none T, err error) {
+	if err := h.see(&op); err != nil {
+		return none, err
 	}
-	if len(file.Data) < len(data) {
-		err = io.EOF
-	}
-	return copy(data, file.Data), err
+	return run()
 }
 
-// write returns what the hook would have written in place of data.
-func (h Hook) write(file Op, data []byte, offset int64) ([]byte, error) {
-	file.Kind, file.Data, file.Offset = "write", bytes.Clone(data), offset
-	err := h.call(&file)
-	return file.Data, err
+// do is get for an operation with no result.
+func (h Hook) do(op Op, run func() error) error {
+	if err := h.see(&op); err != nil {
+		return err
+	}
+	return run()
+}
+
+// read shows the hook a read that gave data and err.
+func (h Hook) read(file Op, data []byte, offset int64, err error) (int, error) {
+	if h == nil {
+		return len(data), err
+	}
+	op := &Op{Kind: "read", Name: file.Name, Temp: file.Temp, Data: data, Offset: offset}
+	if err := h.see(op); err != nil {
+		return 0, err
+	}
+	if len(op.Data) < len(data) {
+		err = io.EOF
+	}
+	return copy(data, op.Data), err
+}
+
+// write gives to run what the hook would have written in place of data.
+func (h Hook) write(file Op, data []byte, offset int64, run func([]byte) (int, error)) (int, error) {
+	if h == nil {
+		return run(data)
+	}
+	op := &Op{Kind: "write", Name: file.Name, Temp: file.Temp, Data: bytes.Clone(data), Offset: offset}
+	if err := h.see(op); err != nil {
+		return 0, err
+	}
+	if n, err := run(op.Data); err != nil {
+		return n, err
+	}
+	return len(data), nil
+}
+
+// create returns the file that open makes, whose context ends if the hook fails its closing.
+func (h Hook) create(ctx context.Context, name string, open func(context.Context, string) (io.WriteCloser, error)) (io.WriteCloser, error) {
+	if h == nil {
+		return open(ctx, name)
+	}
+	ctx, abandon := context.WithCancel(ctx)
+	file, err := h.get(Op{Kind: "create", Name: name}, func() (io.WriteCloser, error) { return open(ctx, name) })
+	if err != nil {
+		abandon()
+		return nil, err
+	}
+	return &hookedWriter{file: file, name: name, hook: h, abandon: abandon}, nil
 }
 
 func withHook(ctx context.Context, store FS) FS {
@@ -89,31 +126,19 @@ type hookedFS struct {
 }
 
 func (h hookedFS) Stat(ctx context.Context, name string) (Info, error) {
-	if err := h.hook.see(Op{Kind: "stat", Name: name}); err != nil {
-		return Info{}, err
-	}
-	return h.store.Stat(ctx, name)
+	return h.hook.get(Op{Kind: "stat", Name: name}, func() (Info, error) { return h.store.Stat(ctx, name) })
 }
 
 func (h hookedFS) List(ctx context.Context, dir string) ([]Info, error) {
-	if err := h.hook.see(Op{Kind: "list", Name: dir}); err != nil {
-		return nil, err
-	}
-	return h.store.List(ctx, dir)
+	return h.hook.get(Op{Kind: "list", Name: dir}, func() ([]Info, error) { return h.store.List(ctx, dir) })
 }
 
 func (h hookedFS) Resolve(ctx context.Context, name string) (string, error) {
-	if err := h.hook.see(Op{Kind: "resolve", Name: name}); err != nil {
-		return "", err
-	}
-	return h.store.Resolve(ctx, name)
+	return h.hook.get(Op{Kind: "resolve", Name: name}, func() (string, error) { return h.store.Resolve(ctx, name) })
 }
 
 func (h hookedFS) Open(ctx context.Context, name string) (Reader, error) {
-	if err := h.hook.see(Op{Kind: "open", Name: name}); err != nil {
-		return nil, err
-	}
-	file, err := h.store.Open(ctx, name)
+	file, err := h.hook.get(Op{Kind: "open", Name: name}, func() (Reader, error) { return h.store.Open(ctx, name) })
 	if err != nil {
 		return nil, err
 	}
@@ -121,59 +146,27 @@ func (h hookedFS) Open(ctx context.Context, name string) (Reader, error) {
 }
 
 func (h hookedFS) Create(ctx context.Context, name string) (io.WriteCloser, error) {
-	if err := h.hook.see(Op{Kind: "create", Name: name}); err != nil {
-		return nil, err
-	}
-	ctx, abandon := context.WithCancel(ctx)
-	file, err := h.store.Create(ctx, name)
-	if err != nil {
-		abandon()
-		return nil, err
-	}
-	return &hookedWriter{file: file, name: name, hook: h.hook, abandon: abandon}, nil
+	return h.hook.create(ctx, name, h.store.Create)
 }
 
 func (h hookedFS) MkdirAll(ctx context.Context, dir string) error {
-	if err := h.hook.see(Op{Kind: "mkdir", Name: dir}); err != nil {
-		return err
-	}
-	return h.store.MkdirAll(ctx, dir)
+	return h.hook.do(Op{Kind: "mkdir", Name: dir}, func() error { return h.store.MkdirAll(ctx, dir) })
 }
 
 func (h hookedFS) Rename(ctx context.Context, from, to string) error {
-	if err := h.hook.see(Op{Kind: "rename", Name: from, To: to}); err != nil {
-		return err
-	}
-	return h.store.Rename(ctx, from, to)
-}
-
-func (h hookedFS) RemoveAll(ctx context.Context, name string) error {
-	if err := h.hook.see(Op{Kind: "remove", Name: name}); err != nil {
-		return err
-	}
-	return h.store.RemoveAll(ctx, name)
+	return h.hook.do(Op{Kind: "rename", Name: from, To: to}, func() error { return h.store.Rename(ctx, from, to) })
 }
 
 func (h hookedFS) Copy(ctx context.Context, from, to string) error {
-	copier, ok := h.store.(Copier)
-	if !ok {
-		return errors.ErrUnsupported
-	}
-	if err := h.hook.see(Op{Kind: "copy", Name: from, To: to}); err != nil {
-		return err
-	}
-	return copier.Copy(ctx, from, to)
+	return h.hook.do(Op{Kind: "copy", Name: from, To: to}, func() error { return h.store.Copy(ctx, from, to) })
+}
+
+func (h hookedFS) RemoveAll(ctx context.Context, name string) error {
+	return h.hook.do(Op{Kind: "remove", Name: name}, func() error { return h.store.RemoveAll(ctx, name) })
 }
 
 func (h hookedFS) RemoveEmpty(ctx context.Context, dir string) error {
-	pruner, ok := h.store.(Pruner)
-	if !ok {
-		return errors.ErrUnsupported
-	}
-	if err := h.hook.see(Op{Kind: "remove", Name: dir}); err != nil {
-		return err
-	}
-	return pruner.RemoveEmpty(ctx, dir)
+	return h.hook.do(Op{Kind: "remove", Name: dir}, func() error { return h.store.RemoveEmpty(ctx, dir) })
 }
 
 type hookedReader struct {
@@ -195,14 +188,11 @@ func (r *hookedReader) ReadAt(p []byte, offset int64) (int, error) {
 }
 
 func (r *hookedReader) Stat() (Info, error) {
-	if err := r.hook.see(Op{Kind: "stat", Name: r.name}); err != nil {
-		return Info{}, err
-	}
-	return r.file.Stat()
+	return r.hook.get(Op{Kind: "stat", Name: r.name}, r.file.Stat)
 }
 
 func (r *hookedReader) Close() error {
-	return errors.Join(r.hook.see(Op{Kind: "close", Name: r.name}), r.file.Close())
+	return errors.Join(r.hook.see(&Op{Kind: "close", Name: r.name}), r.file.Close())
 }
 
 type hookedWriter struct {
@@ -214,50 +204,18 @@ type hookedWriter struct {
 }
 
 func (w *hookedWriter) Write(p []byte) (int, error) {
-	data, err := w.hook.write(Op{Name: w.name}, p, w.offset)
-	if err != nil {
-		return 0, err
-	}
-	if n, err := w.file.Write(data); err != nil {
-		return n, err
-	}
-	w.offset += int64(len(p))
-	return len(p), nil
+	n, err := w.hook.write(Op{Name: w.name}, p, w.offset, w.file.Write)
+	w.offset += int64(n)
+	return n, err
 }
 
 func (w *hookedWriter) Close() error {
 	defer w.abandon()
 	for _, kind := range []string{"sync", "close"} {
-		if err := w.hook.see(Op{Kind: kind, Name: w.name}); err != nil {
+		if err := w.hook.see(&Op{Kind: kind, Name: w.name}); err != nil {
 			w.abandon()
 			return errors.Join(err, w.file.Close())
 		}
 	}
 	return w.file.Close()
-}
-
-type hookedTemp struct {
-	file TempFile
-	name string
-	hook Hook
-}
-
-func (t hookedTemp) ReadAt(p []byte, offset int64) (int, error) {
-	n, err := t.file.ReadAt(p, offset)
-	return t.hook.read(Op{Name: t.name, Temp: true}, p[:n], offset, err)
-}
-
-func (t hookedTemp) WriteAt(p []byte, offset int64) (int, error) {
-	data, err := t.hook.write(Op{Name: t.name, Temp: true}, p, offset)
-	if err != nil {
-		return 0, err
-	}
-	if n, err := t.file.WriteAt(data, offset); err != nil {
-		return n, err
-	}
-	return len(p), nil
-}
-
-func (t hookedTemp) Close() error {
-	return errors.Join(t.hook.see(Op{Kind: "close", Name: t.name, Temp: true}), t.file.Close())
 }

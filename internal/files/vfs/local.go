@@ -75,7 +75,7 @@ func resolve(path string, linksLeft int) (string, error) {
 	target, err := os.Readlink(path)
 	switch {
 	case err != nil:
-		return path, nil //nolint:nilerr // It is no link, so this is its name.
+		return path, nil // It is no link, so this is its name.
 	case linksLeft == 0:
 		return "", &fs.PathError{Op: "resolve", Path: path, Err: syscall.ELOOP}
 	case !filepath.IsAbs(target):
@@ -147,7 +147,8 @@ func (local) Rename(_ context.Context, from, to string) error {
 
 // renameIfAbsent serves file systems that cannot check and rename in one step.
 func renameIfAbsent(from, to string) error {
-	switch _, err := os.Lstat(to); {
+	_, err := os.Lstat(to)
+	switch {
 	case err == nil:
 		return linkError("rename", from, to, fs.ErrExist)
 	case !errors.Is(err, fs.ErrNotExist):
@@ -155,6 +156,8 @@ func renameIfAbsent(from, to string) error {
 	}
 	return os.Rename(from, to)
 }
+
+func (local) Copy(context.Context, string, string) error { return errors.ErrUnsupported }
 
 func (local) RemoveAll(_ context.Context, name string) error { return os.RemoveAll(osPath(name)) }
 
@@ -175,18 +178,12 @@ func linkError(op, from, to string, err error) error {
 // Exchange swaps two local files or folders in one step. It returns
 // errors.ErrUnsupported where the system or the file system cannot.
 func Exchange(ctx context.Context, a, b string) error {
-	if err := hookOf(ctx).see(Op{Kind: "exchange", Name: a, To: b}); err != nil {
-		return err
-	}
-	return linkError("exchange", a, b, exchange(a, b))
+	return hookOf(ctx).do(Op{Kind: "exchange", Name: a, To: b}, func() error { return linkError("exchange", a, b, exchange(a, b)) })
 }
 
 // SyncDir makes the entries of a local folder durable, where the file system can.
 func SyncDir(ctx context.Context, dir string) error {
-	if err := hookOf(ctx).see(Op{Kind: "sync", Name: dir}); err != nil {
-		return err
-	}
-	return syncDir(dir)
+	return hookOf(ctx).do(Op{Kind: "sync", Name: dir}, func() error { return syncDir(dir) })
 }
 
 // SameFile reports whether two local names lead to one file or folder, as they

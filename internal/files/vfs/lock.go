@@ -21,12 +21,13 @@ type Lock struct{ file *flock.Flock }
 // matches fs.ErrNotExist if the file or its folder was removed meanwhile, and
 // errors.ErrUnsupported on a file system without locks.
 func TryLock(ctx context.Context, name string) (*Lock, error) {
-	if err := hookOf(ctx).see(Op{Kind: "lock", Name: name}); err != nil {
+	if err := hookOf(ctx).see(&Op{Kind: "lock", Name: name}); err != nil {
 		return nil, err
 	}
 	// NFS locks only a file that is open for writing.
 	file := flock.New(name, flock.SetFlag(os.O_CREATE|os.O_RDWR), flock.SetPermissions(0o666))
-	switch locked, err := file.TryLock(); {
+	locked, err := file.TryLock()
+	switch {
 	case errors.Is(err, syscall.ENOLCK):
 		return nil, errors.ErrUnsupported
 	case err != nil:
@@ -36,7 +37,7 @@ func TryLock(ctx context.Context, name string) (*Lock, error) {
 	}
 	held, heldErr := file.Stat()
 	named, namedErr := os.Stat(name)
-	err := errors.Join(heldErr, namedErr)
+	err = errors.Join(heldErr, namedErr)
 	if err == nil && !os.SameFile(held, named) {
 		err = &fs.PathError{Op: "lock", Path: name, Err: fs.ErrNotExist}
 	}

@@ -6,6 +6,8 @@ import (
 	"io/fs"
 	"os"
 	"time"
+
+	"github.com/thence/thence/internal/files/wait"
 )
 
 // IsStream reports whether name is something to write into and never replace:
@@ -27,30 +29,22 @@ func IsStream(name string) bool {
 // for room in a pipe, ends when ctx does. Writing to a pipe whose reader has
 // gone gives an error that matches syscall.EPIPE, and never ends the process.
 func OpenStream(ctx context.Context, name string) (io.WriteCloser, error) {
-	hook := hookOf(ctx)
-	if err := hook.see(Op{Kind: "create", Name: name}); err != nil {
-		return nil, err
-	}
-	file, err := openStream(ctx, osPath(name))
-	if err != nil {
-		return nil, err
-	}
-	ctx, abandon := context.WithCancel(ctx)
-	writer := &streamWriter{ctx: ctx, abandon: abandon, file: file, done: make(chan error, 1)}
-	if hook != nil {
-		return &hookedWriter{file: writer, name: name, hook: hook, abandon: abandon}, nil
-	}
-	return writer, nil
+	return hookOf(ctx).create(ctx, name, func(ctx context.Context, name string) (io.WriteCloser, error) {
+		file, err := openStream(ctx, osPath(name))
+		if err != nil {
+			return nil, err
+		}
+		return &streamWriter{ctx: ctx, file: file}, nil
+	})
 }
 
 // A streamWriter writes a copy of the bytes from another goroutine, which it
 // can leave behind if a write is stuck and the file has no deadlines.
 type streamWriter struct {
-	ctx     context.Context
-	abandon context.CancelFunc
-	file    *os.File
-	chunk   []byte
-	done    chan error
+	ctx   context.Context
+	file  *os.File
+	calls wait.Calls
+	chunk []byte
 }
 
 func (w *streamWriter) Write(p []byte) (int, error) {
@@ -60,26 +54,14 @@ func (w *streamWriter) Write(p []byte) (int, error) {
 			return written, err
 		}
 		w.chunk = append(w.chunk[:0], p[written:min(written+maxChunk, len(p))]...)
-		go func() {
-			_, err := w.file.Write(w.chunk)
-			w.done <- err
-		}()
-		select {
-		case err := <-w.done:
-			if err != nil {
-				return written, brokenPipe(err)
+		if _, err := w.calls.Await(w.ctx, func() (int, error) { return w.file.Write(w.chunk) }); err != nil {
+			if w.ctx.Err() != nil && w.file.SetWriteDeadline(time.Now()) == nil {
+				<-w.calls.Finally(func() {})
 			}
-		case <-w.ctx.Done():
-			if w.file.SetWriteDeadline(time.Now()) == nil {
-				<-w.done //nolint:errcheck // It is the deadline just set.
-			}
-			return written, w.ctx.Err()
+			return written, brokenPipe(err)
 		}
 	}
 	return len(p), nil
 }
 
-func (w *streamWriter) Close() error {
-	w.abandon()
-	return w.file.Close()
-}
+func (w *streamWriter) Close() error { return w.file.Close() }

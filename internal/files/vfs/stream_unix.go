@@ -14,6 +14,8 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/thence/thence/internal/files/wait"
 )
 
 // descriptor follows links until it finds the name of one of this process's descriptors.
@@ -85,10 +87,8 @@ func awaitReader(ctx context.Context, path string) (*os.File, error) {
 		if !errors.Is(err, syscall.ENXIO) && !errors.Is(err, syscall.EINTR) {
 			return nil, &fs.PathError{Op: "open", Path: path, Err: err}
 		}
-		select {
-		case <-ctx.Done():
-			return nil, ctx.Err()
-		case <-time.After(10 * time.Millisecond):
+		if err := wait.Sleep(ctx, 10*time.Millisecond); err != nil {
+			return nil, err
 		}
 	}
 }

@@ -23,35 +23,33 @@ type TempFile interface {
 func Temp(ctx context.Context, dir string) (TempFile, error) {
 	dir = cmp.Or(dir, os.TempDir())
 	name, hook := filepath.Join(dir, "thence-"+rand.Text()), hookOf(ctx)
-	if err := hook.see(Op{Kind: "create", Name: name, Temp: true}); err != nil {
+	file, err := hook.get(Op{Kind: "create", Name: name, Temp: true}, func() (*os.File, error) { return createNameless(name) })
+	if err != nil {
 		return nil, inTempDir(dir, err)
 	}
-	file, err := createNameless(name)
-	switch {
-	case err != nil:
-		return nil, inTempDir(dir, err)
-	case hook != nil:
-		return tempFile{hookedTemp{file, name, hook}, dir}, nil
-	}
-	return tempFile{file, dir}, nil
+	return tempFile{file, dir, name, hook}, nil
 }
 
 type tempFile struct {
-	file TempFile
-	dir  string
+	file      *os.File
+	dir, name string
+	hook      Hook
 }
 
 func (t tempFile) ReadAt(p []byte, offset int64) (int, error) {
 	n, err := t.file.ReadAt(p, offset)
+	n, err = t.hook.read(Op{Name: t.name, Temp: true}, p[:n], offset, err)
 	return n, inTempDir(t.dir, err)
 }
 
 func (t tempFile) WriteAt(p []byte, offset int64) (int, error) {
-	n, err := t.file.WriteAt(p, offset)
+	n, err := t.hook.write(Op{Name: t.name, Temp: true}, p, offset, func(p []byte) (int, error) { return t.file.WriteAt(p, offset) })
 	return n, inTempDir(t.dir, err)
 }
 
-func (t tempFile) Close() error { return inTempDir(t.dir, t.file.Close()) }
+func (t tempFile) Close() error {
+	return inTempDir(t.dir, errors.Join(t.hook.see(&Op{Kind: "close", Name: t.name, Temp: true}), t.file.Close()))
+}
 
 func inTempDir(dir string, err error) error {
 	if err == nil || errors.Is(err, io.EOF) {

@@ -32,9 +32,28 @@ type FS interface {
 	// Rename moves a file or folder in one step, and fails with fs.ErrExist if
 	// to exists. An object store returns errors.ErrUnsupported.
 	Rename(ctx context.Context, from, to string) error
+	// Copy makes to, in one step, a copy of from, which is in the same bucket
+	// and holds at most [MaxCopy] bytes. It may replace an object called to.
+	// On errors.ErrUnsupported the caller reads and writes the bytes instead.
+	Copy(ctx context.Context, from, to string) error
 	// RemoveAll removes a file or a tree. That it is absent is no error.
 	RemoveAll(ctx context.Context, name string) error
+	// RemoveEmpty removes an empty folder. One that holds something stays, and
+	// gives an error that matches fs.ErrExist, as syscall.ENOTEMPTY does.
+	// A store without real folders returns errors.ErrUnsupported.
+	RemoveEmpty(ctx context.Context, dir string) error
 }
+
+// Error returns an error with a text of its own that matches kind, which may be nil.
+func Error(kind error, text string) error { return &kindError{kind, text} }
+
+type kindError struct {
+	kind error
+	text string
+}
+
+func (e *kindError) Error() string { return e.text }
+func (e *kindError) Unwrap() error { return e.kind }
 
 // Info describes a file or folder.
 type Info struct {
@@ -55,22 +74,6 @@ type Reader interface {
 	io.ReaderAt
 	// Stat describes the file that was opened.
 	Stat() (Info, error)
-}
-
-// Copier is an object store that can copy without downloading. It is optional.
-type Copier interface {
-	// Copy makes to, in one step, a copy of from, which is in the same bucket
-	// and holds at most [MaxCopy] bytes. It may replace an object called to.
-	// On errors.ErrUnsupported the caller reads and writes the bytes instead.
-	Copy(ctx context.Context, from, to string) error
-}
-
-// Pruner is a store with real folders that can remove one only if it is empty.
-// It is optional: without it, a failed job leaves the parent folders it made.
-type Pruner interface {
-	// RemoveEmpty removes an empty folder. One that holds something stays, and
-	// gives an error that matches fs.ErrExist, as syscall.ENOTEMPTY does.
-	RemoveEmpty(ctx context.Context, dir string) error
 }
 
 // MaxCopy is the most that one S3 copy takes.

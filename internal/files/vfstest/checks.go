@@ -241,13 +241,9 @@ func checkRename(t *trial) {
 }
 
 func checkCopy(t *trial) {
-	copier, ok := t.store.(vfs.Copier)
-	if !ok {
-		return
-	}
 	for _, name := range []string{"plain", "a b+c%20é&d"} {
 		t.write(name, name)
-		err := copier.Copy(t.ctx, t.at(name), t.at("to/"+name))
+		err := t.store.Copy(t.ctx, t.at(name), t.at("to/"+name))
 		if !errors.Is(err, errors.ErrUnsupported) && t.ok(err) {
 			t.holds("to/"+name, name)
 			t.holds(name, name)
@@ -266,14 +262,10 @@ func checkRemove(t *trial) {
 }
 
 func checkPrune(t *trial) {
-	pruner, ok := t.store.(vfs.Pruner)
-	if !ok {
-		return
-	}
 	t.write("full/file", "x")
 	t.ok(t.store.MkdirAll(t.ctx, t.at("empty")))
-	if err := pruner.RemoveEmpty(t.ctx, t.at("empty")); !errors.Is(err, errors.ErrUnsupported) && t.ok(err) {
-		t.fails("RemoveEmpty of a full folder", pruner.RemoveEmpty(t.ctx, t.at("full")), fs.ErrExist)
+	if err := t.store.RemoveEmpty(t.ctx, t.at("empty")); !errors.Is(err, errors.ErrUnsupported) && t.ok(err) {
+		t.fails("RemoveEmpty of a full folder", t.store.RemoveEmpty(t.ctx, t.at("full")), fs.ErrExist)
 		t.lists("", "full/")
 		t.holds("full/file", "x")
 	}
