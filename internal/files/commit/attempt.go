@@ -23,9 +23,11 @@ func OpenAttempt(ctx context.Context, staging, name string) (*Attempt, error) {
 	if err != nil {
 		return nil, err
 	}
-	if _, err := store.Stat(ctx, staging); errors.Is(err, fs.ErrNotExist) {
+	_, err = store.Stat(ctx, staging)
+	if errors.Is(err, fs.ErrNotExist) {
 		return nil, fmt.Errorf("the staging folder is not there, so the job has ended, another job has written its output, or this machine does not share the folder: %w", err)
-	} else if err != nil {
+	}
+	if err != nil {
 		return nil, err
 	}
 	dir := attemptDir(staging, name)

@@ -63,7 +63,8 @@ func Begin(ctx context.Context, destination Destination) (Commit, error) {
 	if err != nil {
 		return nil, err
 	}
-	at := site{Destination: destination, store: store, path: vfs.Join(vfs.Dir(resolved), vfs.Base(resolved))}
+	at := location{Destination: destination, store: store, path: vfs.Join(vfs.Dir(resolved), vfs.Base(resolved))}
+	at.prefix = vfs.Join(at.hidden(), "job-")
 	if vfs.Base(resolved) == "" {
 		return nil, fmt.Errorf("%s is a root, which cannot be an output: name something inside it", destination.Path)
 	}
@@ -77,9 +78,9 @@ func Begin(ctx context.Context, destination Destination) (Commit, error) {
 	var commit interface {
 		Commit
 		begin(context.Context) error
-	} = &copying{site: at}
+	} = &copying{location: at}
 	if renames {
-		commit = &renaming{site: at}
+		commit = &renaming{location: at}
 	}
 	if err := commit.begin(ctx); err != nil {
 		return nil, errors.Join(err, commit.Close(context.WithoutCancel(ctx)))
@@ -87,19 +88,25 @@ func Begin(ctx context.Context, destination Destination) (Commit, error) {
 	return commit, nil
 }
 
-// A site is a destination in its store.
-type site struct {
+// A location is a destination in its store.
+type location struct {
 	Destination
 	store vfs.FS
 	// path is absolute, and free of links.
 	path string
 	// staging is this job's own folder, or "" before it has one.
 	staging string
+	// prefix starts the names of all staging folders for this destination.
+	prefix string
+	// rivals are the other staging folders that there were just before publication.
+	rivals []string
+	// published is set once Publish has succeeded, until an Undo.
+	published bool
 }
 
-func (s *site) Staging() string { return s.staging }
+func (l *location) Staging() string { return l.staging }
 
-func (s *site) local() bool { return vfs.Scheme(s.path) == "" }
+func (l *location) local() bool { return vfs.Scheme(l.path) == "" }
 
 // Hidden returns the name beside a destination that every job for it knows.
 // It holds a hash, since the destination's own name may be as long as a name can be.
@@ -108,15 +115,15 @@ func Hidden(path string) string {
 	return vfs.Join(vfs.Dir(path), fmt.Sprintf(".thence-%x", sum[:8]))
 }
 
-func (s *site) hidden() string { return Hidden(s.path) }
+func (l *location) hidden() string { return Hidden(l.path) }
 
 // renames asks the store to rename something that does not exist.
-func (s *site) renames(ctx context.Context) (bool, error) {
-	if s.local() {
+func (l *location) renames(ctx context.Context) (bool, error) {
+	if l.local() {
 		return true, nil
 	}
-	nothing := s.hidden() + "." + rand.Text()
-	err := s.store.Rename(ctx, nothing, nothing+".moved")
+	nothing := l.hidden() + "." + rand.Text()
+	err := l.store.Rename(ctx, nothing, nothing+".moved")
 	if errors.Is(err, errors.ErrUnsupported) {
 		return false, nil
 	}
@@ -124,8 +131,8 @@ func (s *site) renames(ctx context.Context) (bool, error) {
 }
 
 // stat returns nil for a name that does not exist.
-func (s *site) stat(ctx context.Context, name string) (*vfs.Info, error) {
-	info, err := s.store.Stat(ctx, name)
+func (l *location) stat(ctx context.Context, name string) (*vfs.Info, error) {
+	info, err := l.store.Stat(ctx, name)
 	if err != nil {
 		return nil, ignoreMissing(err)
 	}
@@ -133,25 +140,25 @@ func (s *site) stat(ctx context.Context, name string) (*vfs.Info, error) {
 }
 
 // list returns nothing for a folder that does not exist.
-func (s *site) list(ctx context.Context, dir string) ([]vfs.Info, error) {
-	entries, err := s.store.List(ctx, dir)
+func (l *location) list(ctx context.Context, dir string) ([]vfs.Info, error) {
+	entries, err := l.store.List(ctx, dir)
 	return entries, ignoreMissing(err)
 }
 
-// otherStagings returns the other jobs' folders, whose whole names start with prefix.
-func (s *site) otherStagings(ctx context.Context, prefix string) ([]string, error) {
-	entries, err := s.list(ctx, vfs.Dir(prefix))
+// otherStagings returns the other jobs' folders.
+func (l *location) otherStagings(ctx context.Context) ([]string, error) {
+	entries, err := l.list(ctx, vfs.Dir(l.prefix))
 	return lo.FilterMap(entries, func(entry vfs.Info, _ int) (string, bool) {
-		name := vfs.Join(vfs.Dir(prefix), entry.Name)
-		return name, strings.HasPrefix(name, prefix) && name != s.staging
+		name := vfs.Join(vfs.Dir(l.prefix), entry.Name)
+		return name, strings.HasPrefix(name, l.prefix) && name != l.staging
 	}), err
 }
 
 // writeFile creates a file. On an object store it appears only if all went well.
-func (s *site) writeFile(ctx context.Context, name string, content io.Reader) error {
+func (l *location) writeFile(ctx context.Context, name string, content io.Reader) error {
 	ctx, abandon := context.WithCancel(ctx)
 	defer abandon()
-	file, err := s.store.Create(ctx, name)
+	file, err := l.store.Create(ctx, name)
 	if err != nil {
 		return err
 	}
@@ -163,13 +170,13 @@ func (s *site) writeFile(ctx context.Context, name string, content io.Reader) er
 	return file.Close()
 }
 
-func (s *site) touch(ctx context.Context, name string) error {
-	return s.writeFile(ctx, name, strings.NewReader(""))
+func (l *location) touch(ctx context.Context, name string) error {
+	return l.writeFile(ctx, name, strings.NewReader(""))
 }
 
 // errTaken says that another job has won the destination.
-func (s *site) errTaken() error {
-	return refusal(s.Path + " was written by another job while this one ran")
+func (l *location) errTaken() error {
+	return refusal(l.Path + " was written by another job while this one ran")
 }
 
 // refusal says why something at the destination is in the way.
@@ -182,8 +189,8 @@ func ignoreMissing(err error) error {
 	return err
 }
 
-// twice gives a step of cleaning up a second try, so that one fault leaves nothing behind.
-func twice(step func() error) error {
+// tryTwice gives a step of cleaning up a second try, so that one fault leaves nothing behind.
+func tryTwice(step func() error) error {
 	if step() == nil {
 		return nil
 	}

@@ -23,15 +23,12 @@ import (
 // it writes a manifest of the names that it will use. So the next holder can tell
 // what a dead job left there, which it removes, from anything else, which it refuses.
 type copying struct {
-	site
+	location
 	lease *lease
 	files []stagedFile
-	// beaten are the other staging folders that there were just before publication.
-	beaten []string
 
 	copied bool // the destination may hold this job's files
 	marked bool // it may hold this job's _SUCCESS
-	stands bool // Publish has succeeded, and there has been no Undo
 	// inFlight is set when a copy was given up that the store may yet finish.
 	inFlight atomic.Bool
 }
@@ -49,13 +46,11 @@ func markerPath(staging string) string { return vfs.Join(staging, "job") }
 // ManifestPath returns the file that a job writes in its staging folder before it copies its first part.
 func ManifestPath(staging string) string { return vfs.Join(staging, "manifest") }
 
-func (c *copying) prefix() string { return vfs.Join(c.hidden(), "job-") }
-
 func (c *copying) begin(ctx context.Context) error {
 	if _, err := c.leftovers(ctx); err != nil {
 		return err
 	}
-	c.staging = c.prefix() + rand.Text()
+	c.staging = c.prefix + rand.Text()
 	return c.touch(ctx, markerPath(c.staging))
 }
 
@@ -72,16 +67,18 @@ func (c *copying) finished(ctx context.Context) (bool, error) {
 // leftovers returns the files that unfinished jobs have copied to the
 // destination, and refuses a destination that holds anything else.
 func (c *copying) leftovers(ctx context.Context) ([]stagedFile, error) {
-	if finished, err := c.finished(ctx); err != nil {
+	finished, err := c.finished(ctx)
+	if err != nil {
 		return nil, err
-	} else if finished {
+	}
+	if finished {
 		return nil, refusal(c.Path + " already exists, and an object store cannot replace an output in one step: remove it, or name another output")
 	}
 	found, err := c.walk(ctx, c.path, "")
 	if len(found) == 0 || err != nil {
 		return nil, err
 	}
-	others, err := c.otherStagings(ctx, c.prefix())
+	others, err := c.otherStagings(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -140,18 +137,18 @@ func (c *copying) Prepare(ctx context.Context, attempts []string) error {
 			return err
 		}
 		if len(files) == 0 && !c.Sparse {
-			return errors.Join(c.checkUnbeaten(ctx), fmt.Errorf("%s: %w", attemptDir(c.staging, attempt), fs.ErrNotExist))
+			return errors.Join(c.checkNotTaken(ctx), fmt.Errorf("%s: %w", attemptDir(c.staging, attempt), fs.ErrNotExist))
 		}
 		c.files = append(c.files, files...)
 	}
 	if c.File {
 		c.files[0].name = ""
 	}
-	return c.checkUnbeaten(ctx)
+	return c.checkNotTaken(ctx)
 }
 
-// checkUnbeaten fails if another job has published, or has begun to clear this one's files.
-func (c *copying) checkUnbeaten(ctx context.Context) error {
+// checkNotTaken fails if another job has published, or has begun to clear this one's files.
+func (c *copying) checkNotTaken(ctx context.Context) error {
 	finished, err := c.finished(ctx)
 	if err != nil {
 		return err
@@ -167,7 +164,7 @@ func (c *copying) Publish(ctx context.Context) error {
 	if err := c.publish(ctx); err != nil {
 		return errors.Join(err, c.Undo(context.WithoutCancel(ctx)))
 	}
-	c.stands = true
+	c.published = true
 	return nil
 }
 
@@ -175,7 +172,7 @@ func (c *copying) publish(ctx context.Context) error {
 	if err := c.acquire(ctx); err != nil {
 		return err
 	}
-	if err := c.checkUnbeaten(ctx); err != nil {
+	if err := c.checkNotTaken(ctx); err != nil {
 		return err
 	}
 	if err := c.takeOver(ctx); err != nil {
@@ -189,7 +186,8 @@ func (c *copying) publish(ctx context.Context) error {
 		return err
 	}
 	c.copied = true
-	switch err := c.each(ctx, c.files, c.copy); {
+	err = c.eachFile(ctx, c.files, c.copy)
+	switch {
 	case c.File && errors.Is(err, fs.ErrExist):
 		c.copied = false
 		return c.errTaken()
@@ -213,7 +211,7 @@ func (c *copying) publish(ctx context.Context) error {
 // takeOver removes what earlier holders of the lease copied. Their staged files
 // go first, so that one that was only held up has nothing left to copy.
 func (c *copying) takeOver(ctx context.Context) error {
-	for _, other := range c.beaten {
+	for _, other := range c.rivals {
 		manifest, err := c.stat(ctx, ManifestPath(other))
 		if manifest != nil {
 			err = c.store.RemoveAll(ctx, attemptDir(other, ""))
@@ -226,12 +224,12 @@ func (c *copying) takeOver(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	return c.each(ctx, leftovers, c.remove)
+	return c.eachFile(ctx, leftovers, c.remove)
 }
 
-// each acts on the files side by side, while the lease holds. After a failure it
+// eachFile acts on the files side by side, while the lease holds. After a failure it
 // lets the requests under way finish, so that none takes effect later.
-func (c *copying) each(ctx context.Context, files []stagedFile, act func(context.Context, stagedFile) error) error {
+func (c *copying) eachFile(ctx context.Context, files []stagedFile, act func(context.Context, stagedFile) error) error {
 	group, failed := errgroup.WithContext(context.WithoutCancel(ctx))
 	group.SetLimit(parallelism)
 	for _, file := range files {
@@ -267,7 +265,7 @@ func (c *copying) copy(ctx context.Context, file stagedFile) error {
 }
 
 func (c *copying) Undo(ctx context.Context) error {
-	c.stands = false
+	c.published = false
 	ctx = context.WithoutCancel(ctx)
 	if c.copied && c.lease.check() != nil {
 		// A job that has taken over has removed this one's files, staged and copied.
@@ -276,13 +274,13 @@ func (c *copying) Undo(ctx context.Context) error {
 		}
 	}
 	if c.marked {
-		if err := twice(func() error { return c.each(ctx, []stagedFile{{name: SuccessFile}}, c.remove) }); err != nil {
+		if err := tryTwice(func() error { return c.eachFile(ctx, []stagedFile{{name: SuccessFile}}, c.remove) }); err != nil {
 			return fmt.Errorf("%s could not be withdrawn: %w", c.Path, err)
 		}
 		c.marked = false
 	}
 	if c.copied {
-		if err := twice(func() error { return c.each(ctx, c.files, c.remove) }); err != nil {
+		if err := tryTwice(func() error { return c.eachFile(ctx, c.files, c.remove) }); err != nil {
 			return fmt.Errorf("%s may hold parts until the next run: %w", c.Path, err)
 		}
 		c.copied = false
@@ -295,21 +293,21 @@ func (c *copying) Close(ctx context.Context) error {
 		return nil
 	}
 	var errs []error
-	if !c.stands {
+	if !c.published {
 		errs = append(errs, c.Undo(ctx))
 	}
 	c.lease.stop()
-	doomed := []string{markerPath(c.staging), c.staging}
-	if c.stands {
-		for _, staging := range c.beaten {
-			doomed = append(doomed, markerPath(staging), staging)
+	obsolete := []string{markerPath(c.staging), c.staging}
+	if c.published {
+		for _, staging := range c.rivals {
+			obsolete = append(obsolete, markerPath(staging), staging)
 		}
 	} else if c.copied || c.inFlight.Load() {
 		// The manifest stays, so that the next run may remove what it names.
-		doomed = []string{markerPath(c.staging), attemptDir(c.staging, ""), leaseDir(c.staging)}
+		obsolete = []string{markerPath(c.staging), attemptDir(c.staging, ""), leaseDir(c.staging)}
 	}
-	for _, name := range doomed {
-		errs = append(errs, twice(func() error { return c.store.RemoveAll(ctx, name) }))
+	for _, name := range obsolete {
+		errs = append(errs, tryTwice(func() error { return c.store.RemoveAll(ctx, name) }))
 	}
 	return errors.Join(errs...)
 }

@@ -41,9 +41,11 @@ func leaseDir(staging string) string { return vfs.Join(staging, "lease") }
 func (c *copying) acquire(ctx context.Context) error {
 	for pause := leaseTerm / 400; ; pause = min(2*pause, leaseTerm/10) {
 		start := time.Now()
-		if won, err := c.bid(ctx); err != nil {
+		won, err := c.bid(ctx)
+		if err != nil {
 			return err
-		} else if won {
+		}
+		if won {
 			c.hold(ctx, start)
 			return nil
 		}
@@ -53,7 +55,7 @@ func (c *copying) acquire(ctx context.Context) error {
 		if err := wait.Sleep(ctx, rand.N(pause)); err != nil {
 			return err
 		}
-		if err := c.checkUnbeaten(ctx); err != nil {
+		if err := c.checkNotTaken(ctx); err != nil {
 			return err
 		}
 	}
@@ -68,11 +70,11 @@ func (c *copying) bid(ctx context.Context) (won bool, err error) {
 	if own == nil {
 		return false, err
 	}
-	c.beaten, err = c.otherStagings(ctx, c.prefix())
+	c.rivals, err = c.otherStagings(ctx)
 	if err != nil {
 		return false, err
 	}
-	for _, other := range c.beaten {
+	for _, other := range c.rivals {
 		beats, err := c.list(ctx, leaseDir(other))
 		if err != nil || slices.ContainsFunc(beats, func(beat vfs.Info) bool { return own.ModTime.Sub(beat.ModTime) < leaseTerm }) {
 			return false, err

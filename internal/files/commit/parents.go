@@ -14,9 +14,9 @@ import (
 var madeFolders sync.Map
 
 // makeParents makes the folder that is to hold the destination.
-func (s *site) makeParents(ctx context.Context) error {
-	for dir := vfs.Dir(s.path); vfs.Base(dir) != ""; dir = vfs.Dir(dir) {
-		info, err := s.stat(ctx, dir)
+func (l *location) makeParents(ctx context.Context) error {
+	for dir := vfs.Dir(l.path); vfs.Base(dir) != ""; dir = vfs.Dir(dir) {
+		info, err := l.stat(ctx, dir)
 		if err != nil {
 			return err
 		}
@@ -25,12 +25,12 @@ func (s *site) makeParents(ctx context.Context) error {
 		}
 		madeFolders.Store(dir, nil)
 	}
-	return s.store.MkdirAll(ctx, vfs.Dir(s.path))
+	return l.store.MkdirAll(ctx, vfs.Dir(l.path))
 }
 
 // madeParents returns the destination's parents that were made for it, innermost first.
-func (s *site) madeParents() (made []string) {
-	for dir := vfs.Dir(s.path); ; dir = vfs.Dir(dir) {
+func (l *location) madeParents() (made []string) {
+	for dir := vfs.Dir(l.path); ; dir = vfs.Dir(dir) {
 		if _, ok := madeFolders.Load(dir); !ok {
 			return made
 		}
@@ -39,10 +39,10 @@ func (s *site) madeParents() (made []string) {
 }
 
 // releaseParents removes the folders made for an output that was not published.
-func (s *site) releaseParents(ctx context.Context, published bool) error {
-	for _, dir := range s.madeParents() {
+func (l *location) releaseParents(ctx context.Context, published bool) error {
+	for _, dir := range l.madeParents() {
 		if !published {
-			if removed, err := s.removeEmpty(ctx, dir); !removed {
+			if removed, err := l.removeEmpty(ctx, dir); !removed {
 				return err
 			}
 		}
@@ -52,9 +52,9 @@ func (s *site) releaseParents(ctx context.Context, published bool) error {
 }
 
 // removeEmpty removes a folder unless someone is using it.
-func (s *site) removeEmpty(ctx context.Context, dir string) (removed bool, err error) {
-	err = twice(func() error {
-		err := ignoreMissing(s.store.RemoveEmpty(ctx, dir))
+func (l *location) removeEmpty(ctx context.Context, dir string) (removed bool, err error) {
+	err = tryTwice(func() error {
+		err := ignoreMissing(l.store.RemoveEmpty(ctx, dir))
 		removed = err == nil
 		if errors.Is(err, fs.ErrExist) || errors.Is(err, errors.ErrUnsupported) {
 			return nil

@@ -25,36 +25,23 @@ const parallelism = 16
 // destination is as it was when it began. The winner then clears the others'
 // folders, since none of them can publish any more.
 type renaming struct {
-	site
+	location
 	lock *vfs.Lock
-	// prefix starts the names of all staging folders for this destination.
-	prefix string
 	// earlier is the output to replace, and staged the one that replaces it.
 	earlier, staged *vfs.Info
-	// beaten are the staging folders that there were just before publication.
-	beaten []string
 
-	progress
-}
-
-// progress is how far publication has come.
-type progress struct {
+	// How far publication has come:
 	claimed   bool // the file system may have been changed
 	exchanged bool // the earlier output is at "new"
 	movedOut  bool // the earlier output is at "old"
 	movedIn   bool // the new output is at the destination
-	stands    bool // Publish has succeeded, and there has been no Undo
 }
 
 func newPath(staging string) string { return vfs.Join(staging, "new") }
 
 func oldPath(staging string) string { return vfs.Join(staging, "old") }
 
-func (r *renaming) Prepare(ctx context.Context, attempts []string) error {
-	return r.explain(ctx, r.prepare(ctx, attempts))
-}
-
-func (r *renaming) prepare(ctx context.Context, attempts []string) (err error) {
+func (r *renaming) Prepare(ctx context.Context, attempts []string) (err error) {
 	output := newPath(r.staging)
 	if r.File {
 		err = r.store.Rename(ctx, vfs.Join(attemptDir(r.staging, attempts[0]), OnlyFile), output)
@@ -64,7 +51,7 @@ func (r *renaming) prepare(ctx context.Context, attempts []string) (err error) {
 	if err == nil && r.lock == nil {
 		r.staged, err = r.stat(ctx, output)
 	}
-	return err
+	return r.explain(ctx, err)
 }
 
 func (r *renaming) assemble(ctx context.Context, attempts []string, output string) error {
@@ -128,13 +115,13 @@ func (r *renaming) Publish(ctx context.Context) error {
 	if err := r.publish(ctx); err != nil {
 		return errors.Join(r.explain(ctx, err), r.Undo(context.WithoutCancel(ctx)))
 	}
-	r.stands = true
+	r.published = true
 	return nil
 }
 
 func (r *renaming) publish(ctx context.Context) (err error) {
 	if r.lock == nil {
-		r.beaten, err = r.otherStagings(ctx, r.prefix)
+		r.rivals, err = r.otherStagings(ctx)
 		if err != nil {
 			return err
 		}
@@ -144,7 +131,7 @@ func (r *renaming) publish(ctx context.Context) (err error) {
 		return err
 	}
 	if current != nil {
-		if !same(current, r.earlier) {
+		if !sameFile(current, r.earlier) {
 			return r.errTaken()
 		}
 		if _, err := r.earlierOutput(ctx); err != nil {
@@ -186,7 +173,7 @@ func (r *renaming) replace(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		if !same(moved, r.earlier) {
+		if !sameFile(moved, r.earlier) {
 			return r.errTaken()
 		}
 	}
@@ -220,7 +207,7 @@ func (r *renaming) syncParents(ctx context.Context) error {
 func (r *renaming) explain(ctx context.Context, err error) error {
 	if r.lock == nil && errors.Is(err, fs.ErrNotExist) {
 		current, statErr := r.stat(ctx, r.path)
-		replaced := current != nil && !same(current, r.earlier)
+		replaced := current != nil && !sameFile(current, r.earlier)
 		beingReplaced := current == nil && statErr == nil && r.earlier != nil && !r.movedOut
 		if replaced || beingReplaced {
 			return r.errTaken()
@@ -230,15 +217,15 @@ func (r *renaming) explain(ctx context.Context, err error) error {
 }
 
 func (r *renaming) Undo(ctx context.Context) error {
-	r.stands = false
+	r.published = false
 	if !r.exchanged && !r.movedIn && !r.movedOut {
 		return nil
 	}
 	ctx = context.WithoutCancel(ctx)
-	if err := twice(func() error { return r.moveBack(ctx) }); err != nil {
+	if err := tryTwice(func() error { return r.moveBack(ctx) }); err != nil {
 		return fmt.Errorf("%s could not be put back as it was, and any earlier output is in %s: %w", r.Path, r.staging, err)
 	}
-	return twice(func() error { return r.syncParents(ctx) })
+	return tryTwice(func() error { return r.syncParents(ctx) })
 }
 
 func (r *renaming) moveBack(ctx context.Context) error {
@@ -254,7 +241,7 @@ func (r *renaming) moveBack(ctx context.Context) error {
 			return err
 		}
 		// A later job may have replaced this one's output already.
-		r.movedIn = same(current, r.staged)
+		r.movedIn = sameFile(current, r.staged)
 	}
 	if r.movedIn {
 		if err := r.store.Rename(ctx, r.path, newPath(r.staging)); err != nil {

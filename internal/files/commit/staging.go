@@ -24,7 +24,7 @@ func (r *renaming) begin(ctx context.Context) error {
 	if err := r.claim(ctx); err != nil {
 		return err
 	}
-	others, err := r.otherStagings(ctx, r.prefix)
+	others, err := r.otherStagings(ctx)
 	if err != nil {
 		return err
 	}
@@ -51,8 +51,7 @@ func (r *renaming) claim(ctx context.Context) (err error) {
 		r.prefix = r.hidden() + "-"
 		return r.makeParents(ctx)
 	}
-	r.prefix = vfs.Join(r.hidden(), "job-")
-	// A job that is ending may remove the folders or the lock file under our hands.
+	// A job that is ending may remove the folders or the lock file meanwhile.
 	const tries = 100
 	for range tries {
 		err = r.tryLock(ctx)
@@ -114,14 +113,14 @@ func (r *renaming) clear(ctx context.Context, staging string) error {
 	return r.store.RemoveAll(ctx, staging)
 }
 
-// clearBeaten removes the folder of a job that may be alive. Renaming it first
+// clearRival removes the folder of a job that may be alive. Renaming it first
 // stops that job from publishing a part of it.
-func (r *renaming) clearBeaten(ctx context.Context, staging string) error {
+func (r *renaming) clearRival(ctx context.Context, staging string) error {
 	taken := r.prefix + rand.Text()
-	if err := twice(func() error { return ignoreMissing(r.store.Rename(ctx, staging, taken)) }); err != nil {
+	if err := tryTwice(func() error { return ignoreMissing(r.store.Rename(ctx, staging, taken)) }); err != nil {
 		return err
 	}
-	return twice(func() error { return r.clear(ctx, taken) })
+	return tryTwice(func() error { return r.clear(ctx, taken) })
 }
 
 func (r *renaming) Close(ctx context.Context) error {
@@ -130,24 +129,24 @@ func (r *renaming) Close(ctx context.Context) error {
 	}
 	r.claimed = false
 	var errs []error
-	if r.stands {
-		for _, staging := range r.beaten {
-			errs = append(errs, r.clearBeaten(ctx, staging))
+	if r.published {
+		for _, staging := range r.rivals {
+			errs = append(errs, r.clearRival(ctx, staging))
 		}
 	} else {
 		errs = append(errs, r.Undo(ctx))
 	}
-	holdsEarlier := !r.stands && (r.exchanged || r.movedOut)
+	holdsEarlier := !r.published && (r.exchanged || r.movedOut)
 	if r.staging != "" && !holdsEarlier {
-		errs = append(errs, twice(func() error { return r.clear(ctx, r.staging) }))
+		errs = append(errs, tryTwice(func() error { return r.clear(ctx, r.staging) }))
 	}
 	if r.lock != nil {
-		errs = append(errs, twice(func() error { return r.lock.Remove(ctx) }))
+		errs = append(errs, tryTwice(func() error { return r.lock.Remove(ctx) }))
 		r.lock.Unlock()
 	}
 	if r.local() {
 		_, err := r.removeEmpty(ctx, r.hidden())
 		errs = append(errs, err)
 	}
-	return errors.Join(append(errs, r.releaseParents(ctx, r.stands))...)
+	return errors.Join(append(errs, r.releaseParents(ctx, r.published))...)
 }
