@@ -106,3 +106,33 @@ func FuzzHadoopBlocks(f *testing.F) {
 		require.LessOrEqual(t, len(plain), maxRatio*len(stored))
 	})
 }
+
+func TestBlocksInMemoryAgreeWithAStream(t *testing.T) {
+	inflate, err := NewInflater("Lz4Codec")
+	require.NoError(t, err)
+	stored := fixture(t, "chunks.hadoop.lz4")
+	want, err := read(".lz4", bytes.NewReader(stored))
+	require.NoError(t, err)
+	var plain []byte
+	assert.Zero(t, testing.AllocsPerRun(3, func() { plain, err = inflate(plain, stored, len(want)) }))
+	require.NoError(t, err)
+	assert.True(t, want == string(plain))
+	_, err = inflate(nil, stored, len(want)-1)
+	assert.ErrorIs(t, err, ErrTooLong)
+}
+
+func TestEveryCodecReadsWhatItWrites(t *testing.T) {
+	for _, codec := range written {
+		writer, err := codec.NewWriter()
+		require.NoError(t, err)
+		for _, text := range []string{"a\nb", ""} {
+			var stored bytes.Buffer
+			writer.Reset(&stored)
+			_, err := io.WriteString(writer, text)
+			require.NoError(t, errors.Join(err, writer.Close()))
+			plain, err := read(codec.Endings[0], &stored)
+			require.NoError(t, err, codec.Name)
+			assert.Equal(t, text, plain, codec.Name)
+		}
+	}
+}
