@@ -29,7 +29,7 @@ linters:
             - github.com/thence/thence/internal/plan
         files:
           list-mode: lax
-          files: ["**/internal/files/**", "!$test", "!**/jobtest/**"]
+          files: ["**/internal/files/**", "!$test"]
           deny: *module
           allow:
             - github.com/thence/thence/internal/files

@@ -3,7 +3,7 @@ package blob
 import (
 	"testing"
 
-	"github.com/thence/thence/internal/files/vfstest/jobtest"
+	"github.com/thence/thence/io/internal/jobtest"
 )
 
 func TestJobs(t *testing.T) {

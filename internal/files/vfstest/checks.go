@@ -10,9 +10,9 @@ import (
 	"math/rand/v2"
 	"runtime"
 	"strings"
-	"sync"
 
 	"github.com/samber/lo"
+	"github.com/samber/lo/parallel"
 
 	"github.com/thence/thence/internal/files/vfs"
 )
@@ -31,13 +31,10 @@ func checkAbsent(t *trial) {
 	t.fails("Open", err, fs.ErrNotExist)
 	_, err = t.store.List(t.ctx, t.at("name"))
 	t.fails("List", err, fs.ErrNotExist)
-	t.ok(t.store.RemoveAll(t.ctx, t.at("name")))
+	t.remove("name")
 
-	dir, dirErr := t.store.Resolve(t.ctx, t.dir)
-	name, err := t.store.Resolve(t.ctx, t.at("a/./b/"))
-	if t.ok(errors.Join(dirErr, err)) {
-		t.want(name == vfs.Join(dir, "a", "b"), "a/./b/ in %s resolves to %s", dir, name)
-	}
+	dir, name := lo.Must(t.store.Resolve(t.ctx, t.dir)), lo.Must(t.store.Resolve(t.ctx, t.at("a/./b/")))
+	t.want(name == vfs.Join(dir, "a", "b"), "a/./b/ in %s resolves to %s", dir, name)
 }
 
 func checkDescriptions(t *trial) {
@@ -49,21 +46,14 @@ func checkDescriptions(t *trial) {
 	t.lists("sub/", "deeper/")
 	t.holds("empty", "")
 	for _, name := range []string{"sub", "sub/", "sub/deeper"} {
-		if info, err := t.store.Stat(t.ctx, t.at(name)); t.ok(err) {
-			t.want(info.Type.IsDir() && info.Name == vfs.Base(name), "the folder %s is %+v", name, info)
-		}
+		info := t.stat(name)
+		t.want(info.Type.IsDir() && info.Name == vfs.Base(name), "the folder %s is %+v", name, info)
 	}
-	infos, err := t.store.List(t.ctx, t.dir)
-	t.ok(err)
-	for _, listed := range lo.Filter(infos, func(info vfs.Info, _ int) bool { return info.Type.IsRegular() }) {
+	for _, listed := range lo.Filter(lo.Must(t.store.List(t.ctx, t.dir)), func(info vfs.Info, _ int) bool { return info.Type.IsRegular() }) {
 		t.want(listed.Size == sizes[listed.Name] && !listed.ModTime.IsZero(), "listed as %+v", listed)
-		stated, statErr := t.store.Stat(t.ctx, t.at(listed.Name))
-		file, err := t.store.Open(t.ctx, t.at(listed.Name))
-		if !t.ok(errors.Join(statErr, err)) {
-			continue
-		}
-		opened, err := file.Stat()
-		t.ok(errors.Join(err, file.Close()))
+		file := lo.Must(t.store.Open(t.ctx, t.at(listed.Name)))
+		stated, opened := t.stat(listed.Name), lo.Must(file.Stat())
+		lo.Must0(file.Close())
 		t.want(same(listed, stated) && same(listed, opened), "List gives %+v, Stat %+v and Open %+v", listed, stated, opened)
 	}
 }
@@ -87,24 +77,16 @@ func checkNames(t *trial) {
 		t.holds("files/"+name, name)
 		t.lists("folders/"+name, "file")
 	}
-	t.ok(t.store.RemoveAll(t.ctx, t.at("files")))
+	t.remove("files")
 	t.lacks("files")
 }
 
 func checkReads(t *trial) {
 	const size = 6<<20 + 123
 	data := Noise(1, size)
-	if !t.write("file", string(data)) {
-		return
-	}
+	t.write("file", string(data))
 	t.holds("file", string(data))
-	errs := make([]error, 4)
-	var readers sync.WaitGroup
-	for i := range errs {
-		readers.Go(func() { errs[i] = readRanges(t.ctx, t.store, t.at("file"), data, uint64(i)) })
-	}
-	readers.Wait()
-	t.ok(errors.Join(errs...))
+	lo.Must0(errors.Join(parallel.Times(4, func(i int) error { return readRanges(t.ctx, t.store, t.at("file"), data, uint64(i)) })...))
 }
 
 // readRanges reads the edges of a file and some random ranges, and checks that they leave Read's place alone.
@@ -138,27 +120,19 @@ func readRanges(ctx context.Context, store vfs.FS, name string, data []byte, see
 // checkPinnedReads wants the old bytes or an error from a file that was replaced after Open.
 func checkPinnedReads(t *trial) {
 	old := Noise(2, 2<<20)
-	if runtime.GOOS == "windows" || !t.write("file", string(old)) {
+	if runtime.GOOS == "windows" {
 		return
 	}
-	file, err := t.store.Open(t.ctx, t.at("file"))
-	if !t.ok(err) {
-		return
-	}
-	defer func() { t.ok(file.Close()) }()
-	before, err := file.Stat()
-	t.ok(err)
-	got := make([]byte, 100)
-	_, err = file.ReadAt(got, 0)
-	t.ok(err)
-	t.ok(t.store.RemoveAll(t.ctx, t.at("file")))
+	t.write("file", string(old))
+	file := lo.Must(t.store.Open(t.ctx, t.at("file")))
+	before, got := lo.Must(file.Stat()), make([]byte, 100)
+	lo.Must(file.ReadAt(got, 0))
+	t.remove("file")
 	t.write("file", string(Noise(3, len(old))))
-	if _, err := file.ReadAt(got, 3<<19); err == nil {
-		t.want(bytes.HasPrefix(old[3<<19:], got), "a reader mixed two versions of a file")
-	}
-	if after, err := t.store.Stat(t.ctx, t.at("file")); t.ok(err) {
-		t.want(after.ID != before.ID, "a new file has the old one's ID %q", after.ID)
-	}
+	_, err := file.ReadAt(got, 3<<19)
+	t.want(err != nil || bytes.HasPrefix(old[3<<19:], got), "a reader mixed two versions of a file")
+	t.want(t.stat("file").ID != before.ID, "a new file has the old one's ID %q", before.ID)
+	lo.Must0(file.Close())
 }
 
 // checkCreate lets fs.ErrExist come as late as Close, as it does from an object store.
@@ -167,40 +141,31 @@ func checkCreate(t *trial) {
 	t.fails("a second Create", Write(t.ctx, t.store, t.at("taken"), []byte("second")), fs.ErrExist)
 	t.holds("taken", "first")
 
-	first, err := t.store.Create(t.ctx, t.at("raced"))
-	if !t.ok(err) {
-		return
-	}
-	_, err = io.WriteString(first, "first")
-	t.ok(err)
-	errs := []error{nil, Write(t.ctx, t.store, t.at("raced"), []byte("second"))}
-	errs[0] = first.Close()
-	if winner, ok := t.oneWinner("Create", errs); ok {
-		t.holds("raced", []string{"first", "second"}[winner])
-	}
+	first := lo.Must(t.store.Create(t.ctx, t.at("raced")))
+	lo.Must(io.WriteString(first, "first"))
+	secondErr := Write(t.ctx, t.store, t.at("raced"), []byte("second"))
+	t.oneWins("Create", "raced", []string{"first", "second"}, []error{first.Close(), secondErr})
 }
 
-func (t *trial) oneWinner(op string, errs []error) (int, bool) {
+// oneWins wants one of the calls that raced for a name to have put its text there.
+func (t *trial) oneWins(op, name string, texts []string, errs []error) {
 	lost := lo.CountBy(errs, func(err error) bool { return errors.Is(err, fs.ErrExist) })
 	winner := lo.IndexOf(errs, nil)
-	return winner, t.want(winner >= 0 && lost == len(errs)-1, "racing calls of %s gave %v, want one nil and else fs.ErrExist", op, errs)
+	lo.Must0(winner >= 0 && lost == len(errs)-1, "racing calls of %s gave %v, want one nil and else fs.ErrExist", op, errs)
+	t.holds(name, texts[winner])
 }
 
 func checkCancel(t *trial) {
 	ctx, cancel := context.WithCancel(t.ctx)
 	defer cancel()
-	file, err := t.store.Create(ctx, t.at("file"))
-	if !t.ok(err) {
-		return
-	}
-	_, err = file.Write(Noise(4, 1<<20))
-	t.ok(err)
+	file := lo.Must(t.store.Create(ctx, t.at("file")))
+	lo.Must(file.Write(Noise(4, 1<<20)))
 	cancel()
 	t.fails("Close after a cancel", file.Close(), context.Canceled)
 	if !t.renames() {
 		t.lacks("file")
 	}
-	t.ok(t.store.RemoveAll(t.ctx, t.at("file")))
+	t.remove("file")
 	t.write("file", "again")
 	t.holds("file", "again")
 }
@@ -209,42 +174,40 @@ func checkRename(t *trial) {
 	if !t.renames() {
 		return
 	}
-	rename := func(from, to string) error { return t.store.Rename(t.ctx, t.at(from), t.at(to)) }
 	for _, name := range []string{"file", "other", "tree/sub/file", "full/file"} {
 		t.write(name, name)
 	}
-	t.ok(t.store.MkdirAll(t.ctx, t.at("empty")))
+	lo.Must0(t.store.MkdirAll(t.ctx, t.at("empty")))
 	for _, from := range []string{"file", "tree"} {
 		for _, to := range []string{"other", "full", "empty"} {
-			t.fails("Rename of "+from+" to "+to, rename(from, to), fs.ErrExist)
+			t.fails("Rename of "+from+" to "+to, t.rename(from, to), fs.ErrExist)
 		}
 	}
-	t.fails("Rename of nothing", rename("absent", "free"), fs.ErrNotExist)
-	t.ok(errors.Join(rename("file", "file2"), rename("tree", "tree2")))
+	t.fails("Rename of nothing", t.rename("absent", "free"), fs.ErrNotExist)
+	lo.Must0(errors.Join(t.rename("file", "file2"), t.rename("tree", "tree2")))
 	t.lists("", "empty/", "file2", "full/", "other", "tree2/")
 	t.lists("empty")
 	t.holds("other", "other")
 	t.holds("tree2/sub/file", "tree/sub/file")
+}
 
-	errs := make([]error, 8)
-	for i := range errs {
-		t.write(fmt.Sprint("racer", i), fmt.Sprint(i))
+func checkRacingRenames(t *trial) {
+	if !t.renames() {
+		return
 	}
-	var racers sync.WaitGroup
-	for i := range errs {
-		racers.Go(func() { errs[i] = rename(fmt.Sprint("racer", i), "goal") })
+	racers := lo.Times(8, func(i int) string { return fmt.Sprint("racer", i) })
+	for _, name := range racers {
+		t.write(name, name)
 	}
-	racers.Wait()
-	if winner, ok := t.oneWinner("Rename", errs); ok {
-		t.holds("goal", fmt.Sprint(winner))
-	}
+	t.oneWins("Rename", "goal", racers, parallel.Map(racers, func(name string, _ int) error { return t.rename(name, "goal") }))
 }
 
 func checkCopy(t *trial) {
 	for _, name := range []string{"plain", "a b+c%20é&d"} {
 		t.write(name, name)
 		err := t.store.Copy(t.ctx, t.at(name), t.at("to/"+name))
-		if !errors.Is(err, errors.ErrUnsupported) && t.ok(err) {
+		if !errors.Is(err, errors.ErrUnsupported) {
+			lo.Must0(err)
 			t.holds("to/"+name, name)
 			t.holds(name, name)
 		}
@@ -255,16 +218,17 @@ func checkRemove(t *trial) {
 	for name := range strings.FieldsSeq("out/a out/sub/b out-2/a out.txt out.txt2") {
 		t.write(name, name)
 	}
-	t.ok(t.store.RemoveAll(t.ctx, t.at("out")))
-	t.ok(t.store.RemoveAll(t.ctx, t.at("out.txt")))
+	t.remove("out")
+	t.remove("out.txt")
 	t.lists("", "out-2/", "out.txt2")
 	t.lacks("out")
 }
 
 func checkPrune(t *trial) {
 	t.write("full/file", "x")
-	t.ok(t.store.MkdirAll(t.ctx, t.at("empty")))
-	if err := t.store.RemoveEmpty(t.ctx, t.at("empty")); !errors.Is(err, errors.ErrUnsupported) && t.ok(err) {
+	lo.Must0(t.store.MkdirAll(t.ctx, t.at("empty")))
+	if err := t.store.RemoveEmpty(t.ctx, t.at("empty")); !errors.Is(err, errors.ErrUnsupported) {
+		lo.Must0(err)
 		t.fails("RemoveEmpty of a full folder", t.store.RemoveEmpty(t.ctx, t.at("full")), fs.ErrExist)
 		t.lists("", "full/")
 		t.holds("full/file", "x")

@@ -25,14 +25,17 @@ func Check(ctx context.Context, store vfs.FS, dir string) error {
 		{"absent", checkAbsent}, {"describe", checkDescriptions}, {"names", checkNames},
 		{"read", checkReads}, {"pinned", checkPinnedReads}, {"create", checkCreate},
 		{"cancel", checkCancel}, {"rename", checkRename}, {"copy", checkCopy}, {"remove", checkRemove},
-		{"prune", checkPrune},
+		{"race", checkRacingRenames}, {"prune", checkPrune},
 	}
 	var breaches []error
 	for _, check := range checks {
 		t := &trial{ctx: ctx, store: store, dir: vfs.Join(dir, check.name)}
-		if t.ok(store.MkdirAll(ctx, t.dir)) {
+		failure, finished := lo.TryWithErrorValue(func() error {
+			lo.Must0(store.MkdirAll(ctx, t.dir))
 			check.run(t)
-		}
+			return nil
+		})
+		t.want(finished, "%v", failure)
 		for _, breach := range t.breaches {
 			breaches = append(breaches, fmt.Errorf("%s: %w", check.name, breach))
 		}
@@ -71,7 +74,7 @@ func Names(ctx context.Context, store vfs.FS, dir string) ([]string, error) {
 	return names, err
 }
 
-// trial is one check, in a folder of its own.
+// trial is one check, in a folder of its own. A step that others rest on panics if it fails, which ends the check.
 type trial struct {
 	ctx      context.Context
 	store    vfs.FS
@@ -81,33 +84,30 @@ type trial struct {
 
 func (t *trial) at(name string) string { return vfs.Join(t.dir, name) }
 
-func (t *trial) want(holds bool, format string, args ...any) bool {
+func (t *trial) want(holds bool, format string, args ...any) {
 	if !holds {
 		t.breaches = append(t.breaches, fmt.Errorf(format, args...))
 	}
-	return holds
 }
-
-func (t *trial) ok(err error) bool { return t.want(err == nil, "%w", err) }
 
 func (t *trial) fails(what string, err, kind error) {
 	t.want(errors.Is(err, kind), "%s gave %v, want %v", what, err, kind)
 }
 
-func (t *trial) write(name, text string) bool {
-	return t.ok(Write(t.ctx, t.store, t.at(name), []byte(text)))
-}
+func (t *trial) write(name, text string) { lo.Must0(Write(t.ctx, t.store, t.at(name), []byte(text))) }
+
+func (t *trial) remove(name string) { lo.Must0(t.store.RemoveAll(t.ctx, t.at(name))) }
+
+func (t *trial) stat(name string) vfs.Info { return lo.Must(t.store.Stat(t.ctx, t.at(name))) }
 
 func (t *trial) holds(name, text string) {
-	if data, err := Read(t.ctx, t.store, t.at(name)); t.ok(err) {
-		t.want(string(data) == text, "%q holds %d bytes %.40q, want %d bytes %.40q", name, len(data), data, len(text), text)
-	}
+	data := lo.Must(Read(t.ctx, t.store, t.at(name)))
+	t.want(string(data) == text, "%q holds %d bytes %.40q, want %d bytes %.40q", name, len(data), data, len(text), text)
 }
 
 func (t *trial) lists(dir string, want ...string) {
-	if names, err := Names(t.ctx, t.store, t.at(dir)); t.ok(err) {
-		t.want(slices.Equal(names, slices.Sorted(slices.Values(want))), "%q lists %q, want %q", dir, names, want)
-	}
+	names := lo.Must(Names(t.ctx, t.store, t.at(dir)))
+	t.want(slices.Equal(names, slices.Sorted(slices.Values(want))), "%q lists %q, want %q", dir, names, want)
 }
 
 func (t *trial) lacks(name string) {
@@ -115,6 +115,8 @@ func (t *trial) lacks(name string) {
 	t.fails(fmt.Sprintf("Stat of the absent %q", name), err, fs.ErrNotExist)
 }
 
+func (t *trial) rename(from, to string) error { return t.store.Rename(t.ctx, t.at(from), t.at(to)) }
+
 func (t *trial) renames() bool {
-	return !errors.Is(t.store.Rename(t.ctx, t.at("no-such"), t.at("no-other")), errors.ErrUnsupported)
+	return !errors.Is(t.rename("no-such", "no-other"), errors.ErrUnsupported)
 }

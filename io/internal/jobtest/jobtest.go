@@ -28,48 +28,48 @@ import (
 func Run(t *testing.T, dir string, renames bool) {
 	store, err := vfs.For(t.Context(), dir)
 	require.NoError(t, err)
-	for name, test := range map[string]func(place){
+	for name, test := range map[string]func(folder){
 		"globs": testGlobs, "splits": testSplits, "many-files": testManyFiles, "shapes": testShapes,
 		"existing": testExisting, "failure": testFailure, "race": testRace,
 	} {
-		t.Run(name, func(t *testing.T) { test(place{t, store, vfs.Join(dir, name), renames}) })
+		t.Run(name, func(t *testing.T) { test(folder{t, store, vfs.Join(dir, name), renames}) })
 	}
 	require.NoError(t, store.RemoveAll(t.Context(), dir))
 }
 
-// place is one test's folder.
-type place struct {
+// A folder belongs to one test.
+type folder struct {
 	*testing.T
 	store   vfs.FS
 	dir     string
 	renames bool
 }
 
-func (p place) at(name string) string { return vfs.Join(p.dir, name) }
+func (f folder) at(name string) string { return vfs.Join(f.dir, name) }
 
-func (p place) write(name, text string) error {
-	return vfstest.Write(p.Context(), p.store, p.at(name), []byte(text))
+func (f folder) write(name, text string) error {
+	return vfstest.Write(f.Context(), f.store, f.at(name), []byte(text))
 }
 
 // files returns the names of all files under a folder, hidden ones included, in order.
-func (p place) files(folder string) (all []string) {
-	names, err := vfstest.Names(p.Context(), p.store, p.at(folder))
+func (f folder) files(dir string) (all []string) {
+	names, err := vfstest.Names(f.Context(), f.store, f.at(dir))
 	if !errors.Is(err, fs.ErrNotExist) {
-		require.NoError(p, err)
+		require.NoError(f, err)
 	}
 	for _, name := range names {
 		if strings.HasSuffix(name, "/") {
-			all = append(all, p.files(folder+name)...)
+			all = append(all, f.files(dir+name)...)
 		} else {
-			all = append(all, folder+name)
+			all = append(all, dir+name)
 		}
 	}
 	return all
 }
 
-func (p place) lines(name string, options ...chain.Option) []string {
-	records, err := io.TextInput(p.at(name)).Collect(p.Context(), options...)
-	require.NoError(p, err)
+func (f folder) lines(name string, options ...chain.Option) []string {
+	records, err := io.TextInput(f.at(name)).Collect(f.Context(), options...)
+	require.NoError(f, err)
 	return lo.Map(records, func(record chain.Pair[int64, string], _ int) string { return record.Value })
 }
 
@@ -79,14 +79,14 @@ func words(text ...string) chain.Chain[int, string] {
 	})...)
 }
 
-func (p place) save(records chain.Chain[int, string], name string, options ...chain.Option) error {
-	_, err := records.Then(io.TextOutput[int, string](p.at(name))).Execute(p.Context(), options...)
+func (f folder) save(records chain.Chain[int, string], name string, options ...chain.Option) error {
+	_, err := records.Then(io.TextOutput[int, string](f.at(name))).Execute(f.Context(), options...)
 	return err
 }
 
-func testGlobs(p place) {
+func testGlobs(f folder) {
 	for _, name := range []string{"mon/a.txt", "mon/b.log", "mon/_hidden", "tue/a b+%.txt", "tue/deep/c.txt", "tuesday.txt"} {
-		require.NoError(p, p.write(name, name+"\n"))
+		require.NoError(f, f.write(name, name+"\n"))
 	}
 	for pattern, want := range map[string][]string{
 		"mon":             {"mon/a.txt", "mon/b.log"},
@@ -95,32 +95,32 @@ func testGlobs(p place) {
 		"m?n/[b-z].*":     {"mon/b.log"},
 		"**/c.txt":        {"tue/deep/c.txt"},
 	} {
-		assert.Equal(p, want, p.lines(pattern), pattern)
+		assert.Equal(f, want, f.lines(pattern), pattern)
 	}
-	_, err := io.TextInput(p.at("{mon,wed}")).Collect(p.Context())
-	require.ErrorIs(p, err, fs.ErrNotExist)
-	assert.ErrorContains(p, err, "wed")
+	_, err := io.TextInput(f.at("{mon,wed}")).Collect(f.Context())
+	require.ErrorIs(f, err, fs.ErrNotExist)
+	assert.ErrorContains(f, err, "wed")
 }
 
 // testSplits copies a file of several splits, blocks and upload parts.
-func testSplits(p place) {
+func testSplits(f folder) {
 	var text, want strings.Builder
 	for i := 0; text.Len() < 9<<20; i++ {
 		line := strconv.Itoa(i) + strings.Repeat("x", i%200)
 		fmt.Fprintf(&want, "%d\t%s\n", text.Len(), line)
 		text.WriteString(line + "\r\n")
 	}
-	require.NoError(p, p.write("in", text.String()))
-	_, err := io.TextInput(p.at("in")).Then(io.TextOutput[int64, string](p.at("out"), io.SingleFile())).
-		Execute(p.Context(), chain.Workers(4), chain.SplitSize(1<<20))
-	require.NoError(p, err)
-	got, err := vfstest.Read(p.Context(), p.store, p.at("out"))
-	require.NoError(p, err)
-	assert.True(p, want.String() == string(got), "got %d bytes, want %d", len(got), want.Len()) //nolint:testifylint // Too long to print.
+	require.NoError(f, f.write("in", text.String()))
+	_, err := io.TextInput(f.at("in")).Then(io.TextOutput[int64, string](f.at("out"), io.SingleFile())).
+		Execute(f.Context(), chain.Workers(4), chain.SplitSize(1<<20))
+	require.NoError(f, err)
+	got, err := vfstest.Read(f.Context(), f.store, f.at("out"))
+	require.NoError(f, err)
+	assert.True(f, want.String() == string(got), "got %d bytes, want %d", len(got), want.Len()) // Too long to print.
 }
 
 // testManyFiles reads the files at both ends of a folder that takes two pages to list.
-func testManyFiles(p place) {
+func testManyFiles(f folder) {
 	var writers errgroup.Group
 	writers.SetLimit(8)
 	var want []string
@@ -129,20 +129,20 @@ func testManyFiles(p place) {
 		switch {
 		case i < 3 || i >= 995:
 			want = append(want, name)
-			writers.Go(func() error { return p.write(name+".txt", name) })
-		case p.renames: // A folder is much cheaper to make than a file.
-			writers.Go(func() error { return p.store.MkdirAll(p.Context(), p.at(name)) })
+			writers.Go(func() error { return f.write(name+".txt", name) })
+		case f.renames: // A folder is much cheaper to make than a file.
+			writers.Go(func() error { return f.store.MkdirAll(f.Context(), f.at(name)) })
 		default:
-			writers.Go(func() error { return p.write(name, "") })
+			writers.Go(func() error { return f.write(name, "") })
 		}
 	}
-	require.NoError(p, writers.Wait())
-	assert.Equal(p, want, p.lines("*.txt"))
+	require.NoError(f, writers.Wait())
+	assert.Equal(f, want, f.lines("*.txt"))
 }
 
-func testShapes(p place) {
+func testShapes(f folder) {
 	output := func(name string, options ...io.Option) io.Output[int, string] {
-		return io.TextOutput[int, string](p.at(name), options...)
+		return io.TextOutput[int, string](f.at(name), options...)
 	}
 	records, want := words("a", "a", "b c", "d/e"), []string{"0\ta", "1\ta", "2\tb c", "3\td/e"}
 	_, err := chain.Together(
@@ -153,41 +153,41 @@ func testShapes(p place) {
 		records.Then(output("one.gz", io.SingleFile())),
 		records.Then(output("split").PartitionBy("word", func(_ int, word string) string { return word })),
 		words().Then(output("none")),
-	).Execute(p.Context())
-	require.NoError(p, err)
+	).Execute(f.Context())
+	require.NoError(f, err)
 	for _, name := range []string{"folder", "parts", "packed", "one.txt", "one.gz", "split"} {
-		assert.Equal(p, want, p.lines(name), name)
+		assert.Equal(f, want, f.lines(name), name)
 	}
-	assert.Empty(p, p.lines("none"))
-	files := p.files("")
-	assert.Subset(p, files, []string{"folder/_SUCCESS", "none/_SUCCESS", "split/_SUCCESS", "parts/part-m-00001", "one.gz"})
-	assert.True(p, slices.ContainsFunc(files, func(name string) bool { return strings.HasPrefix(name, "split/word=d%2Fe/") }), files)
-	assert.NotContains(p, strings.Join(files, " "), ".thence")
+	assert.Empty(f, f.lines("none"))
+	files := f.files("")
+	assert.Subset(f, files, []string{"folder/_SUCCESS", "none/_SUCCESS", "split/_SUCCESS", "parts/part-m-00001", "one.gz"})
+	assert.True(f, slices.ContainsFunc(files, func(name string) bool { return strings.HasPrefix(name, "split/word=d%2Fe/") }), files)
+	assert.NotContains(f, strings.Join(files, " "), ".thence")
 }
 
-func testExisting(p place) {
-	require.NoError(p, p.save(words("old"), "out"))
-	before := p.files("")
-	require.ErrorIs(p, p.save(words("new"), "out"), fs.ErrExist)
-	assert.Equal(p, []string{"0\told"}, p.lines("out"))
+func testExisting(f folder) {
+	require.NoError(f, f.save(words("old"), "out"))
+	before := f.files("")
+	require.ErrorIs(f, f.save(words("new"), "out"), fs.ErrExist)
+	assert.Equal(f, []string{"0\told"}, f.lines("out"))
 
-	_, err := io.TextInput(p.at("out")).Then(io.TextOutput[int64, string](p.at("out/../out"))).Execute(p.Context(), chain.Overwrite())
-	require.ErrorContains(p, err, "also reads")
+	_, err := io.TextInput(f.at("out")).Then(io.TextOutput[int64, string](f.at("out/../out"))).Execute(f.Context(), chain.Overwrite())
+	require.ErrorContains(f, err, "also reads")
 
-	if err := p.save(words("new"), "out", chain.Overwrite()); p.renames {
-		require.NoError(p, err)
-		assert.Equal(p, []string{"0\tnew"}, p.lines("out"))
+	if err := f.save(words("new"), "out", chain.Overwrite()); f.renames {
+		require.NoError(f, err)
+		assert.Equal(f, []string{"0\tnew"}, f.lines("out"))
 	} else {
-		require.ErrorIs(p, err, fs.ErrExist)
-		assert.Equal(p, []string{"0\told"}, p.lines("out"))
+		require.ErrorIs(f, err, fs.ErrExist)
+		assert.Equal(f, []string{"0\told"}, f.lines("out"))
 	}
-	assert.Equal(p, before, p.files(""))
+	assert.Equal(f, before, f.files(""))
 }
 
-func testFailure(p place) {
+func testFailure(f folder) {
 	long := slices.Repeat([]string{strings.Repeat("x", 1000)}, 6000)
 	for _, cancels := range []bool{false, true} {
-		ctx, cancel := context.WithCancel(p.Context())
+		ctx, cancel := context.WithCancel(f.Context())
 		_, err := words(long...).Map(func(i int, word string) (int, string) {
 			if i == len(long)-1 && cancels {
 				cancel()
@@ -195,19 +195,19 @@ func testFailure(p place) {
 				panic("the last record")
 			}
 			return i, word
-		}).Then(io.TextOutput[int, string](p.at("deep/out"))).Execute(ctx)
+		}).Then(io.TextOutput[int, string](f.at("deep/out"))).Execute(ctx)
 		cancel()
-		require.ErrorContains(p, err, lo.Ternary(cancels, "cancel", "the last record"))
-		assert.Empty(p, p.files(""))
-		_, err = p.store.Stat(p.Context(), p.dir)
-		require.ErrorIs(p, err, fs.ErrNotExist)
+		require.ErrorContains(f, err, lo.Ternary(cancels, "cancel", "the last record"))
+		assert.Empty(f, f.files(""))
+		_, err = f.store.Stat(f.Context(), f.dir)
+		require.ErrorIs(f, err, fs.ErrNotExist)
 	}
-	require.NoError(p, p.save(words("again"), "deep/out"))
-	assert.Equal(p, []string{"0\tagain"}, p.lines("deep/out"))
+	require.NoError(f, f.save(words("again"), "deep/out"))
+	assert.Equal(f, []string{"0\tagain"}, f.lines("deep/out"))
 }
 
 // testRace holds two jobs back until both have found the output's name free.
-func testRace(p place) {
+func testRace(f folder) {
 	errs := make([]error, 2)
 	var jobs, started sync.WaitGroup
 	started.Add(len(errs))
@@ -215,7 +215,7 @@ func testRace(p place) {
 		start := sync.OnceFunc(started.Done)
 		jobs.Go(func() {
 			defer start()
-			errs[i] = p.save(words(strconv.Itoa(i)).Filter(func(int, string) bool {
+			errs[i] = f.save(words(strconv.Itoa(i)).Filter(func(int, string) bool {
 				start()
 				started.Wait()
 				return true
@@ -224,9 +224,9 @@ func testRace(p place) {
 	}
 	jobs.Wait()
 	winner := slices.Index(errs, nil)
-	require.GreaterOrEqual(p, winner, 0, errs)
+	require.GreaterOrEqual(f, winner, 0, errs)
 	// Without locks the winner clears all staging, so the loser may fail at whatever it does next.
-	require.Error(p, errs[1-winner])
-	assert.Equal(p, []string{"0\t" + strconv.Itoa(winner)}, p.lines("out"))
-	assert.Equal(p, []string{"out/_SUCCESS", "out/part-m-00000"}, p.files(""))
+	require.Error(f, errs[1-winner])
+	assert.Equal(f, []string{"0\t" + strconv.Itoa(winner)}, f.lines("out"))
+	assert.Equal(f, []string{"out/_SUCCESS", "out/part-m-00000"}, f.files(""))
 }
