@@ -6,34 +6,102 @@ import (
 	"maps"
 	"math/rand/v2"
 	"slices"
+	"sync"
 	"testing"
+	"testing/synctest"
+	"time"
 
+	"github.com/samber/lo"
 	"github.com/stretchr/testify/require"
 
 	"github.com/thence/thence/chain"
 	"github.com/thence/thence/internal/exec"
 )
 
-var randomChains = flag.Int("chains", 400, "how many random chains to run")
+var randomChains = flag.Int("chains", 120, "how many random chains to run for each type of record")
 
 // tuned overrides the floors that keep real jobs off the engine's rarest paths.
 func tuned(tuning exec.Tuning) chain.Option {
 	return exec.Option(func(c *exec.Config) { c.Tuning = tuning })
 }
 
-func randomInput(r *rand.Rand) twin {
-	keys := 1 + r.Int64N(1<<r.IntN(10))
-	all := make([]record, r.IntN(1<<r.IntN(11)))
-	for i := range all {
-		all[i] = rec(keyOf(r.Int64N(keys)), r.Int64N(1000))
+const mostWorkers = 64
+
+func TestRandomChainsMatchTheReference(t *testing.T) {
+	t.Run("string", func(t *testing.T) { checkRandomChains(t, stringKeys, integerValues) })
+	t.Run("integer", func(t *testing.T) { checkRandomChains(t, integerKeys, pointerValues) })
+	t.Run("float", func(t *testing.T) { checkRandomChains(t, floatKeys, integerValues) })
+	t.Run("time", func(t *testing.T) { checkRandomChains(t, timeKeys, integerValues) })
+	t.Run("struct", func(t *testing.T) { checkRandomChains(t, structKeys, boxValues) })
+	t.Run("pointer", func(t *testing.T) { checkRandomChains(t, pointerKeys, pointerValues) })
+}
+
+func checkRandomChains[K, V any](t *testing.T, keys keyType[K], values valueType[V]) {
+	tempDir := t.TempDir()
+	var spills int64
+	var pauses pauses
+	for seed := range uint64(*randomChains) {
+		r := rand.New(rand.NewPCG(seed, uint64(stringKeys.digest(t.Name()))))
+		workers := []int{1 + r.IntN(5), 1 + r.IntN(5), 1 + r.IntN(mostWorkers), mostWorkers}[r.IntN(4)]
+		paused := values
+		if workers > 5 {
+			paused.number = func(v V) int64 { return pauses.at(values.number(v)) }
+		}
+		twins, recipe := randomGraph(r, keys, paused)
+		last, other := twins[len(twins)-1], twins[r.IntN(len(twins))]
+		output := rowOutput[K, V]{&memoryOutput{parts: r.IntN(5)}, keys, values}
+
+		synctest.Test(t, func(t *testing.T) {
+			got, report, err := collectReport(t, last.chain.Also(other.chain.Write(output)), randomSettings(r, workers, tempDir)...)
+
+			story := fmt.Sprintf("seed %d, on %d workers: %q", seed, workers, recipe)
+			require.NoError(t, err, story)
+			require.Equal(t, workers, report.Workers, story)
+			gotRecords := lo.Map(got, func(p chain.Pair[K, V], _ int) record[K] { return record[K]{p.Key, values.number(p.Value)} })
+			require.Equal(t, keys.evenParts(last.want, 1), keys.evenParts(gotRecords, 1), story)
+			require.Equal(t, keys.evenParts(other.want, max(output.parts, 1)), output.published, story)
+			spills += lo.SumBy(report.Stages, func(stage chain.Stage) int64 { return stage.Spills })
+		})
 	}
-	return twin{chain.Of(all...), all}
+	require.Positive(t, spills)
+	require.Equal(t, mostWorkers, pauses.most, "the most workers that were in a task at once")
+}
+
+// pauses keep a few cores' workers from taking every task before the others have
+// started. A bubble's clock waits for them all, and takes no real time.
+type pauses struct {
+	mu        sync.Mutex
+	now, most int
+}
+
+// at returns n, after a pause for some.
+func (p *pauses) at(n int64) int64 {
+	if n%4 == 1 {
+		p.count(1)
+		time.Sleep(time.Duration(1 + n%3))
+		p.count(-1)
+	}
+	return n
+}
+
+func (p *pauses) count(change int) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.now += change
+	p.most = max(p.most, p.now)
+}
+
+func randomInput[K, V any](r *rand.Rand, keys keyType[K], values valueType[V]) twin[K, V] {
+	count := 1 + r.Int64N(1<<r.IntN(10))
+	want := lo.Times(r.IntN(1<<r.IntN(11)), func(int) record[K] { return record[K]{keys.of(r.Int64N(count)), r.Int64N(1000)} })
+	return twin[K, V]{chain.Of(lo.Map(want, func(r record[K], _ int) chain.Pair[K, V] { return pair(r.key, values.of(r.n)) })...), want}
 }
 
 // randomGraph returns chains that share their parts in random ways, and how they were made.
-func randomGraph(r *rand.Rand) (twins []twin, recipe []string) {
+func randomGraph[K, V any](r *rand.Rand, keys keyType[K], values valueType[V]) (twins []twin[K, V], recipe []string) {
+	operators := lo.Assign(recordOperators(keys, values), groupOperators(keys, values), sortOperators(keys, values), joinOperators(keys, values))
 	names := slices.Sorted(maps.Keys(operators))
-	twins = []twin{randomInput(r), randomInput(r)}
+	twins = []twin[K, V]{randomInput(r, keys, values), randomInput(r, keys, values)}
 	for range 1 + r.IntN(8) {
 		a, b, name := len(twins)-1, r.IntN(len(twins)), names[r.IntN(len(names))]
 		if r.IntN(3) == 0 {
@@ -47,9 +115,9 @@ func randomGraph(r *rand.Rand) (twins []twin, recipe []string) {
 	return twins, recipe
 }
 
-func randomSettings(r *rand.Rand, tempDir string) []chain.Option {
+func randomSettings(r *rand.Rand, workers int, tempDir string) []chain.Option {
 	return []chain.Option{
-		chain.Workers(1 + r.IntN(5)),
+		chain.Workers(workers),
 		// The least budget has room for the small sides of eight broadcast joins.
 		chain.Memory(8 << 10 << r.IntN(1+r.IntN(14))),
 		chain.SplitSize(1 << r.IntN(16)),
@@ -58,35 +126,23 @@ func randomSettings(r *rand.Rand, tempDir string) []chain.Option {
 	}
 }
 
-func TestRandomChainsMatchTheReference(t *testing.T) {
-	tempDir := t.TempDir()
-	var spills int64
-	for seed := range uint64(*randomChains) {
-		r := rand.New(rand.NewPCG(seed, 1))
-		twins, recipe := randomGraph(r)
-		last, other := twins[len(twins)-1], twins[r.IntN(len(twins))]
-		output := &memoryOutput{parts: r.IntN(5)}
-		options := append(randomSettings(r, tempDir), chain.Progress(func(report chain.Report) {
-			for _, stage := range report.Stages {
-				spills += stage.Spills
-			}
-		}))
-
-		got, err := last.chain.Also(other.chain.Write(output)).Collect(t.Context(), options...)
-
-		require.NoError(t, err, "seed %d: %q", seed, recipe)
-		require.True(t, slices.Equal(last.want, got), "seed %d: %q", seed, recipe)
-		require.Equal(t, evenParts(other.want, max(output.parts, 1)), output.published, "seed %d: %q", seed, recipe)
-	}
-	require.Positive(t, spills)
+// A rowOutput is a memoryOutput for any type of record.
+type rowOutput[K, V any] struct {
+	*memoryOutput
+	keys   keyType[K]
+	values valueType[V]
 }
 
-func evenParts(all []record, parts int) (texts []string) {
+func (o rowOutput[K, V]) Encoder(chain.Settings) (func([]byte, K, V) ([]byte, error), error) {
+	return func(dst []byte, k K, v V) ([]byte, error) { return appendRow(dst, o.keys.text(k), o.values.number(v)) }, nil
+}
+
+func (t keyType[K]) evenParts(all []record[K], parts int) (texts []string) {
 	for left := parts; left > 0; left-- {
 		n := (len(all) + left - 1) / left
 		var text []byte
 		for _, r := range all[:n] {
-			text, _ = appendRow(text, r.Key, r.Value)
+			text, _ = appendRow(text, t.text(r.key), r.n)
 		}
 		texts, all = append(texts, string(text)), all[n:]
 	}

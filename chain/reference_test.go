@@ -6,308 +6,327 @@ import (
 	"iter"
 	"math/rand/v2"
 	"slices"
-	"strings"
+	"strconv"
+
+	"github.com/samber/lo"
 
 	"github.com/thence/thence/chain"
 	"github.com/thence/thence/task"
 	"github.com/thence/thence/writable"
 )
 
-type (
-	record  = chain.Pair[string, int64]
-	records = chain.Chain[string, int64]
-)
-
-// A twin is a chain, and the records that a naive reading of its operators gives.
-type twin struct {
-	chain records
-	want  []record
+// A record is the reference's: it has the number that a value carries.
+type record[K any] struct {
+	key K
+	n   int64
 }
 
-func rec(k string, v int64) record { return record{Key: k, Value: v} }
+// A twin is a chain, and the records that a naive reading of its operators gives.
+type twin[K, V any] struct {
+	chain chain.Chain[K, V]
+	want  []record[K]
+}
+
+// An operator extends a, and perhaps b, in both forms.
+type operator[K, V any] func(r *rand.Rand, a, b twin[K, V]) twin[K, V]
 
 // mix depends on the order of its arguments, so that a wrong order shows.
 func mix(a, b int64) int64 { return (a*31 + b + 7) % 100_003 }
 
-func digest(values iter.Seq[int64]) (sum int64) {
-	for v := range values {
-		sum = mix(sum, v)
+func digest(numbers iter.Seq[int64]) (sum int64) {
+	for n := range numbers {
+		sum = mix(sum, n)
 	}
 	return sum
 }
 
-// keyOf makes keys that are empty, short, around the hash table's inline length, and long with a shared prefix.
-func keyOf(n int64) string {
-	prefixes := []string{"", "k", "\x00", "fourteen bytes", "\xff\xff", strings.Repeat("http://example.com/", 3)}
-	if n%17 == 0 {
-		return prefixes[n%6]
+// digest shows a key that a function was given in the wrong form.
+func (t keyType[K]) digest(k K) (sum int64) {
+	for _, b := range []byte(t.text(k)) {
+		sum = mix(sum, int64(b))
 	}
-	return prefixes[n%6] + fmt.Sprint(n)
+	return sum
 }
 
-func groupsOf(all []record) map[string][]int64 {
-	groups := map[string][]int64{}
-	for _, r := range all {
-		groups[r.Key] = append(groups[r.Key], r.Value)
-	}
-	return groups
+func (t valueType[V]) numbers(values iter.Seq[V]) iter.Seq[int64] {
+	return func(yield func(int64) bool) { values(func(v V) bool { return yield(t.number(v)) }) }
 }
 
-func keysOf(sides ...[]record) (keys []string) {
-	for _, r := range slices.Concat(sides...) {
-		keys = append(keys, r.Key)
-	}
-	slices.Sort(keys)
-	return slices.Compact(keys)
-}
-
-func perKey(all []record, f func([]int64) int64) (out []record) {
-	groups := groupsOf(all)
-	for _, k := range keysOf(all) {
-		out = append(out, rec(k, f(groups[k])))
-	}
-	return out
-}
-
-func perRecord(all []record, f func(string, int64) []record) (out []record) {
-	for _, r := range all {
-		out = append(out, f(r.Key, r.Value)...)
-	}
-	return out
-}
-
-func seqOf(all []record) iter.Seq2[string, int64] {
-	if len(all) == 0 {
-		return nil
-	}
-	return func(yield func(string, int64) bool) {
-		for _, r := range all {
-			if !yield(r.Key, r.Value) {
-				return
-			}
-		}
-	}
-}
-
-func sortedBy(all []record, compare func(a, b record) int) []record {
+func sortedBy[K any](all []record[K], compare func(a, b record[K]) int) []record[K] {
 	return slices.SortedStableFunc(slices.Values(all), compare)
 }
 
-func plainSum(values []int64) (sum int64) {
-	for _, v := range values {
-		sum += v
-	}
-	return sum
+// sorted sorts by key, and then by what order derives from the numbers.
+func (t keyType[K]) sorted(all []record[K], order func(int64) int64) []record[K] {
+	return sortedBy(all, func(a, b record[K]) int { return cmp.Or(t.compare(a.key, b.key), cmp.Compare(order(a.n), order(b.n))) })
 }
 
-func maybe(m chain.Maybe[int64]) int64 {
-	if !m.OK {
-		return 99_999
-	}
-	return m.Value
-}
+func noOrder(int64) int64 { return 0 }
 
-func present(values []int64, orAbsent bool) []int64 {
-	if len(values) == 0 && orAbsent {
-		return []int64{99_999}
+// perKeyOfBoth calls f for each key that either side has, in order.
+func (t keyType[K]) perKeyOfBoth(left, right []record[K], f func(k K, lefts, rights []int64) []int64) (out []record[K]) {
+	left, right = t.sorted(left, noOrder), t.sorted(right, noOrder)
+	take := func(side *[]record[K], k K) (numbers []int64) {
+		for ; len(*side) > 0 && t.compare((*side)[0].key, k) == 0; *side = (*side)[1:] {
+			numbers = append(numbers, (*side)[0].n)
+		}
+		return numbers
 	}
-	return values
-}
-
-func naiveJoin(left, right []record, keepLeft, keepRight bool) (out []record) {
-	lefts, rights := groupsOf(left), groupsOf(right)
-	for _, k := range keysOf(left, right) {
-		for _, v := range present(lefts[k], keepRight) {
-			for _, w := range present(rights[k], keepLeft) {
-				out = append(out, rec(k, mix(v, w)))
+	for _, r := range t.sorted(slices.Concat(left, right), noOrder) {
+		k := t.canonical(r.key)
+		if lefts, rights := take(&left, k), take(&right, k); lefts != nil || rights != nil {
+			for _, n := range f(k, lefts, rights) {
+				out = append(out, record[K]{k, n})
 			}
 		}
 	}
 	return out
 }
 
-func naiveBroadcast(large, small []record, keepLarge bool) []record {
-	smalls := groupsOf(small)
-	return perRecord(large, func(k string, v int64) (out []record) {
-		for _, w := range present(smalls[k], keepLarge) {
-			out = append(out, rec(k, mix(v, w)))
-		}
-		return out
-	})
+func (t keyType[K]) perKey(all []record[K], f func([]int64) int64) []record[K] {
+	return t.perKeyOfBoth(all, nil, func(_ K, numbers, _ []int64) []int64 { return []int64{f(numbers)} })
 }
 
-// operators each extend a, and perhaps b, in both forms.
-var operators = map[string]func(r *rand.Rand, a, b twin) twin{
-	"Map": func(r *rand.Rand, a, _ twin) twin {
-		keys := 1 + r.Int64N(1<<r.IntN(10))
-		f := func(k string, v int64) (string, int64) { return keyOf(v % keys), mix(v, int64(len(k))) }
-		return twin{a.chain.Map(f), perRecord(a.want, func(k string, v int64) []record { return []record{rec(f(k, v))} })}
-	},
-	"FlatMap": func(_ *rand.Rand, a, _ twin) twin {
-		f := func(k string, v int64) []record { return []record{rec(k, v), rec(keyOf(v%50), v+1), rec(k, v+2)}[:v%4] }
-		return twin{a.chain.FlatMap(func(k string, v int64) iter.Seq2[string, int64] { return seqOf(f(k, v)) }), perRecord(a.want, f)}
-	},
-	"Filter": func(_ *rand.Rand, a, _ twin) twin {
-		return twin{
-			a.chain.Filter(func(_ string, v int64) bool { return v%3 != 0 }),
-			slices.DeleteFunc(slices.Clone(a.want), func(r record) bool { return r.Value%3 == 0 }),
-		}
-	},
-	"Reduce": func(_ *rand.Rand, a, _ twin) twin {
-		// It stops early, ranges again, and ranges within a range.
-		f := func(values iter.Seq[int64]) (sum int64) {
-			for v := range values {
-				sum = v
-				if v%5 == 0 {
-					break
+func perRecord[K any](all []record[K], f func(K, int64) (K, int64)) []record[K] {
+	return lo.Map(all, func(r record[K], _ int) record[K] { k, n := f(r.key, r.n); return record[K]{k, n} })
+}
+
+func recordOperators[K, V any](keys keyType[K], values valueType[V]) map[string]operator[K, V] {
+	type Twin = twin[K, V]
+	return map[string]operator[K, V]{
+		"Map": func(r *rand.Rand, a, _ Twin) Twin {
+			count := 1 + r.Int64N(1<<r.IntN(10))
+			f := func(k K, n int64) (K, int64) { return keys.of(n % count), mix(n, keys.digest(k)) }
+			return Twin{a.chain.Map(func(k K, v V) (K, V) { k, n := f(k, values.number(v)); return k, values.of(n) }), perRecord(a.want, f)}
+		},
+		"FlatMap": func(_ *rand.Rand, a, _ Twin) Twin {
+			f := func(r record[K], _ int) []record[K] {
+				return []record[K]{r, {keys.of(r.n % 50), r.n + 1}, {r.key, r.n + 2}}[:r.n%4]
+			}
+			return Twin{a.chain.FlatMap(func(k K, v V) iter.Seq2[K, V] {
+				made := f(record[K]{k, values.number(v)}, 0)
+				if len(made) == 0 {
+					return nil
 				}
-			}
-			for v := range values {
-				sum = mix(sum, v)
-				if v%40 == 0 {
-					sum = mix(sum, digest(values))
+				return func(yield func(K, V) bool) {
+					lo.EveryBy(made, func(r record[K]) bool { return yield(r.key, values.of(r.n)) })
 				}
+			}), lo.FlatMap(a.want, f)}
+		},
+		"Filter": func(_ *rand.Rand, a, _ Twin) Twin {
+			return Twin{
+				a.chain.Filter(func(_ K, v V) bool { return values.number(v)%3 != 0 }),
+				lo.Filter(a.want, func(r record[K], _ int) bool { return r.n%3 != 0 }),
 			}
-			return sum
-		}
-		return twin{
-			a.chain.Reduce(func(k string, values iter.Seq[int64]) iter.Seq2[string, int64] { return task.Single(k, f(values)) }),
-			perKey(a.want, func(values []int64) int64 { return f(slices.Values(values)) }),
-		}
-	},
-	"Combine": func(_ *rand.Rand, a, _ twin) twin {
-		return twin{a.chain.Combine(task.Add), perKey(a.want, plainSum)}
-	},
-	"MapReduce": func(_ *rand.Rand, a, _ twin) twin {
-		return twin{a.chain.Then(task.MapReduce(task.Single[string, int64], task.Sum, "Sum").WithCombiner(task.Add)), perKey(a.want, plainSum)}
-	},
-	"Aggregate": func(_ *rand.Rand, a, _ twin) twin {
-		type result = task.Two[task.Two[int64, int64], task.Two[[]int64, int64]]
-		lastDigit := func(v int64) int64 { return v % 10 }
-		all := task.Both(task.Both(task.Total[int64], task.CountDistinct), task.Both(task.Top(2, lastDigit), task.On(lastDigit, task.CountDistinct)))
-		return twin{
-			a.chain.Aggregate(all).MapValues(func(r result) int64 {
-				return digest(slices.Values(append(r.Second.First, r.First.First, r.First.Second, r.Second.Second)))
-			}),
-			perKey(a.want, func(values []int64) int64 {
-				distinct, digits := map[int64]bool{}, map[int64]bool{}
-				for _, v := range values {
-					distinct[v], digits[v%10] = true, true
-				}
-				top := slices.SortedFunc(slices.Values(values), func(a, b int64) int { return cmp.Or(cmp.Compare(b%10, a%10), cmp.Compare(a, b)) })
-				return digest(slices.Values(append(top[:min(2, len(top))], plainSum(values), int64(len(distinct)), int64(len(digits)))))
-			}),
-		}
-	},
-	"SortByKey": func(_ *rand.Rand, a, _ twin) twin {
-		return twin{a.chain.SortByKey(), sortedBy(a.want, func(a, b record) int { return cmp.Compare(a.Key, b.Key) })}
-	},
-	"SortValues": func(_ *rand.Rand, a, _ twin) twin {
-		return twin{
-			a.chain.SortValues(func(v int64) int64 { return v % 7 }),
-			sortedBy(a.want, func(a, b record) int { return cmp.Or(cmp.Compare(a.Key, b.Key), cmp.Compare(a.Value%7, b.Value%7)) }),
-		}
-	},
-	"SortBy": func(_ *rand.Rand, a, _ twin) twin {
-		return twin{
-			a.chain.SortBy(func(_ string, v int64) writable.Desc[float64] { return writable.Descending(float64(v % 20)) }),
-			sortedBy(a.want, func(a, b record) int { return cmp.Compare(b.Value%20, a.Value%20) }),
-		}
-	},
-	"Distinct": func(r *rand.Rand, a, _ twin) twin {
-		want := perRecord(a.want, func(k string, v int64) []record { return []record{rec(k, v%4)} })
-		want = slices.Compact(sortedBy(want, func(a, b record) int { return cmp.Or(cmp.Compare(a.Key, b.Key), cmp.Compare(a.Value, b.Value)) }))
-		if r.IntN(2) == 0 {
-			return twin{a.chain.MapValues(func(v int64) int64 { return v % 4 }).Distinct(), want}
-		}
-		return twin{a.chain.MapValues(func(v int64) float64 { return float64(v % 4) }).Distinct().MapValues(func(v float64) int64 { return int64(v) }), want}
-	},
-	"Limit": func(r *rand.Rand, a, _ twin) twin {
-		n := r.IntN(len(a.want) + 3)
-		return twin{a.chain.Limit(int64(n)), a.want[:min(n, len(a.want))]}
-	},
-	"Union": func(_ *rand.Rand, a, b twin) twin {
-		return twin{a.chain.Union(b.chain), slices.Concat(a.want, b.want)}
-	},
-	"Join": func(_ *rand.Rand, a, b twin) twin {
-		return twin{a.chain.Join(b.chain, func(_ string, v, w int64) int64 { return mix(v, w) }), naiveJoin(a.want, b.want, false, false)}
-	},
-	"LeftJoin": func(_ *rand.Rand, a, b twin) twin {
-		f := func(_ string, v int64, w chain.Maybe[int64]) int64 { return mix(v, maybe(w)) }
-		return twin{a.chain.LeftJoin(b.chain, f), naiveJoin(a.want, b.want, true, false)}
-	},
-	"RightJoin": func(_ *rand.Rand, a, b twin) twin {
-		f := func(_ string, v chain.Maybe[int64], w int64) int64 { return mix(maybe(v), w) }
-		return twin{a.chain.RightJoin(b.chain, f), naiveJoin(a.want, b.want, false, true)}
-	},
-	"FullJoin": func(_ *rand.Rand, a, b twin) twin {
-		f := func(_ string, v, w chain.Maybe[int64]) int64 { return mix(maybe(v), maybe(w)) }
-		return twin{a.chain.FullJoin(b.chain, f), naiveJoin(a.want, b.want, true, true)}
-	},
-	"BroadcastJoin": func(_ *rand.Rand, a, b twin) twin {
-		f := func(_ string, v, w int64) int64 { return mix(v, w) }
-		return twin{a.chain.BroadcastJoin(b.chain.Limit(5), f), naiveBroadcast(a.want, b.want[:min(5, len(b.want))], false)}
-	},
-	"BroadcastLeftJoin": func(_ *rand.Rand, a, b twin) twin {
-		f := func(_ string, v int64, w chain.Maybe[int64]) int64 { return mix(v, maybe(w)) }
-		return twin{a.chain.BroadcastLeftJoin(b.chain.Limit(5), f), naiveBroadcast(a.want, b.want[:min(5, len(b.want))], true)}
-	},
-	"CoGroup": func(_ *rand.Rand, a, b twin) twin {
-		var want []record
-		lefts, rights := groupsOf(a.want), groupsOf(b.want)
-		for _, k := range keysOf(a.want, b.want) {
-			want = append(want, rec(k, mix(digest(slices.Values(rights[k])), digest(slices.Values(lefts[k])))))
-		}
-		return twin{a.chain.CoGroup(b.chain, func(k string, lefts, rights iter.Seq[int64]) iter.Seq2[string, int64] {
-			return task.Single(k, mix(digest(rights), digest(lefts)))
-		}), want}
-	},
-	"MapWith": func(_ *rand.Rand, a, b twin) twin {
-		count := b.chain.AggregateAll(task.Count).Side(task.Only)
-		return twin{
-			a.chain.MapWith(count, func(n int64, k string, v int64) (string, int64) { return k, mix(v, n) }),
-			perRecord(a.want, func(k string, v int64) []record { return []record{rec(k, mix(v, int64(len(b.want))))} }),
-		}
-	},
-	"ReduceWith": func(_ *rand.Rand, a, b twin) twin {
-		keys := int64(len(keysOf(b.want)))
-		return twin{
-			a.chain.ReduceWith(b.chain.Side(task.Set), func(set map[string]bool, k string, values iter.Seq[int64]) iter.Seq2[string, int64] {
-				return task.Single(k, mix(int64(len(set)), digest(values)))
-			}),
-			perKey(a.want, func(values []int64) int64 { return mix(keys, digest(slices.Values(values))) }),
-		}
-	},
-	"Trap": func(r *rand.Rand, a, _ twin) twin {
-		good, bad := a.chain.Try(func(_ *chain.Context, k string, v int64, emit func(string, int64)) error {
-			emit(k, v)
-			if v%4 == 0 {
-				return fmt.Errorf("%d", v)
+		},
+		"Limit": func(r *rand.Rand, a, _ Twin) Twin {
+			n := r.IntN(len(a.want) + 3)
+			return Twin{a.chain.Limit(int64(n)), a.want[:min(n, len(a.want))]}
+		},
+		"Union": func(_ *rand.Rand, a, b Twin) Twin {
+			return Twin{a.chain.Union(b.chain), slices.Concat(a.want, b.want)}
+		},
+		"MapWith": func(_ *rand.Rand, a, b Twin) Twin {
+			count := b.chain.AggregateAll(task.Count).Side(task.Only)
+			return Twin{
+				a.chain.MapWith(count, func(count int64, k K, v V) (K, V) { return k, values.of(mix(values.number(v), count)) }),
+				perRecord(a.want, func(k K, n int64) (K, int64) { return k, mix(n, int64(len(b.want))) }),
 			}
-			return nil
-		}).Trap(1 << 40)
-		causes := bad.Map(func(_ chain.Place, bad chain.Bad) (string, int64) { return string(bad.Cause), 1 })
-		var wantGood, wantCauses []record
-		for _, r := range a.want {
-			if r.Value%4 == 0 {
-				wantCauses = append(wantCauses, rec(fmt.Sprint(r.Value), 1))
-			} else {
-				wantGood = append(wantGood, r)
-			}
-		}
-		return []twin{{good, wantGood}, {causes, wantCauses}, {causes.Union(good), slices.Concat(wantCauses, wantGood)}}[r.IntN(3)]
-	},
-	"TryReduce": func(_ *rand.Rand, a, _ twin) twin {
-		good, _ := a.chain.TryReduce(func(_ *chain.Context, k string, values iter.Seq[int64], emit func(string, int64)) error {
-			for v := range values {
+		},
+		"Trap": func(r *rand.Rand, a, _ Twin) Twin {
+			good, bad := a.chain.Try(func(_ *chain.Context, k K, v V, emit func(K, V)) error {
 				emit(k, v)
+				if n := values.number(v); n%4 == 0 {
+					return fmt.Errorf("%d", n%1000)
+				}
+				return nil
+			}).Trap(1 << 40)
+			causes := bad.Map(func(_ chain.Place, bad chain.Bad) (K, V) {
+				return keys.of(lo.Must(strconv.ParseInt(string(bad.Cause), 10, 64))), values.of(1)
+			})
+			wantGood, wantBad := lo.FilterReject(a.want, func(r record[K], _ int) bool { return r.n%4 != 0 })
+			wantCauses := perRecord(wantBad, func(_ K, n int64) (K, int64) { return keys.of(n % 1000), 1 })
+			return []Twin{{good, wantGood}, {causes, wantCauses}, {causes.Union(good), slices.Concat(wantCauses, wantGood)}}[r.IntN(3)]
+		},
+	}
+}
+
+// rangeOften stops early, ranges again, and ranges within a range.
+func rangeOften(numbers iter.Seq[int64]) (sum int64) {
+	for n := range numbers {
+		sum = n
+		if n%5 == 0 {
+			break
+		}
+	}
+	for n := range numbers {
+		sum = mix(sum, n)
+		if n%40 == 0 {
+			sum = mix(sum, digest(numbers))
+		}
+	}
+	return sum
+}
+
+func groupOperators[K, V any](keys keyType[K], values valueType[V]) map[string]operator[K, V] {
+	type Twin = twin[K, V]
+	return map[string]operator[K, V]{
+		"Reduce": func(_ *rand.Rand, a, _ Twin) Twin {
+			return Twin{
+				a.chain.Reduce(func(k K, vs iter.Seq[V]) iter.Seq2[K, V] {
+					return task.Single(k, values.of(rangeOften(values.numbers(vs))))
+				}),
+				keys.perKey(a.want, func(numbers []int64) int64 { return rangeOften(slices.Values(numbers)) }),
 			}
-			if len(k)%3 == 0 {
-				return fmt.Errorf("no %q", k)
+		},
+		"Combine": func(_ *rand.Rand, a, _ Twin) Twin {
+			return Twin{a.chain.Combine(values.add), keys.perKey(a.want, lo.Sum)}
+		},
+		"MapReduce": func(_ *rand.Rand, a, _ Twin) Twin {
+			return Twin{a.chain.Then(task.MapReduce(task.Single[K, V], firstValue[K, V], "Sum").WithCombiner(values.add)), keys.perKey(a.want, lo.Sum)}
+		},
+		"Aggregate": func(_ *rand.Rand, a, _ Twin) Twin {
+			type result = task.Two[task.Two[int64, int64], task.Two[[]V, int64]]
+			lastDigit := func(v V) int64 { return values.number(v) % 10 }
+			all := task.Both(task.Both(task.On(values.number, task.Total), task.CountDistinct), task.Both(task.Top(2, lastDigit), task.On(lastDigit, task.CountDistinct)))
+			return Twin{
+				a.chain.Aggregate(all).MapValues(func(r result) V {
+					top := slices.Collect(values.numbers(slices.Values(r.Second.First)))
+					return values.of(digest(slices.Values(append(top, r.First.First, r.First.Second, r.Second.Second))))
+				}),
+				keys.perKey(a.want, func(numbers []int64) int64 {
+					distinct, digits := lo.Uniq(numbers), lo.UniqBy(numbers, func(n int64) int64 { return n % 10 })
+					top := slices.SortedFunc(slices.Values(numbers), func(a, b int64) int { return cmp.Or(cmp.Compare(b%10, a%10), cmp.Compare(a, b)) })
+					return digest(slices.Values(append(top[:min(2, len(top))], lo.Sum(numbers), int64(len(distinct)), int64(len(digits)))))
+				}),
 			}
-			return nil
-		}).Trap(1 << 40)
-		want := sortedBy(a.want, func(a, b record) int { return cmp.Compare(a.Key, b.Key) })
-		return twin{good, slices.DeleteFunc(want, func(r record) bool { return len(r.Key)%3 == 0 })}
-	},
+		},
+		"CoGroup": func(_ *rand.Rand, a, b Twin) Twin {
+			f := func(lefts, rights iter.Seq[int64]) int64 { return mix(digest(rights), digest(lefts)) }
+			return Twin{
+				a.chain.CoGroup(b.chain, func(k K, lefts, rights iter.Seq[V]) iter.Seq2[K, V] {
+					return task.Single(k, values.of(f(values.numbers(lefts), values.numbers(rights))))
+				}),
+				keys.perKeyOfBoth(a.want, b.want, func(_ K, lefts, rights []int64) []int64 {
+					return []int64{f(slices.Values(lefts), slices.Values(rights))}
+				}),
+			}
+		},
+		"ReduceWith": func(_ *rand.Rand, a, b Twin) Twin {
+			side := b.chain.Side(func(records iter.Seq2[K, V]) (sum int64, _ error) {
+				for k, v := range records {
+					sum = mix(sum, keys.digest(k)+values.number(v))
+				}
+				return sum, nil
+			})
+			sum := lo.Reduce(b.want, func(sum int64, r record[K], _ int) int64 { return mix(sum, keys.digest(r.key)+r.n) }, 0)
+			return Twin{
+				a.chain.ReduceWith(side, func(sum int64, k K, vs iter.Seq[V]) iter.Seq2[K, V] {
+					return task.Single(k, values.of(mix(sum, digest(values.numbers(vs)))))
+				}),
+				keys.perKey(a.want, func(numbers []int64) int64 { return mix(sum, digest(slices.Values(numbers))) }),
+			}
+		},
+		"TryReduce": func(_ *rand.Rand, a, _ Twin) Twin {
+			good, _ := a.chain.TryReduce(func(_ *chain.Context, k K, vs iter.Seq[V], emit func(K, V)) error {
+				for v := range vs {
+					emit(k, v)
+				}
+				if keys.digest(k)%3 == 0 {
+					return fmt.Errorf("no %q", keys.text(k))
+				}
+				return nil
+			}).Trap(1 << 40)
+			return Twin{good, keys.perKeyOfBoth(a.want, nil, func(k K, numbers, _ []int64) []int64 {
+				return lo.Ternary(keys.digest(k)%3 == 0, nil, numbers)
+			})}
+		},
+	}
+}
+
+func sortOperators[K, V any](keys keyType[K], values valueType[V]) map[string]operator[K, V] {
+	type Twin = twin[K, V]
+	return map[string]operator[K, V]{
+		"SortByKey": func(_ *rand.Rand, a, _ Twin) Twin {
+			return Twin{a.chain.SortByKey(), keys.sorted(a.want, noOrder)}
+		},
+		"SortValues": func(_ *rand.Rand, a, _ Twin) Twin {
+			order := func(n int64) int64 { return n % 7 }
+			return Twin{a.chain.SortValues(func(v V) int64 { return order(values.number(v)) }), keys.sorted(a.want, order)}
+		},
+		"SortBy": func(_ *rand.Rand, a, _ Twin) Twin {
+			return Twin{
+				a.chain.SortBy(func(_ K, v V) writable.Desc[K] { return writable.Descending(keys.of(values.number(v) % 20)) }),
+				sortedBy(a.want, func(a, b record[K]) int { return keys.compare(keys.of(b.n%20), keys.of(a.n%20)) }),
+			}
+		},
+		"Distinct": func(r *rand.Rand, a, _ Twin) Twin {
+			want := keys.sorted(perRecord(a.want, func(k K, n int64) (K, int64) { return k, n % 4 }), unchanged)
+			want = slices.CompactFunc(want, func(a, b record[K]) bool { return keys.compare(a.key, b.key) == 0 && a.n == b.n })
+			if r.IntN(2) == 0 {
+				return Twin{a.chain.MapValues(func(v V) V { return values.of(values.number(v) % 4) }).Distinct(), want}
+			}
+			floats := a.chain.MapValues(func(v V) float64 { return float64(values.number(v) % 4) })
+			return Twin{floats.Distinct().MapValues(func(f float64) V { return values.of(int64(f)) }), want}
+		},
+	}
+}
+
+// joinOperators has every join of the random chains. In both forms, a nil key matches a nil key.
+func joinOperators[K, V any](keys keyType[K], values valueType[V]) map[string]operator[K, V] {
+	type Twin = twin[K, V]
+	type maybe = chain.Maybe[V]
+	const absent = 99_999
+	full := func(_ K, v, w maybe) V {
+		number := func(m maybe) int64 {
+			return lo.TernaryF(m.OK, func() int64 { return values.number(m.Value) }, func() int64 { return absent })
+		}
+		return values.of(mix(number(v), number(w)))
+	}
+	left := func(k K, v V, w maybe) V { return full(k, maybe{Value: v, OK: true}, w) }
+	right := func(k K, v maybe, w V) V { return full(k, v, maybe{Value: w, OK: true}) }
+	inner := func(k K, v, w V) V { return left(k, v, maybe{Value: w, OK: true}) }
+
+	pairs := func(lefts, rights []int64, keepLeft, keepRight bool) []int64 {
+		if len(lefts) == 0 && keepRight {
+			lefts = []int64{absent}
+		}
+		if len(rights) == 0 && keepLeft {
+			rights = []int64{absent}
+		}
+		return lo.CrossJoinBy2(lefts, rights, mix)
+	}
+	merged := func(a, b Twin, keepLeft, keepRight bool) []record[K] {
+		return keys.perKeyOfBoth(a.want, b.want, func(_ K, lefts, rights []int64) []int64 { return pairs(lefts, rights, keepLeft, keepRight) })
+	}
+	const small = 5
+	broadcast := func(a, b Twin, keepLeft bool) (out []record[K]) {
+		for _, r := range a.want {
+			matches := lo.FilterMap(lo.Slice(b.want, 0, small), func(s record[K], _ int) (int64, bool) { return s.n, keys.compare(r.key, s.key) == 0 })
+			for _, n := range pairs([]int64{r.n}, matches, keepLeft, false) {
+				out = append(out, record[K]{r.key, n})
+			}
+		}
+		return out
+	}
+	return map[string]operator[K, V]{
+		"Join": func(_ *rand.Rand, a, b Twin) Twin {
+			return Twin{a.chain.Join(b.chain, inner), merged(a, b, false, false)}
+		},
+		"LeftJoin": func(_ *rand.Rand, a, b Twin) Twin {
+			return Twin{a.chain.LeftJoin(b.chain, left), merged(a, b, true, false)}
+		},
+		"RightJoin": func(_ *rand.Rand, a, b Twin) Twin {
+			return Twin{a.chain.RightJoin(b.chain, right), merged(a, b, false, true)}
+		},
+		"FullJoin": func(_ *rand.Rand, a, b Twin) Twin {
+			return Twin{a.chain.FullJoin(b.chain, full), merged(a, b, true, true)}
+		},
+		"BroadcastJoin": func(_ *rand.Rand, a, b Twin) Twin {
+			return Twin{a.chain.BroadcastJoin(b.chain.Limit(small), inner), broadcast(a, b, false)}
+		},
+		"BroadcastLeftJoin": func(_ *rand.Rand, a, b Twin) Twin {
+			return Twin{a.chain.BroadcastLeftJoin(b.chain.Limit(small), left), broadcast(a, b, true)}
+		},
+	}
 }

@@ -1,0 +1,207 @@
+package chain_test
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/thence/thence/task"
+	"github.com/thence/thence/writable"
+)
+
+// A keyType says, without the codec, what docs/types.md promises of a key.
+type keyType[K any] struct {
+	// of makes a key from any number from 0. Some are the same key, and yet can be told apart.
+	of      func(int64) K
+	compare func(a, b K) int
+	// canonical is how the key comes back as a group's.
+	canonical func(K) K
+	// text differs for any two keys that can be told apart.
+	text func(K) string
+}
+
+// A valueType carries a number from 0, and sorts as that does.
+type valueType[V any] struct {
+	of     func(int64) V
+	number func(V) int64
+	add    func(a, b V) V
+}
+
+func unchanged[T any](v T) T { return v }
+
+var stringKeys = keyType[string]{of: stringKey, compare: strings.Compare, canonical: unchanged[string], text: unchanged[string]}
+
+// stringKey makes keys that are empty, short, around the hash table's inline length, and long with a shared prefix.
+func stringKey(n int64) string {
+	prefixes := []string{"", "k", "\x00", "fourteen bytes", "\xff\xff", strings.Repeat("http://example.com/", 3)}
+	if n%17 == 0 {
+		return prefixes[n%6]
+	}
+	return prefixes[n%6] + fmt.Sprint(n)
+}
+
+var integerKeys = keyType[int64]{
+	of:        func(n int64) int64 { return []int64{n, -n, n << 50, math.MinInt64 + n/5, math.MaxInt64 - n/5}[n%5] },
+	compare:   cmp.Compare[int64],
+	canonical: unchanged[int64],
+	text:      func(k int64) string { return strconv.FormatInt(k, 10) },
+}
+
+var floatKeys = keyType[float64]{
+	of: func(n int64) float64 {
+		special := []float64{
+			math.Copysign(0, -1), 0, math.Float64frombits(0xfff8000000000123), math.NaN(),
+			math.Inf(1), math.Inf(-1), -math.SmallestNonzeroFloat64, math.MaxFloat64,
+		}
+		if n%32 < 8 {
+			return special[n%32]
+		}
+		return math.Ldexp(float64(n%7-3), int(n/7)-20)
+	},
+	compare: func(a, b float64) int {
+		return cmp.Or(falseFirst(math.IsNaN(a), math.IsNaN(b)), falseFirst(a > b, a < b))
+	},
+	canonical: func(k float64) float64 {
+		switch {
+		case math.IsNaN(k):
+			return math.Float64frombits(math.MaxInt64) // Any NaN would do, if it is always the same.
+		case k == 0:
+			return 0
+		}
+		return k
+	},
+	text: func(k float64) string { return strconv.FormatUint(math.Float64bits(k), 16) },
+}
+
+func falseFirst(a, b bool) int {
+	switch {
+	case a == b:
+		return 0
+	case b:
+		return -1
+	}
+	return 1
+}
+
+var timeKeys = keyType[time.Time]{
+	// Each instant comes in three zones. Some are before 1970, and some beyond the reach of UnixNano.
+	of: func(n int64) time.Time {
+		zones := []*time.Location{time.FixedZone("east", 5*3600+1800), time.UTC, time.FixedZone("", -8*3600)}
+		i := n / 3
+		return time.Unix([]int64{0, -1, 1_700_000_000, -62_135_596_800, 100_000_000_000}[i%5]+i/15*3600, i/5%3*499_999_999).In(zones[n%3])
+	},
+	compare:   time.Time.Compare,
+	canonical: time.Time.UTC,
+	text:      func(k time.Time) string { return k.Format(time.RFC3339Nano) + k.Location().String() },
+}
+
+type structKey struct {
+	Name  string
+	Score writable.Desc[float64]
+	path  []string
+	Level int8
+}
+
+var structKeys = keyType[structKey]{
+	of: func(n int64) structKey {
+		paths := [][]string{{}, nil, {""}, {"a", "b"}, {"a\x00b"}}
+		return structKey{stringKey(n % 3 * 17), writable.Descending(floatKeys.of(n / 3 % 5)), paths[n/2%5], int8(n / 30 * 37)}
+	},
+	compare: func(a, b structKey) int {
+		return cmp.Or(strings.Compare(a.Name, b.Name), floatKeys.compare(b.Score.Value, a.Score.Value), slices.Compare(a.path, b.path), cmp.Compare(a.Level, b.Level))
+	},
+	canonical: func(k structKey) structKey {
+		k.Score.Value, k.path = floatKeys.canonical(k.Score.Value), append([]string(nil), k.path...)
+		return k
+	},
+	text: func(k structKey) string {
+		return fmt.Sprintf("%q %s %#v %d", k.Name, floatKeys.text(k.Score.Value), k.path, k.Level)
+	},
+}
+
+type pointerKey struct {
+	Group *int32
+	Name  string
+}
+
+// pointerKeys are nil, hold a nil, or point at zeros. No two share an address.
+var pointerKeys = keyType[*pointerKey]{
+	of: func(n int64) *pointerKey {
+		switch {
+		case n%16 == 0:
+			return nil
+		case n%4 == 1:
+			return &pointerKey{nil, stringKey(n / 8)}
+		}
+		return &pointerKey{new(int32(n%4 - 2 - n%7/6)), stringKey(n / 8)}
+	},
+	compare: func(a, b *pointerKey) int {
+		switch {
+		case a == nil || b == nil:
+			return falseFirst(a != nil, b != nil)
+		case a.Group == nil || b.Group == nil:
+			return cmp.Or(falseFirst(a.Group != nil, b.Group != nil), strings.Compare(a.Name, b.Name))
+		}
+		return cmp.Or(cmp.Compare(*a.Group, *b.Group), strings.Compare(a.Name, b.Name))
+	},
+	canonical: unchanged[*pointerKey],
+	text: func(k *pointerKey) string {
+		switch {
+		case k == nil:
+			return "nil"
+		case k.Group == nil:
+			return "nil " + k.Name
+		}
+		return fmt.Sprint(*k.Group, " ", k.Name)
+	},
+}
+
+var integerValues = valueType[int64]{of: unchanged[int64], number: unchanged[int64], add: task.Add[int64]}
+
+// A box has its number twice, so that one that is half overwritten shows.
+type box struct {
+	N      *int64
+	digits []byte
+}
+
+var boxValues = valueType[box]{
+	of: func(n int64) box { return box{&n, strconv.AppendInt(nil, n, 10)} },
+	number: func(b box) int64 {
+		if string(b.digits) != strconv.FormatInt(*b.N, 10) {
+			panic(fmt.Sprintf("a box has both %d and %q", *b.N, b.digits))
+		}
+		return *b.N
+	},
+	// It changes what its first argument points at, as a combiner may.
+	add: func(a, b box) box {
+		*a.N += *b.N
+		return box{a.N, strconv.AppendInt(a.digits[:0], *a.N, 10)}
+	},
+}
+
+// pointerValues have nil for 0.
+var pointerValues = valueType[*box]{
+	of: func(n int64) *box {
+		if n == 0 {
+			return nil
+		}
+		return new(boxValues.of(n))
+	},
+	number: func(b *box) int64 {
+		if b == nil {
+			return 0
+		}
+		return boxValues.number(*b)
+	},
+	add: func(a, b *box) *box {
+		if a == nil || b == nil {
+			return cmp.Or(a, b)
+		}
+		*a = boxValues.add(*a, *b)
+		return a
+	},
+}
