@@ -45,23 +45,23 @@ type FoldDistinct[V, A any] struct {
 // Aggregate gives each key, in ascending order, the result of a fold over its
 // values. It takes the function that makes the fold, as in Aggregate(task.Mean).
 func (c Chain[K, V]) Aggregate[A, R any](newFold func() Fold[V, A, R]) Chain[K, R] {
-	return Chain[K, R]{tip: aggregate[K](c.tip, "Aggregate", newFold, false)}
+	return Chain[K, R]{untyped: aggregate[K](c.untyped, "Aggregate", newFold, false)}
 }
 
 // AggregateAll gives one record: the result of a fold over all values. An empty
 // chain gives the result for no values, or no record if the fold needs a value.
 func (c Chain[K, V]) AggregateAll[A, R any](newFold func() Fold[V, A, R]) Chain[writable.Null, R] {
-	unkeyed := c.tip.step("AggregateAll", typed.FlowOf[writable.Null, V](), func(_ *exec.Worker, _ *plan.Op, untyped any) any {
+	unkeyed := c.untyped.step("AggregateAll", typed.FlowOf[writable.Null, V](), func(_ *exec.Worker, _ *plan.Op, untyped any) any {
 		next := untyped.(func(writable.Null, V) bool)
 		return func(_ K, v V) bool { return next(writable.Null{}, v) }
 	})
-	return Chain[writable.Null, R]{tip: aggregate[writable.Null](unkeyed, "AggregateAll", newFold, true)}
+	return Chain[writable.Null, R]{untyped: aggregate[writable.Null](unkeyed, "AggregateAll", newFold, true)}
 }
 
-func aggregate[K, V, A, R any](t *tip, operator string, newFold func() Fold[V, A, R], whole bool) *tip {
-	shuffle := typed.Folded(t.label(operator), t.last(), func() typed.Folding { return folding[K](newFold()) })
+func aggregate[K, V, A, R any](u *untypedChain, operator string, newFold func() Fold[V, A, R], whole bool) *untypedChain {
+	shuffle := typed.Folded(u.label(operator), u.last(), func() typed.Folding { return folding[K](newFold()) })
 	shuffle.Err = cmp.Or(checkFold(newFold()), shuffle.Err)
-	return t.then(typed.Node(plan.Gather, shuffle.Label, typed.FlowOf[K, R](), func(w *exec.Worker, op *plan.Op, untyped any) any {
+	return u.then(typed.Node(plan.Gather, shuffle.Label, typed.FlowOf[K, R](), func(w *exec.Worker, op *plan.Op, untyped any) any {
 		next, key, fold := untyped.(func(K, R) bool), new(K), newFold()
 		groups, merger, counts := typed.NewGroups(w, op, key), typed.NewMerger(fold.Merge), make([]int64, len(fold.Distinct))
 		merged, result := groups.Merged(0, merger, counts), merger.Into.(*A)

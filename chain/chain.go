@@ -5,8 +5,8 @@ import "github.com/thence/thence/internal/plan"
 // A Chain describes an ordered sequence of records, each a key and a value.
 // It is immutable, and safe to execute many times, also at once.
 type Chain[K, V any] struct {
-	_   [0]func(K, V) // Keeps chains of different types from converting to each other.
-	tip *tip
+	_       [0]func(K, V) // Keeps chains of different types from converting to each other.
+	untyped *untypedChain
 }
 
 // A Pair is one record.
@@ -37,16 +37,16 @@ type named[K, V, K2, V2 any] struct {
 }
 
 func (n named[K, V, K2, V2]) Apply(c Chain[K, V]) Chain[K2, V2] {
-	return Chain[K2, V2]{tip: n.build(Chain[K, V]{tip: c.tip.within(n.scope)}).tip.leave(c.tip)}
+	return Chain[K2, V2]{untyped: n.build(Chain[K, V]{untyped: c.untyped.within(n.scope)}).untyped.leave(c.untyped)}
 }
 
 // Union returns c's records, then other's.
 func (c Chain[K, V]) Union(other Chain[K, V]) Chain[K, V] {
-	return Chain[K, V]{tip: c.tip.union(other.tip)}
+	return Chain[K, V]{untyped: c.untyped.union(other.untyped)}
 }
 
 // Also returns the same records, in a chain whose execution runs the jobs too.
 // It attaches a branch, such as a trap's output, to the chain that goes on.
 func (c Chain[K, V]) Also(jobs ...Job) Chain[K, V] {
-	return Chain[K, V]{tip: c.tip.also(rootsOf(jobs)...)}
+	return Chain[K, V]{untyped: c.untyped.also(rootsOf(jobs)...)}
 }

@@ -16,7 +16,7 @@ import (
 // Collect executes the chain and returns its records, in order. They are held
 // outside the memory budget. The chain needs no output, and any that it has is written.
 func (c Chain[K, V]) Collect(ctx context.Context, options ...Option) ([]Pair[K, V], error) {
-	batches, err := c.tip.collect(ctx, options, newBatcher[K, V])
+	batches, err := c.untyped.collect(ctx, options, newBatcher[K, V])
 	var pairs []Pair[K, V]
 	for _, batch := range batches {
 		pairs = append(pairs, batch.([]Pair[K, V])...)
@@ -39,11 +39,11 @@ func newBatcher[K, V any]() batcher {
 	}
 }
 
-func (t *tip) collect(ctx context.Context, options []Option, newBatcher func() batcher) (batches []any, err error) {
+func (u *untypedChain) collect(ctx context.Context, options []Option, newBatcher func() batcher) (batches []any, err error) {
 	var mu sync.Mutex
 	byTask := map[int]any{}
-	node := typed.Node(plan.Output, t.label("Collect"), t.flow(), func(w *exec.Worker, op *plan.Op, _ any) any {
-		b, record, counts := newBatcher(), t.flow().NewRecord(), w.Counts(op)
+	node := typed.Node(plan.Output, u.label("Collect"), u.flow(), func(w *exec.Worker, op *plan.Op, _ any) any {
+		b, record, counts := newBatcher(), u.flow().NewRecord(), w.Counts(op)
 		w.AtTaskEnd(op, func() {
 			mu.Lock()
 			defer mu.Unlock()
@@ -54,7 +54,7 @@ func (t *tip) collect(ctx context.Context, options []Option, newBatcher func() b
 			counts.Records++
 			return add() && w.Live()
 		})
-	}, t.last())
+	}, u.last())
 	node.Local, node.Returned = true, true
 	if _, err := (jobs{node}).Execute(ctx, options...); err != nil {
 		return nil, err
@@ -70,7 +70,7 @@ func (t *tip) collect(ctx context.Context, options []Option, newBatcher func() b
 // last thing yielded is the error. Leaving the loop early cancels the job, so
 // that any outputs it has may not appear.
 func (c Chain[K, V]) All(ctx context.Context, options ...Option) iter.Seq2[Pair[K, V], error] {
-	run := c.tip.stream(ctx, options, newBatcher[K, V])
+	run := c.untyped.stream(ctx, options, newBatcher[K, V])
 	return func(yield func(Pair[K, V], error) bool) {
 		if err := run(func(batch any) bool {
 			for _, pair := range batch.([]Pair[K, V]) {
@@ -85,9 +85,9 @@ func (c Chain[K, V]) All(ctx context.Context, options ...Option) iter.Seq2[Pair[
 	}
 }
 
-// stream returns a function that executes t and passes its batches to yield, on the caller's goroutine.
-func (t *tip) stream(ctx context.Context, options []Option, newBatcher func() batcher) func(yield func(batch any) bool) error {
-	label, flow := t.label("All"), t.flow()
+// stream returns a function that executes u and passes its batches to yield, on the caller's goroutine.
+func (u *untypedChain) stream(ctx context.Context, options []Option, newBatcher func() batcher) func(yield func(batch any) bool) error {
+	label, flow := u.label("All"), u.flow()
 	return func(yield func(any) bool) error {
 		ctx, cancel := context.WithCancel(ctx)
 		batches := make(chan any)
@@ -95,7 +95,7 @@ func (t *tip) stream(ctx context.Context, options []Option, newBatcher func() ba
 			return batchSender{ctx, batches, flow.NewRecord(), newBatcher()}, "", nil
 		}
 		node := &plan.Node{
-			Kind: plan.Output, Label: label, Parents: []*plan.Node{t.last()}, Flow: flow, Err: flow.Check(),
+			Kind: plan.Output, Label: label, Parents: []*plan.Node{u.last()}, Flow: flow, Err: flow.Check(),
 			Local: true, Returned: true, Impl: exec.Impl{Bind: batchEncoder(flow).bind, Create: create},
 		}
 		var err error

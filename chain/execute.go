@@ -22,7 +22,7 @@ func (c Chain[K, V]) Execute(ctx context.Context, options ...Option) (Report, er
 	return c.roots().Execute(ctx, options...)
 }
 
-func (c Chain[K, V]) roots() jobs { return jobs{c.tip.last()} }
+func (c Chain[K, V]) roots() jobs { return jobs{c.untyped.last()} }
 
 // Together returns one job of several, each with an output. What they share is
 // computed once, and no output appears unless all are written.

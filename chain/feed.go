@@ -50,7 +50,7 @@ func (f *Feed[K, V]) Advance(n int64) {
 
 // From returns the chain of an input's records.
 func From[K, V any](input Input[K, V]) Chain[K, V] {
-	return Chain[K, V]{tip: inputTip(input, typed.FlowOf[K, V](), func(w *exec.Worker, op *plan.Op, next any) any {
+	return Chain[K, V]{untyped: fromInput(input, typed.FlowOf[K, V](), func(w *exec.Worker, op *plan.Op, next any) any {
 		feed := &Feed[K, V]{worker: w, next: next.(func(K, V) bool), reject: rejecter(w, op), counts: w.Counts(op)}
 		return func(task exec.Task) {
 			feed.advanced = 0
@@ -66,9 +66,9 @@ type lister interface {
 	List(context.Context, Settings) (Listing, error)
 }
 
-func inputTip(input lister, flow *typed.Flow, bind typed.Binder) *tip {
+func fromInput(input lister, flow *typed.Flow, bind typed.Binder) *untypedChain {
 	kind, location, err := input.Describe()
-	return &tip{node: &plan.Node{
+	return &untypedChain{node: &plan.Node{
 		Kind: plan.Input, Label: plan.Label{Operator: kind, Detail: location, Site: plan.Site("")},
 		Flow: flow, Err: err, Fallible: true, Impl: exec.Impl{Bind: bind, Endpoint: input},
 	}}

@@ -22,25 +22,25 @@ func (m Maybe[T]) Absent() bool { return !m.OK }
 // ascending order, each right value for each left value. A key may have more
 // values than fit in memory, on either side. A nil key matches a nil key.
 func (c Chain[K, V]) Join[W, R any](right Chain[K, W], f func(K, V, W) R) Chain[K, R] {
-	return Chain[K, R]{tip: join("Join", c.tip, right.tip, false, false, func(k K, v Maybe[V], w Maybe[W]) R { return f(k, v.Value, w.Value) })}
+	return Chain[K, R]{untyped: join("Join", c.untyped, right.untyped, false, false, func(k K, v Maybe[V], w Maybe[W]) R { return f(k, v.Value, w.Value) })}
 }
 
 // LeftJoin is [Chain.Join] that also keeps c's values that have no match.
 func (c Chain[K, V]) LeftJoin[W, R any](right Chain[K, W], f func(K, V, Maybe[W]) R) Chain[K, R] {
-	return Chain[K, R]{tip: join("LeftJoin", c.tip, right.tip, true, false, func(k K, v Maybe[V], w Maybe[W]) R { return f(k, v.Value, w) })}
+	return Chain[K, R]{untyped: join("LeftJoin", c.untyped, right.untyped, true, false, func(k K, v Maybe[V], w Maybe[W]) R { return f(k, v.Value, w) })}
 }
 
 // RightJoin is [Chain.Join] that also keeps right's values that have no match.
 func (c Chain[K, V]) RightJoin[W, R any](right Chain[K, W], f func(K, Maybe[V], W) R) Chain[K, R] {
-	return Chain[K, R]{tip: join("RightJoin", c.tip, right.tip, false, true, func(k K, v Maybe[V], w Maybe[W]) R { return f(k, v, w.Value) })}
+	return Chain[K, R]{untyped: join("RightJoin", c.untyped, right.untyped, false, true, func(k K, v Maybe[V], w Maybe[W]) R { return f(k, v, w.Value) })}
 }
 
 // FullJoin is [Chain.Join] that also keeps the values of either side that have no match.
 func (c Chain[K, V]) FullJoin[W, R any](right Chain[K, W], f func(K, Maybe[V], Maybe[W]) R) Chain[K, R] {
-	return Chain[K, R]{tip: join("FullJoin", c.tip, right.tip, true, true, f)}
+	return Chain[K, R]{untyped: join("FullJoin", c.untyped, right.untyped, true, true, f)}
 }
 
-func join[K, V, W, R any](operator string, left, right *tip, keepLeft, keepRight bool, f func(K, Maybe[V], Maybe[W]) R) *tip {
+func join[K, V, W, R any](operator string, left, right *untypedChain, keepLeft, keepRight bool, f func(K, Maybe[V], Maybe[W]) R) *untypedChain {
 	return coGroup(operator, left, right, func(groups *typed.Groups, key *K, lefts func() iter.Seq[V], rights func() iter.Seq[W], next func(K, R) bool) func() {
 		// These are made once, not once a key.
 		var v Maybe[V]
@@ -73,15 +73,15 @@ func join[K, V, W, R any](operator string, left, right *tip, keepLeft, keepRight
 // CoGroup calls f for each key that either chain has, in ascending order, with
 // both chains' values. They behave as those of [Chain.Reduce] do.
 func (c Chain[K, V]) CoGroup[W, K2, V2 any](right Chain[K, W], f func(K, iter.Seq[V], iter.Seq[W]) iter.Seq2[K2, V2]) Chain[K2, V2] {
-	return Chain[K2, V2]{tip: coGroup("CoGroup", c.tip, right.tip,
+	return Chain[K2, V2]{untyped: coGroup("CoGroup", c.untyped, right.untyped,
 		func(_ *typed.Groups, key *K, lefts func() iter.Seq[V], rights func() iter.Seq[W], next func(K2, V2) bool) func() {
 			return func() { drain(f(*key, lefts(), rights()), next) }
 		})}
 }
 
-func coGroup[K, V, W, K2, V2 any](operator string, left, right *tip,
+func coGroup[K, V, W, K2, V2 any](operator string, left, right *untypedChain,
 	bind func(*typed.Groups, *K, func() iter.Seq[V], func() iter.Seq[W], func(K2, V2) bool) (visit func()),
-) *tip {
+) *untypedChain {
 	label := left.label(operator)
 	lefts, rights := left.byKey(label), right.byKey(label)
 	return left.then(typed.Node(plan.Gather, label, typed.FlowOf[K2, V2](), func(w *exec.Worker, op *plan.Op, next any) any {
@@ -95,15 +95,15 @@ func coGroup[K, V, W, K2, V2 any](operator string, left, right *tip,
 // that c is not shuffled and keeps its order. The job fails if the small chain
 // needs more than half of the memory budget.
 func (c Chain[K, V]) BroadcastJoin[W, R any](small Chain[K, W], f func(K, V, W) R) Chain[K, R] {
-	return Chain[K, R]{tip: broadcastJoin("BroadcastJoin", c.tip, small.tip, false, func(k K, v V, w Maybe[W]) R { return f(k, v, w.Value) })}
+	return Chain[K, R]{untyped: broadcastJoin("BroadcastJoin", c.untyped, small.untyped, false, func(k K, v V, w Maybe[W]) R { return f(k, v, w.Value) })}
 }
 
 // BroadcastLeftJoin is [Chain.BroadcastJoin] that also keeps c's values that have no match.
 func (c Chain[K, V]) BroadcastLeftJoin[W, R any](small Chain[K, W], f func(K, V, Maybe[W]) R) Chain[K, R] {
-	return Chain[K, R]{tip: broadcastJoin("BroadcastLeftJoin", c.tip, small.tip, true, f)}
+	return Chain[K, R]{untyped: broadcastJoin("BroadcastLeftJoin", c.untyped, small.untyped, true, f)}
 }
 
-func broadcastJoin[K, V, W, R any](operator string, large, small *tip, keepLarge bool, f func(K, V, Maybe[W]) R) *tip {
+func broadcastJoin[K, V, W, R any](operator string, large, small *untypedChain, keepLarge bool, f func(K, V, Maybe[W]) R) *untypedChain {
 	joined := large.step(operator, typed.FlowOf[K, R](), func(w *exec.Worker, op *plan.Op, untyped any) any {
 		next, key, value, match := untyped.(func(K, R) bool), new(K), new(V), new(W)
 		matches := typed.Matches(w, op, key, match, func() bool { return next(*key, f(*key, *value, Maybe[W]{*match, true})) })

@@ -12,17 +12,17 @@ import (
 
 // Map replaces each record by f's result.
 func (c Chain[K, V]) Map[K2, V2 any](f func(K, V) (K2, V2)) Chain[K2, V2] {
-	return Chain[K2, V2]{tip: c.tip.step("Map", typed.FlowOf[K2, V2](), mapping(f))}
+	return Chain[K2, V2]{untyped: c.untyped.step("Map", typed.FlowOf[K2, V2](), mapping(f))}
 }
 
 // MapValues replaces each value by f's result.
 func (c Chain[K, V]) MapValues[V2 any](f func(V) V2) Chain[K, V2] {
-	return Chain[K, V2]{tip: c.tip.step("MapValues", typed.FlowOf[K, V2](), mapping(func(k K, v V) (K, V2) { return k, f(v) }))}
+	return Chain[K, V2]{untyped: c.untyped.step("MapValues", typed.FlowOf[K, V2](), mapping(func(k K, v V) (K, V2) { return k, f(v) }))}
 }
 
 // KeyBy gives each value the key that f derives from it.
 func (c Chain[K, V]) KeyBy[K2 any](f func(V) K2) Chain[K2, V] {
-	return Chain[K2, V]{tip: c.tip.step("KeyBy", typed.FlowOf[K2, V](), mapping(func(_ K, v V) (K2, V) { return f(v), v }))}
+	return Chain[K2, V]{untyped: c.untyped.step("KeyBy", typed.FlowOf[K2, V](), mapping(func(_ K, v V) (K2, V) { return f(v), v }))}
 }
 
 //go:noinline
@@ -45,7 +45,7 @@ func mapping[K, V, K2, V2 any](f func(K, V) (K2, V2)) typed.Binder {
 
 // FlatMap replaces each record by those that f yields. A nil sequence is an empty one.
 func (c Chain[K, V]) FlatMap[K2, V2 any](f func(K, V) iter.Seq2[K2, V2]) Chain[K2, V2] {
-	return Chain[K2, V2]{tip: c.tip.step("FlatMap", typed.FlowOf[K2, V2](), flatMapping(f))}
+	return Chain[K2, V2]{untyped: c.untyped.step("FlatMap", typed.FlowOf[K2, V2](), flatMapping(f))}
 }
 
 //go:noinline
@@ -74,7 +74,7 @@ func drain[K, V any](records iter.Seq2[K, V], next func(K, V) bool) {
 
 // Filter keeps the records for which keep returns true.
 func (c Chain[K, V]) Filter(keep func(K, V) bool) Chain[K, V] {
-	return Chain[K, V]{tip: c.tip.step("Filter", c.tip.flow(), filtering(keep))}
+	return Chain[K, V]{untyped: c.untyped.step("Filter", c.untyped.flow(), filtering(keep))}
 }
 
 //go:noinline
@@ -101,14 +101,14 @@ func filtering[K, V any](keep func(K, V) bool) typed.Binder {
 // Limit keeps the first n records. Reading stops there, so errors and counts
 // past them do not count, unless another branch of the job needs those records.
 // The steps in the same pass as a Limit run on one worker.
-func (c Chain[K, V]) Limit(n int64) Chain[K, V] { return Chain[K, V]{tip: c.tip.limit(n)} }
+func (c Chain[K, V]) Limit(n int64) Chain[K, V] { return Chain[K, V]{untyped: c.untyped.limit(n)} }
 
-func (t *tip) limit(n int64) *tip {
-	node := typed.Node(plan.Limit, t.label("Limit"), t.flow(), func(w *exec.Worker, _ *plan.Op, untyped any) any {
-		record := t.flow().NewRecord()
+func (u *untypedChain) limit(n int64) *untypedChain {
+	node := typed.Node(plan.Limit, u.label("Limit"), u.flow(), func(w *exec.Worker, _ *plan.Op, untyped any) any {
+		record := u.flow().NewRecord()
 		next, left := record.Out(untyped), n
 		if left == 0 {
-			w.Enough()
+			w.StopAtLimit()
 		}
 		return record.In(func() bool {
 			if left == 0 || !w.Live() {
@@ -116,14 +116,14 @@ func (t *tip) limit(n int64) *tip {
 			}
 			left--
 			if next() && left == 0 {
-				w.Enough()
+				w.StopAtLimit()
 			}
 			return w.Live()
 		})
-	}, t.last())
+	}, u.last())
 	node.Count, node.Detail = n, fmt.Sprint(n)
 	if n < 0 {
 		node.Err = errors.New("a limit cannot be negative")
 	}
-	return t.then(node)
+	return u.then(node)
 }

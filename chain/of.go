@@ -13,9 +13,9 @@ import (
 // Of returns the chain of the given records.
 func Of[K, V any](pairs ...Pair[K, V]) Chain[K, V] {
 	pairs = slices.Clone(pairs)
-	return Chain[K, V]{tip: literal{typed.FlowOf[K, V](), len(pairs), func(i int, next any) bool {
+	return Chain[K, V]{untyped: literal{typed.FlowOf[K, V](), len(pairs), func(i int, next any) bool {
 		return next.(func(K, V) bool)(pairs[i].Key, pairs[i].Value)
-	}}.tip()}
+	}}.chain()}
 }
 
 // A literal is the input of Of. A split is a range of indexes, and on a cluster
@@ -51,8 +51,8 @@ func (l literal) List(_ context.Context, settings Settings) (listing Listing, er
 	return listing, nil
 }
 
-func (l literal) tip() *tip {
-	return inputTip(l, l.flow, func(w *exec.Worker, op *plan.Op, next any) any {
+func (l literal) chain() *untypedChain {
+	return fromInput(l, l.flow, func(w *exec.Worker, op *plan.Op, next any) any {
 		record, counts := l.flow.NewRecord(), w.Counts(op)
 		passShipped := record.Out(next)
 		return func(task exec.Task) {

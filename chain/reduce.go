@@ -13,16 +13,16 @@ import (
 // They can be ranged over many times, from one goroutine at a time, until f's
 // own sequence ends. A nil sequence is an empty one.
 func (c Chain[K, V]) Reduce[K2, V2 any](f func(K, iter.Seq[V]) iter.Seq2[K2, V2]) Chain[K2, V2] {
-	return Chain[K2, V2]{tip: reduce(c.tip, "Reduce", typed.FlowOf[K2, V2](), func(_ *exec.Worker, _ *plan.Op, untyped any) func(K, iter.Seq[V]) {
+	return Chain[K2, V2]{untyped: reduce(c.untyped, "Reduce", typed.FlowOf[K2, V2](), func(_ *exec.Worker, _ *plan.Op, untyped any) func(K, iter.Seq[V]) {
 		next := untyped.(func(K2, V2) bool)
 		return func(k K, values iter.Seq[V]) { drain(f(k, values), next) }
 	})}
 }
 
-// reduce returns the tip of a reducer that is made once a worker.
-func reduce[K, V any](t *tip, operator string, flow *typed.Flow, bind func(w *exec.Worker, op *plan.Op, next any) func(K, iter.Seq[V]), needs ...Need) *tip {
-	label := t.label(operator)
-	in := t.byKey(label)
+// reduce returns the chain that ends at a reducer that is made once a worker.
+func reduce[K, V any](u *untypedChain, operator string, flow *typed.Flow, bind func(w *exec.Worker, op *plan.Op, next any) func(K, iter.Seq[V]), needs ...Need) *untypedChain {
+	label := u.label(operator)
+	in := u.byKey(label)
 	node := typed.Node(plan.Gather, label, flow, func(w *exec.Worker, op *plan.Op, next any) any {
 		key := new(K)
 		groups := typed.NewGroups(w, op, key)
@@ -34,22 +34,22 @@ func reduce[K, V any](t *tip, operator string, flow *typed.Flow, bind func(w *ex
 		})
 	}, in.shuffle)
 	node.Needs = needed(needs)
-	return t.then(node)
+	return u.then(node)
 }
 
 // Combine merges each key's values into one, in ascending order of key. Most of
 // the merging is done before the shuffle, in any order, so f must be associative
 // and commutative. It may change and return its first argument.
 func (c Chain[K, V]) Combine(f func(V, V) V) Chain[K, V] {
-	return Chain[K, V]{tip: c.tip.combine(
+	return Chain[K, V]{untyped: c.untyped.combine(
 		func() typed.Folding { return typed.Folding{Adder: typed.NewAdder[K](f, true)} },
 		func() typed.Merger { return typed.NewMerger(f) },
 	)}
 }
 
-func (t *tip) combine(newFolding func() typed.Folding, newMerger func() typed.Merger) *tip {
-	shuffle := typed.Folded(t.label("Combine"), t.last(), newFolding)
-	combined := t.then(typed.Combined(shuffle, newMerger))
-	combined.sorted = &sorted{shuffle, newMerger}
+func (u *untypedChain) combine(newFolding func() typed.Folding, newMerger func() typed.Merger) *untypedChain {
+	shuffle := typed.Folded(u.label("Combine"), u.last(), newFolding)
+	combined := u.then(typed.Combined(shuffle, newMerger))
+	combined.keyedShuffle = &keyedShuffle{shuffle, newMerger}
 	return combined
 }

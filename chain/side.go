@@ -42,15 +42,15 @@ func needed(needs []Need) []*plan.Node {
 // steps that use it, is shared by their goroutines, and must not be changed.
 // Like all that user code holds, it is outside the memory budget.
 func (c Chain[K, V]) Side[S any](build func(iter.Seq2[K, V]) (S, error)) Side[S] {
-	return Side[S]{node: c.tip.side(func(w *exec.Worker, op *plan.Op, _ any) any {
+	return Side[S]{node: c.untyped.side(func(w *exec.Worker, op *plan.Op, _ any) any {
 		return func(task exec.Task) { buildSide(w, op, task, build) }
 	})}
 }
 
-func (t *tip) side(bind typed.Binder) *plan.Node {
-	buffer, _ := t.flow().Buffer(t.label("Side"), plan.BufferOptions{})
-	buffer.Parents = []*plan.Node{t.last()}
-	return typed.Node(plan.Side, buffer.Label, t.flow(), bind, buffer)
+func (u *untypedChain) side(bind typed.Binder) *plan.Node {
+	buffer, _ := u.flow().Buffer(u.label("Side"), plan.BufferOptions{})
+	buffer.Parents = []*plan.Node{u.last()}
+	return typed.Node(plan.Side, buffer.Label, u.flow(), bind, buffer)
 }
 
 func buildSide[K, V, S any](w *exec.Worker, op *plan.Op, task exec.Task, build func(iter.Seq2[K, V]) (S, error)) {
@@ -155,7 +155,7 @@ func (s Side[S]) getter(w *exec.Worker, op *plan.Op) func() S {
 
 // MapWith is [Chain.Map] for a function that is given a side.
 func (c Chain[K, V]) MapWith[S, K2, V2 any](side Side[S], f func(S, K, V) (K2, V2)) Chain[K2, V2] {
-	return Chain[K2, V2]{tip: c.tip.step("MapWith", typed.FlowOf[K2, V2](), func(w *exec.Worker, op *plan.Op, next any) any {
+	return Chain[K2, V2]{untyped: c.untyped.step("MapWith", typed.FlowOf[K2, V2](), func(w *exec.Worker, op *plan.Op, next any) any {
 		get := side.getter(w, op)
 		return mapping(func(k K, v V) (K2, V2) { return f(get(), k, v) })(w, op, next)
 	}, side)}
@@ -163,7 +163,7 @@ func (c Chain[K, V]) MapWith[S, K2, V2 any](side Side[S], f func(S, K, V) (K2, V
 
 // FlatMapWith is [Chain.FlatMap] for a function that is given a side.
 func (c Chain[K, V]) FlatMapWith[S, K2, V2 any](side Side[S], f func(S, K, V) iter.Seq2[K2, V2]) Chain[K2, V2] {
-	return Chain[K2, V2]{tip: c.tip.step("FlatMapWith", typed.FlowOf[K2, V2](), func(w *exec.Worker, op *plan.Op, next any) any {
+	return Chain[K2, V2]{untyped: c.untyped.step("FlatMapWith", typed.FlowOf[K2, V2](), func(w *exec.Worker, op *plan.Op, next any) any {
 		get := side.getter(w, op)
 		return flatMapping(func(k K, v V) iter.Seq2[K2, V2] { return f(get(), k, v) })(w, op, next)
 	}, side)}
@@ -171,7 +171,7 @@ func (c Chain[K, V]) FlatMapWith[S, K2, V2 any](side Side[S], f func(S, K, V) it
 
 // ReduceWith is [Chain.Reduce] for a function that is given a side.
 func (c Chain[K, V]) ReduceWith[S, K2, V2 any](side Side[S], f func(S, K, iter.Seq[V]) iter.Seq2[K2, V2]) Chain[K2, V2] {
-	return Chain[K2, V2]{tip: reduce(c.tip, "ReduceWith", typed.FlowOf[K2, V2](), func(w *exec.Worker, op *plan.Op, untyped any) func(K, iter.Seq[V]) {
+	return Chain[K2, V2]{untyped: reduce(c.untyped, "ReduceWith", typed.FlowOf[K2, V2](), func(w *exec.Worker, op *plan.Op, untyped any) func(K, iter.Seq[V]) {
 		get, next := side.getter(w, op), untyped.(func(K2, V2) bool)
 		return func(k K, values iter.Seq[V]) { drain(f(get(), k, values), next) }
 	}, side)}

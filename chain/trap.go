@@ -54,19 +54,19 @@ func (r *Raw) UnmarshalText(text []byte) error {
 // The job fails if there are more than limit bad records, if the step is also
 // used without the trap, or on a panic.
 func (c Chain[K, V]) Trap(limit int64) (good Chain[K, V], bad Chain[Place, Bad]) {
-	good.tip, bad.tip = c.tip.trap(limit)
+	good.untyped, bad.untyped = c.untyped.trap(limit)
 	return good, bad
 }
 
-func (t *tip) trap(limit int64) (good, bad *tip) {
-	label := t.label("Trap")
+func (u *untypedChain) trap(limit int64) (good, bad *untypedChain) {
+	label := u.label("Trap")
 	label.Detail = fmt.Sprint(limit)
-	node := typed.Node(plan.Trap, label, t.flow(), nil, t.last())
+	node := typed.Node(plan.Trap, label, u.flow(), nil, u.last())
 	node.Count = limit
 	if limit < 0 {
 		node.Err = errors.New("a trap's limit cannot be negative")
 	}
-	return t.then(node), t.then(typed.Node(plan.Rejects, label, typed.FlowOf[Place, Bad](), nil, node))
+	return u.then(node), u.then(typed.Node(plan.Rejects, label, typed.FlowOf[Place, Bad](), nil, node))
 }
 
 // rejecter returns the function that traps op's bad records or fails the job, and reports whether to go on.

@@ -39,7 +39,7 @@ func (c *Context) Line() int64 { return c.worker.Line(c.op) }
 // its record came from. An error fails the job, unless [Chain.Trap] follows.
 // The needs are the sides whose values f gets with [Side.Get].
 func (c Chain[K, V]) Try[K2, V2 any](f func(ctx *Context, key K, value V, emit func(K2, V2)) error, needs ...Need) Chain[K2, V2] {
-	tried := c.tip.step("Try", typed.FlowOf[K2, V2](), func(w *exec.Worker, op *plan.Op, next any) any {
+	tried := c.untyped.step("Try", typed.FlowOf[K2, V2](), func(w *exec.Worker, op *plan.Op, next any) any {
 		call := newCall(w, op, next.(func(K2, V2) bool))
 		return func(k K, v V) bool {
 			returned := false
@@ -56,12 +56,12 @@ func (c Chain[K, V]) Try[K2, V2 any](f func(ctx *Context, key K, value V, emit f
 		}
 	}, needs...)
 	tried.node.Fallible, tried.node.AsksPlace = true, true
-	return Chain[K2, V2]{tip: tried}
+	return Chain[K2, V2]{untyped: tried}
 }
 
 // TryReduce is [Chain.Reduce] for a function like that of [Chain.Try]. A trap is given the key.
 func (c Chain[K, V]) TryReduce[K2, V2 any](f func(ctx *Context, key K, values iter.Seq[V], emit func(K2, V2)) error, needs ...Need) Chain[K2, V2] {
-	reduced := reduce(c.tip, "TryReduce", typed.FlowOf[K2, V2](), func(w *exec.Worker, op *plan.Op, next any) func(K, iter.Seq[V]) {
+	reduced := reduce(c.untyped, "TryReduce", typed.FlowOf[K2, V2](), func(w *exec.Worker, op *plan.Op, next any) func(K, iter.Seq[V]) {
 		call := newCall(w, op, next.(func(K2, V2) bool))
 		return func(k K, values iter.Seq[V]) {
 			if err := f(call.ctx, k, values, call.emit); !call.end(err) {
@@ -70,7 +70,7 @@ func (c Chain[K, V]) TryReduce[K2, V2 any](f func(ctx *Context, key K, values it
 		}
 	}, needs...)
 	reduced.node.Fallible = true
-	return Chain[K2, V2]{tip: reduced}
+	return Chain[K2, V2]{untyped: reduced}
 }
 
 // A call carries what a fallible function emits. Under a trap, that is held back until the function has succeeded.

@@ -15,7 +15,7 @@ import (
 // Write sends the records to an output, and passes them on. It is for those who
 // implement [Output]; the outputs of package io are steps, for [Chain.Then].
 func (c Chain[K, V]) Write(output Output[K, V]) Chain[K, V] {
-	return Chain[K, V]{tip: c.tip.write(output, func(settings Settings, block *[]byte, err *error) (any, error) {
+	return Chain[K, V]{untyped: c.untyped.write(output, func(settings Settings, block *[]byte, err *error) (any, error) {
 		encode, refusal := output.Encoder(settings)
 		return func(k K, v V) bool { *block, *err = encode(*block, k, v); return true }, refusal
 	})}
@@ -31,7 +31,7 @@ type destination interface {
 // An encoderBinder returns a func(K, V) bool that appends a record to *block, or sets *err.
 type encoderBinder func(settings Settings, block *[]byte, err *error) (encode any, refusal error)
 
-func (t *tip) write(output destination, bindEncoder encoderBinder) *tip {
+func (u *untypedChain) write(output destination, bindEncoder encoderBinder) *untypedChain {
 	target, err := output.Describe()
 	if target.Parts < 0 || target.Local && target.Parts > 1 {
 		err = cmp.Or(err, fmt.Errorf("it cannot have %d parts", target.Parts))
@@ -41,10 +41,10 @@ func (t *tip) write(output destination, bindEncoder encoderBinder) *tip {
 		writer, err := output.Create(ctx, settingsOf(&run.Config), attemptAt(run, op, part, parts, id))
 		return writer, id, err
 	}
-	label := t.label(target.Kind)
+	label := u.label(target.Kind)
 	label.Detail = target.Location
-	return t.also(&plan.Node{
-		Kind: plan.Output, Label: label, Parents: []*plan.Node{t.last()}, Flow: t.flow(), Err: err,
+	return u.also(&plan.Node{
+		Kind: plan.Output, Label: label, Parents: []*plan.Node{u.last()}, Flow: u.flow(), Err: err,
 		Parts: target.Parts, Local: target.Local, Impl: exec.Impl{Bind: bindEncoder.bind, Create: create, Endpoint: output},
 	})
 }
@@ -55,9 +55,9 @@ func attemptAt(run *exec.Run, output *plan.Op, part, parts int, id string) Attem
 
 // bind is the [typed.Binder] of an output that takes blocks.
 func (bindEncoder encoderBinder) bind(w *exec.Worker, op *plan.Op, _ any) any {
-	outlet, record := w.NewOutlet(op), typed.FlowOfNode(op.Node).NewRecord()
+	blocks, record := w.NewBlockWriter(op), typed.FlowOfNode(op.Node).NewRecord()
 	var err error
-	typedEncode, refusal := bindEncoder(settingsOf(w.Config()), &outlet.Block, &err)
+	typedEncode, refusal := bindEncoder(settingsOf(w.Config()), &blocks.Block, &err)
 	if refusal != nil {
 		w.Fail(op, refusal)
 	}
@@ -65,7 +65,7 @@ func (bindEncoder encoderBinder) bind(w *exec.Worker, op *plan.Op, _ any) any {
 	return record.Guard(w, op, func() error {
 		encode()
 		if err == nil {
-			outlet.Added()
+			blocks.Added()
 		}
 		return err
 	})

@@ -9,8 +9,8 @@ import (
 	"github.com/thence/thence/internal/plan"
 )
 
-// A comparison is of two rehearsals of one job, whose ops have the same IDs.
-type comparison struct{ first, other *rehearsal }
+// A comparison is of two runs of one job, whose ops have the same IDs.
+type comparison struct{ first, other *trialRun }
 
 // finding returns the error that names the step at fault, or nil if the answer is the same.
 // It works back from the answer, so it passes over a difference that a later step evens out.
@@ -20,7 +20,7 @@ func (c comparison) finding() error {
 		return nil
 	}
 	op = c.origin(op)
-	was, is := c.first.spelled(op), c.other.spelled(op)
+	was, is := c.first.dumps(op), c.other.dumps(op)
 	at := firstDifference(was, is)
 	x, y := contrast(lo.NthOr(was, at, "missing"), lo.NthOr(is, at, "missing"))
 	what := lo.Ternary(op.Kind == plan.Side, "its value", fmt.Sprint("record ", at+1))
@@ -49,7 +49,7 @@ func (c comparison) suspects(op *plan.Op) string {
 	for _, in := range op.In {
 		switch {
 		case !in.Combines || in.Label == op.Label:
-		case c.other.deal == nil:
+		case c.other.grouping == nil:
 			names += ", or " + declared(in) + " before it,"
 		case c.other.shuffle == in.ID:
 			return declared(in)
@@ -60,12 +60,12 @@ func (c comparison) suspects(op *plan.Op) string {
 
 func declared(op *plan.Op) string { return op.Name() + " at " + op.Site }
 
-// differs reports whether op passed on other records in one rehearsal than in the other.
+// differs reports whether op passed on other records in one run than in the other.
 func (c comparison) differs(op *plan.Op) bool {
-	if !c.first.tapped[op.ID] {
+	if !c.first.recorded[op.ID] {
 		return c.differs(op.In[0])
 	}
-	was, is := c.first.spelled(op), c.other.spelled(op)
+	was, is := c.first.dumps(op), c.other.dumps(op)
 	switch at := firstDifference(was, is); at {
 	case max(len(was), len(is)):
 		return false
@@ -78,8 +78,8 @@ func (c comparison) differs(op *plan.Op) bool {
 }
 
 // cutShort reports whether a Limit later in op's stage had had enough.
-func (r *rehearsal) cutShort(op *plan.Op) bool {
+func (r *trialRun) cutShort(op *plan.Op) bool {
 	return slices.ContainsFunc(op.Out, func(out *plan.Op) bool {
-		return out.Stage == op.Stage && (out.Kind == plan.Limit && int64(len(r.spelled(out))) == out.Count || r.cutShort(out))
+		return out.Stage == op.Stage && (out.Kind == plan.Limit && int64(len(r.dumps(out))) == out.Count || r.cutShort(out))
 	})
 }

@@ -67,7 +67,7 @@ func columns[T any]() (write func(v T, last bool) string, some bool) {
 				return string(text)
 			}
 		}
-		return spellValue(v)
+		return dumpValue(v)
 	}, refused != nil || len(form.Columns()) > 0
 }
 

@@ -18,12 +18,12 @@ import (
 func CheckValue[T any](samples ...T) error {
 	return checkCodec("CheckValue", writable.Value[T], samples, func(_ writable.Codec[T], _ [][]byte, decoded []T) error {
 		for i, sample := range samples {
-			same := spellValue(sample) == spellValue(decoded[i])
+			same := dumpValue(sample) == dumpValue(decoded[i])
 			if own, ok := equalMethod(sample); ok {
 				same = own(decoded[i])
 			}
 			if !same {
-				return cameBack("a value must come back as it went in", sample, decoded[i])
+				return roundTripError("a value must come back as it went in", sample, decoded[i])
 			}
 		}
 		return nil
@@ -48,7 +48,7 @@ func CheckKey[T any](compare func(a, b T) int, samples ...T) error {
 		for i, a := range samples {
 			for j, b := range samples[:i] {
 				if want, got := cmp.Compare(compare(a, b), 0), bytes.Compare(encoded[i], encoded[j]); want != got {
-					return fmt.Errorf("%s is %s %s, but by their bytes it is %s it", spellValue(a), relations[want+1], spellValue(b), relations[got+1])
+					return fmt.Errorf("%s is %s %s, but by their bytes it is %s it", dumpValue(a), relations[want+1], dumpValue(b), relations[got+1])
 				}
 			}
 		}
@@ -58,9 +58,9 @@ func CheckKey[T any](compare func(a, b T) int, samples ...T) error {
 			case err != nil:
 				return err
 			case compare(sample, decoded[i]) != 0:
-				return cameBack("a decoded key must be the same key", sample, decoded[i])
+				return roundTripError("a decoded key must be the same key", sample, decoded[i])
 			case !bytes.Equal(again, encoded[i]):
-				return cameBack("a decoded key must give the same bytes again", sample, decoded[i])
+				return roundTripError("a decoded key must give the same bytes again", sample, decoded[i])
 			}
 		}
 		return nil
@@ -81,20 +81,20 @@ func checkCodec[T any](name string, newCodec func() (writable.Codec[T], error), 
 		for i, sample := range samples {
 			encoded[i], err = codec.Append(nil, sample)
 			if err != nil {
-				return fmt.Errorf("%s: %w", spellValue(sample), err)
+				return fmt.Errorf("%s: %w", dumpValue(sample), err)
 			}
 		}
 		for i, sample := range samples {
 			decoded[i], _, err = codec.Decode(slices.Clone(encoded[i]))
 			if err != nil {
-				return fmt.Errorf("%s: %w", spellValue(sample), err)
+				return fmt.Errorf("%s: %w", dumpValue(sample), err)
 			}
 		}
 		return laws(codec, encoded, decoded)
 	})
 }
 
-func cameBack[T any](law string, sample, decoded T) error {
-	in, out := contrast(spellValue(sample), spellValue(decoded))
+func roundTripError[T any](law string, sample, decoded T) error {
+	in, out := contrast(dumpValue(sample), dumpValue(decoded))
 	return fmt.Errorf("%s\n\twent in:   %s\n\tcame back: %s", law, in, out)
 }

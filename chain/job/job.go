@@ -129,7 +129,7 @@ func (p *program) conclude(err error) int {
 	case errors.As(err, new(usageError)):
 		// The message comes last, as the usage text can fill a screen.
 		fmt.Fprintln(os.Stderr, p.help())
-		p.complain(err.Error())
+		p.printError(err.Error())
 		return exitUsage
 	}
 	executions, unpublished := p.ended()
@@ -144,12 +144,12 @@ func (p *program) conclude(err error) int {
 	}
 	err = errors.Join(err, reportErr)
 	if err != nil {
-		p.complain(err.Error())
+		p.printError(err.Error())
 		return exitFailed
 	}
 	return exitOK
 }
 
-func (p *program) complain(message string) {
+func (p *program) printError(message string) {
 	fmt.Fprintln(os.Stderr, printable.Lines(p.name+": "+message))
 }

@@ -13,8 +13,8 @@ import (
 const (
 	// A signal that follows the first this closely is its echo: timeout(1)
 	// signals the process and then its group.
-	echoTime = 100 * time.Millisecond
-	patience = time.Second
+	echoTime     = 100 * time.Millisecond
+	slowStopTime = time.Second
 )
 
 // standardOutput is the name under which outputs open it.
@@ -35,11 +35,11 @@ func (p *program) untilSignal() context.Context {
 		} else {
 			cancel(errors.New("terminated"))
 		}
-		time.AfterFunc(patience, func() { p.complain("still stopping; a second signal ends it at once") })
+		time.AfterFunc(slowStopTime, func() { p.printError("still stopping; a second signal ends it at once") })
 		for first := time.Now(); ; {
 			<-signals
 			if time.Since(first) > echoTime {
-				p.complain("ended without cleaning up")
+				p.printError("ended without cleaning up")
 				os.Exit(exitFailed)
 			}
 		}

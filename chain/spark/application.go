@@ -24,8 +24,8 @@ const (
 	doneFrame, errorFrame = 'D', 'X'
 )
 
-// patience is how long Spark gets to cancel a job, or to end.
-const patience = 20 * time.Second
+// stopTimeout is how long Spark gets to cancel a job, or to end.
+const stopTimeout = 20 * time.Second
 
 // An application is a running spark-submit: a cluster.Scheduler. It ends when its socket closes.
 type application struct {
@@ -60,7 +60,7 @@ func (a *application) close() {
 	a.closed = true
 	wait := time.Duration(0)
 	if a.conn != nil {
-		_, wait = a.conn.Close(), patience
+		_, wait = a.conn.Close(), stopTimeout
 	}
 	if a.kill != nil {
 		select {
@@ -84,9 +84,9 @@ func (a *application) lost(ctx context.Context) error {
 	}
 	select {
 	case <-a.exited:
-		return fmt.Errorf("spark-submit ended early (%w)%s", cmp.Or(a.exitErr, errors.New("exit status 0")), a.lastWords())
+		return fmt.Errorf("spark-submit ended early (%w)%s", cmp.Or(a.exitErr, errors.New("exit status 0")), a.logTail())
 	case <-time.After(5 * time.Second):
-		return fmt.Errorf("spark-submit has stopped answering%s", a.lastWords())
+		return fmt.Errorf("spark-submit has stopped answering%s", a.logTail())
 	}
 }
 
@@ -96,8 +96,7 @@ func (a *application) call(ctx context.Context, do string, with any, take func(p
 		return errors.New("the Spark application has ended")
 	}
 	command, err := json.Marshal(map[string]any{"Do": do, "With": with}, jsontext.AllowInvalidUTF8(true))
-	err = cmp.Or(err, ctx.Err())
-	if err != nil {
+	if err := cmp.Or(err, ctx.Err()); err != nil {
 		return err
 	}
 	if a.conn.SetDeadline(time.Time{}) != nil || cluster.WriteFrame(a.conn, commandFrame, command) != nil {
@@ -135,7 +134,7 @@ func (a *application) stopOnCancel(ctx context.Context) (finish func()) {
 			_ = a.conn.SetDeadline(time.Now())
 			return
 		}
-		_ = a.conn.SetDeadline(time.Now().Add(patience))
+		_ = a.conn.SetDeadline(time.Now().Add(stopTimeout))
 		_ = cluster.WriteFrame(a.conn, stopFrame)
 	})
 	return func() {

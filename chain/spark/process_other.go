@@ -10,7 +10,7 @@ import (
 
 func inherit(descriptor int) *os.File { return os.NewFile(uintptr(descriptor), "executor") }
 
-// startApart refuses, since spark-submit is a batch file here, whose arguments would pass through a shell.
-func startApart(*exec.Cmd) (kill func(), err error) {
+// startDetached refuses, since spark-submit is a batch file here, whose arguments would pass through a shell.
+func startDetached(*exec.Cmd) (kill func(), err error) {
 	return nil, errors.New("a Spark job can be submitted from Linux, macOS or WSL, but not from this system")
 }

@@ -14,9 +14,9 @@ func inherit(descriptor int) *os.File {
 	return os.NewFile(uintptr(descriptor), "executor")
 }
 
-// startApart starts a command out of reach of the terminal's Ctrl-C, so that it
+// startDetached starts a command out of reach of the terminal's Ctrl-C, so that it
 // ends in good order after this process has. Kill ends it with its children.
-func startApart(cmd *exec.Cmd) (kill func(), err error) {
+func startDetached(cmd *exec.Cmd) (kill func(), err error) {
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	return func() { _ = syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) }, cmd.Start()
 }

@@ -34,8 +34,8 @@ const (
 // secret matches the properties that are kept off spark-submit's command line.
 var secret = regexp.MustCompile(`(?i)secret|password|token|credential|key|^spark\.(executorEnv|hadoop)\.|://[^/]*@`)
 
-// launchers match the properties that are needed before the application starts, and hold no secret in spite of their names.
-var launchers = regexp.MustCompile(`\.keytab$|File$`)
+// neededAtLaunch matches the properties that are needed before the application starts, and hold no secret in spite of their names.
+var neededAtLaunch = regexp.MustCompile(`\.keytab$|File$`)
 
 // findSubmit returns the path of spark-submit.
 func findSubmit() (string, error) {
@@ -60,7 +60,7 @@ func (s submission) arguments(folder string) (args []string, private map[string]
 	for _, key := range slices.Sorted(maps.Keys(s.conf)) {
 		property := key + "=" + s.conf[key]
 		// The driver's JVM takes its options at its start, and has them on its own command line.
-		if secret.MatchString(property) && !launchers.MatchString(key) && !strings.HasPrefix(key, "spark.driver.") {
+		if secret.MatchString(property) && !neededAtLaunch.MatchString(key) && !strings.HasPrefix(key, "spark.driver.") {
 			private[key] = s.conf[key]
 		} else {
 			args = append(args, "--conf", property)
@@ -123,7 +123,7 @@ func (a *application) launch(ctx context.Context, command string, args []string)
 	}
 	cmd := exec.Command(command, args...) // It has no context, as the application outlives this execution.
 	cmd.Env, cmd.Stdout, cmd.Stderr = a.environment(), a.log, a.log
-	kill, err := startApart(cmd)
+	kill, err := startDetached(cmd)
 	if err != nil {
 		return err
 	}
@@ -169,8 +169,8 @@ func (a *application) write(name string, content io.Reader) error {
 // noise matches the lines of Spark's log that never say why it failed.
 var noise = regexp.MustCompile(`^\s*$|^\s+(at |\.\.\. )| INFO |^WARNING: Using incubator`)
 
-// lastWords returns the end of Spark's log.
-func (a *application) lastWords() string {
+// logTail returns the end of Spark's log.
+func (a *application) logTail() string {
 	const window, shown = 64 << 10, 10
 	info, err := a.log.Stat()
 	if err != nil {

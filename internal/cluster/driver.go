@@ -26,7 +26,7 @@ type Driver struct {
 	// broken says why workers could not get to any further execution.
 	broken error
 
-	earlier []ended
+	earlier []pastExecution
 	// kept has the records that earlier executions returned, each in a section.
 	kept     *spool
 	sections []section
@@ -45,7 +45,7 @@ func (d *Driver) Execute(ctx context.Context, run *exec.Run, connect func(contex
 		return err
 	}
 	x := &execution{
-		driver: d, run: run, record: ended{Outline: outlineOf(run.Plan)},
+		driver: d, run: run, record: pastExecution{Outline: outlineOf(run.Plan)},
 		samples: map[int][]shuffle.Sample{}, sides: map[int]string{},
 	}
 	err := run.Transact(ctx, func(ctx context.Context) error { return x.work(ctx, connect) })
@@ -67,7 +67,7 @@ func (d *Driver) enter(cancel context.CancelCauseFunc) error {
 	return d.broken
 }
 
-func (d *Driver) leave(record ended) {
+func (d *Driver) leave(record pastExecution) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	d.earlier, d.cancel = append(d.earlier, record), nil

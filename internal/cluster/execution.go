@@ -20,7 +20,7 @@ type execution struct {
 	run       *exec.Run
 	scheduler Scheduler
 	job       []byte
-	record    ended
+	record    pastExecution
 
 	// samples are the keys that workers have seen in each shuffle, by op ID.
 	samples map[int][]shuffle.Sample
@@ -74,13 +74,13 @@ func (x *execution) runStage(ctx context.Context, stage *plan.Stage) error {
 	case stage.Sources[0].Kind == plan.Side:
 		return x.shareSide(ctx, stage.Sources[0])
 	case slices.ContainsFunc(stage.Ops, func(op *plan.Op) bool { return op.Local }):
-		return x.runHere(ctx, stage)
+		return x.runOnDriver(ctx, stage)
 	default:
-		return x.runThere(ctx, stage)
+		return x.runOnWorkers(ctx, stage)
 	}
 }
 
-func (x *execution) runThere(ctx context.Context, stage *plan.Stage) error {
+func (x *execution) runOnWorkers(ctx context.Context, stage *plan.Stage) error {
 	slots, err := x.scheduler.Slots(ctx)
 	if err != nil {
 		return err

@@ -49,8 +49,8 @@ func (x *execution) shareSide(ctx context.Context, side *plan.Op) error {
 	return x.scheduler.Share(ctx, x.sides[in.ID], file.from(0))
 }
 
-// runHere runs the stage that takes a buffer to an output of this process, fetching one range at a time.
-func (x *execution) runHere(ctx context.Context, stage *plan.Stage) error {
+// runOnDriver runs the stage that takes a buffer to an output of this process, fetching one range at a time.
+func (x *execution) runOnDriver(ctx context.Context, stage *plan.Stage) error {
 	source, output := stage.Sources[0], stage.Sinks()[0]
 	buffer := source.In[0]
 	route := routeOf(buffer, x.fetchRanges(source), 0)

@@ -69,7 +69,7 @@ type job struct {
 	Dir     string
 	Config  exec.Portable
 	Outline outline
-	Earlier []ended
+	Earlier []pastExecution
 }
 
 // An assignment is what one worker is told.

@@ -42,8 +42,8 @@ func (driver outline) check(worker outline, n int) error {
 	return nil
 }
 
-// An ended execution is kept for workers, which replay it on their way to a later one.
-type ended struct {
+// A pastExecution is kept for workers, which replay it on their way to a later one.
+type pastExecution struct {
 	Outline  outline
 	Progress exec.Progress
 	Failure  *failure

@@ -59,7 +59,7 @@ func (w *Worker) fail(err *stepError, place Place) bool {
 	if w.Live() && w.Context.Err() == nil {
 		// Finding the line is the input's code, which may panic in its turn.
 		_ = Guard(w.current.Label, func() error { err.place = place.String(); return nil })
-		w.pass.fail(int(w.position.Load()), err)
+		w.stageRun.fail(int(w.position.Load()), err)
 		w.halt()
 	}
 	w.stop.Store(true)

@@ -17,14 +17,14 @@ const earlierErrorGrace = 500 * time.Millisecond
 // afterTasks is the place in the order of a worker that has no task in hand.
 const afterTasks = math.MaxInt
 
-// A pass is one stage while it runs.
-type pass struct {
+// A stageRun is one stage while it runs.
+type stageRun struct {
 	run     *Run
 	stage   *plan.Stage
 	tasks   []Task
 	claimed atomic.Int64
 	workers []*Worker
-	windows map[*plan.Op]*window
+	windows map[*plan.Op]*reorderWindow
 	cancel  context.CancelFunc
 
 	mu       sync.Mutex
@@ -65,9 +65,9 @@ func (r *Run) runStage(ctx context.Context, stage *plan.Stage) error {
 
 // runTasks runs tasks of a stage, given in order, whose outputs have so many parts in all.
 func (r *Run) runTasks(ctx context.Context, stage *plan.Stage, tasks []Task, parts int) error {
-	passCtx, cancel := context.WithCancel(ctx)
+	stageCtx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	p := &pass{run: r, stage: stage, tasks: tasks, windows: map[*plan.Op]*window{}, cancel: cancel}
+	s := &stageRun{run: r, stage: stage, tasks: tasks, windows: map[*plan.Op]*reorderWindow{}, cancel: cancel}
 	workers := clamp(len(tasks), 1, r.Workers)
 	if stage.Serial {
 		workers = 1
@@ -79,63 +79,63 @@ func (r *Run) runTasks(ctx context.Context, stage *plan.Stage, tasks []Task, par
 				r.states[op.ID].buffered = make([]int64, tasks[len(tasks)-1].Index+1)
 			}
 		} else if ImplOf(op).Create != nil {
-			p.windows[op] = newWindow(passCtx, p, op, parts, workers)
+			s.windows[op] = newReorderWindow(stageCtx, s, op, parts, workers)
 		}
 	}
 	for range workers {
-		p.workers = append(p.workers, newWorker(passCtx, p))
+		s.workers = append(s.workers, newWorker(stageCtx, s))
 	}
 	var running sync.WaitGroup
-	for _, w := range p.workers {
+	for _, w := range s.workers {
 		running.Go(w.work)
 	}
 	running.Wait()
-	return p.finish(ctx)
+	return s.finish(ctx)
 }
 
-func (p *pass) finish(ctx context.Context) error {
-	if p.grace != nil {
-		p.grace.Stop()
+func (s *stageRun) finish(ctx context.Context) error {
+	if s.grace != nil {
+		s.grace.Stop()
 	}
 	if ctx.Err() != nil {
-		p.err = Cancellation(ctx)
+		s.err = Cancellation(ctx)
 	}
-	for _, op := range p.stage.Sinks() {
-		if p.err != nil {
-			p.cancel()
+	for _, op := range s.stage.Sinks() {
+		if s.err != nil {
+			s.cancel()
 		}
-		p.run.noteStore(op)
-		if window := p.windows[op]; window != nil {
-			if err := window.close(); p.err == nil {
-				p.err = err
+		s.run.noteStore(op)
+		if window := s.windows[op]; window != nil {
+			if err := window.close(); s.err == nil {
+				s.err = err
 			}
-			p.run.Port(op).Attempts = window.attempts
+			s.run.Port(op).Attempts = window.attempts
 		}
 	}
-	return p.err
+	return s.err
 }
 
 // fail records the failure of the task at a place in the order, and stops those after it.
-func (p *pass) fail(at int, err error) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	if p.err != nil && p.failedAt <= at {
+func (s *stageRun) fail(at int, err error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.err != nil && s.failedAt <= at {
 		return
 	}
-	p.err, p.failedAt = err, at
-	p.claimed.Store(int64(len(p.tasks)))
-	for _, w := range p.workers {
+	s.err, s.failedAt = err, at
+	s.claimed.Store(int64(len(s.tasks)))
+	for _, w := range s.workers {
 		if at == afterTasks || int(w.position.Load()) >= at {
 			w.halt()
 		}
 	}
-	if p.grace == nil {
-		p.grace = time.AfterFunc(earlierErrorGrace, p.cancel)
+	if s.grace == nil {
+		s.grace = time.AfterFunc(earlierErrorGrace, s.cancel)
 	}
 }
 
-func (p *pass) failed() bool {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	return p.err != nil
+func (s *stageRun) failed() bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.err != nil
 }

@@ -9,12 +9,12 @@ import (
 	"github.com/thence/thence/internal/plan"
 )
 
-// A window puts an output's blocks back in the order of their tasks. Tasks that
+// A reorderWindow puts an output's blocks back in the order of their tasks. Tasks that
 // are ahead leave their blocks here, and wait when it is full. Whichever worker
 // finds blocks due writes them, while the others go on encoding.
-type window struct {
+type reorderWindow struct {
 	ctx       context.Context
-	pass      *pass
+	stageRun  *stageRun
 	op        *plan.Op
 	parts     int
 	blockSize int
@@ -44,17 +44,17 @@ type block struct{ bytes, buffer []byte }
 
 func (b block) memory() int { return max(cap(b.bytes), cap(b.buffer)) }
 
-func newWindow(ctx context.Context, p *pass, op *plan.Op, parts, workers int) *window {
-	memory := p.run.sinkMemory(len(p.stage.Sinks()))
-	o := &window{
-		ctx: ctx, pass: p, op: op, parts: parts, queues: map[int]*queue{},
+func newReorderWindow(ctx context.Context, s *stageRun, op *plan.Op, parts, workers int) *reorderWindow {
+	memory := s.run.sinkMemory(len(s.stage.Sinks()))
+	o := &reorderWindow{
+		ctx: ctx, stageRun: s, op: op, parts: parts, queues: map[int]*queue{},
 		blockSize: clamp(memory/8, 16, 256<<10), limit: workers * min(memory/8*7, 64<<20),
 	}
 	o.changed = sync.NewCond(&o.mu)
 	return o
 }
 
-func (o *window) newBuffer() []byte {
+func (o *reorderWindow) newBuffer() []byte {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	if n := len(o.spare); n > 0 {
@@ -67,14 +67,14 @@ func (o *window) newBuffer() []byte {
 	return buffer
 }
 
-func (o *window) wake() {
+func (o *reorderWindow) wake() {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	o.changed.Broadcast()
 }
 
 // put queues the next block of w's task, which may be its last, and may be empty.
-func (o *window) put(w *Worker, b block, last bool) bool {
+func (o *reorderWindow) put(w *Worker, b block, last bool) bool {
 	position := int(w.position.Load())
 	o.mu.Lock()
 	defer o.mu.Unlock()
@@ -100,7 +100,7 @@ func (o *window) put(w *Worker, b block, last bool) bool {
 }
 
 // writeDue writes all that is due, unless another worker is doing so. It releases the lock meanwhile.
-func (o *window) writeDue(w *Worker) {
+func (o *reorderWindow) writeDue(w *Worker) {
 	for !o.writing && w.Live() {
 		q := o.queues[o.due]
 		if q == nil || len(q.blocks) == 0 && !q.ended {
@@ -111,14 +111,14 @@ func (o *window) writeDue(w *Worker) {
 			o.due++
 			continue
 		}
-		b, part := q.blocks[0], o.pass.tasks[o.due].Part
+		b, part := q.blocks[0], o.stageRun.tasks[o.due].Part
 		o.writing = true
 		o.mu.Unlock()
 		err := Guard(o.op.Label, func() error { return o.write(part, b.bytes) })
 		if err != nil {
 			// Nothing more may be written, so writing stays set.
 			if o.ctx.Err() == nil {
-				o.pass.fail(0, err)
+				o.stageRun.fail(0, err)
 			}
 			w.halt()
 			o.mu.Lock()
@@ -131,11 +131,11 @@ func (o *window) writeDue(w *Worker) {
 	}
 }
 
-func (o *window) write(part int, bytes []byte) error {
+func (o *reorderWindow) write(part int, bytes []byte) error {
 	if err := o.advance(part); err != nil {
 		return err
 	}
-	for _, observe := range o.pass.run.OnWrite {
+	for _, observe := range o.stageRun.run.OnWrite {
 		observe(o.op)
 	}
 	_, err := o.part.Write(bytes)
@@ -143,16 +143,16 @@ func (o *window) write(part int, bytes []byte) error {
 }
 
 // advance makes a part the open one, creating and closing any empty ones before it.
-func (o *window) advance(part int) error {
+func (o *reorderWindow) advance(part int) error {
 	next := 0
-	if len(o.pass.tasks) > 0 {
-		next = o.pass.tasks[0].Part
+	if len(o.stageRun.tasks) > 0 {
+		next = o.stageRun.tasks[0].Part
 	}
 	for next += len(o.attempts); next <= part; next++ {
 		if err := o.closePart(); err != nil {
 			return err
 		}
-		writer, attempt, err := ImplOf(o.op).Create(o.ctx, o.pass.run, o.op, next, o.parts)
+		writer, attempt, err := ImplOf(o.op).Create(o.ctx, o.stageRun.run, o.op, next, o.parts)
 		if err != nil {
 			return err
 		}
@@ -161,7 +161,7 @@ func (o *window) advance(part int) error {
 	return nil
 }
 
-func (o *window) closePart() error {
+func (o *reorderWindow) closePart() error {
 	part := o.part
 	o.part = nil
 	if part == nil {
@@ -171,11 +171,11 @@ func (o *window) closePart() error {
 }
 
 // close completes the parts, or abandons them if the context has ended. No worker may be running.
-func (o *window) close() (err error) {
+func (o *reorderWindow) close() (err error) {
 	if o.ctx.Err() == nil {
 		lastPart := 0
-		if n := len(o.pass.tasks); n > 0 {
-			lastPart = o.pass.tasks[n-1].Part
+		if n := len(o.stageRun.tasks); n > 0 {
+			lastPart = o.stageRun.tasks[n-1].Part
 		}
 		err = Guard(o.op.Label, func() error { return o.advance(lastPart) })
 	}
@@ -188,22 +188,22 @@ func (o *window) close() (err error) {
 	return err
 }
 
-// An Outlet is one worker's way into an output.
-type Outlet struct {
+// A BlockWriter is one worker's way into an output.
+type BlockWriter struct {
 	// Block is the block being filled.
 	Block []byte
 
 	worker *Worker
-	window *window
+	window *reorderWindow
 	counts *OpProgress
 	buffer []byte
 	full   int
 }
 
-// NewOutlet returns an outlet that lasts as long as the worker.
-func (w *Worker) NewOutlet(op *plan.Op) *Outlet {
-	window := w.pass.windows[op]
-	o := &Outlet{worker: w, window: window, counts: w.Counts(op), buffer: window.newBuffer(), full: window.blockSize / 16 * 15}
+// NewBlockWriter returns a writer that lasts as long as the worker.
+func (w *Worker) NewBlockWriter(op *plan.Op) *BlockWriter {
+	window := w.stageRun.windows[op]
+	o := &BlockWriter{worker: w, window: window, counts: w.Counts(op), buffer: window.newBuffer(), full: window.blockSize / 16 * 15}
 	o.Block = o.buffer
 	context.AfterFunc(w.Context, window.wake)
 	w.AtTaskEnd(op, func() { o.send(true) })
@@ -211,7 +211,7 @@ func (w *Worker) NewOutlet(op *plan.Op) *Outlet {
 }
 
 // Added is called after a record has been appended to Block, and reports whether to go on.
-func (o *Outlet) Added() bool {
+func (o *BlockWriter) Added() bool {
 	o.counts.Records++
 	if len(o.Block) >= o.full {
 		return o.send(false)
@@ -219,7 +219,7 @@ func (o *Outlet) Added() bool {
 	return o.worker.Live()
 }
 
-func (o *Outlet) send(last bool) bool {
+func (o *BlockWriter) send(last bool) bool {
 	// After a failure the block may hold a result made from values that were cut short.
 	if !o.worker.Live() {
 		o.Block = o.buffer

@@ -25,12 +25,12 @@ type Worker struct {
 	// Counters are the user's, for the task in hand.
 	Counters map[string]int64
 
-	pass   *pass
-	stop   atomic.Bool
-	cancel context.CancelFunc
-	// position is the index in pass.tasks of the task in hand.
+	stageRun *stageRun
+	stop     atomic.Bool
+	cancel   context.CancelFunc
+	// position is the index in stageRun.tasks of the task in hand.
 	position atomic.Int64
-	enough   bool
+	atLimit  bool
 
 	fed    map[*plan.Op]any
 	counts map[*plan.Op]*OpProgress
@@ -48,9 +48,9 @@ type hook struct {
 	f  func()
 }
 
-func newWorker(ctx context.Context, p *pass) *Worker {
+func newWorker(ctx context.Context, s *stageRun) *Worker {
 	w := &Worker{
-		pass: p, Counters: map[string]int64{}, current: p.stage.Sources[0],
+		stageRun: s, Counters: map[string]int64{}, current: s.stage.Sources[0],
 		fed: map[*plan.Op]any{}, counts: map[*plan.Op]*OpProgress{}, taskValues: map[any]any{},
 	}
 	w.Context, w.cancel = context.WithCancel(ctx)
@@ -98,17 +98,17 @@ func (w *Worker) call(hooks []hook) {
 }
 
 func (w *Worker) runTasks() {
-	p := w.pass
-	sources := lo.Map(p.stage.Sources, func(source *plan.Op, _ int) func(Task) { return w.bind(source).(func(Task)) })
+	s := w.stageRun
+	sources := lo.Map(s.stage.Sources, func(source *plan.Op, _ int) func(Task) { return w.bind(source).(func(Task)) })
 	w.resume()
-	for w.Live() && !w.enough {
-		position := p.claimed.Add(1) - 1
-		if position >= int64(len(p.tasks)) {
+	for w.Live() && !w.atLimit {
+		position := s.claimed.Add(1) - 1
+		if position >= int64(len(s.tasks)) {
 			break
 		}
 		w.position.Store(position)
-		w.Task = p.tasks[position]
-		w.current = p.stage.Sources[w.Task.Source]
+		w.Task = s.tasks[position]
+		w.current = s.stage.Sources[w.Task.Source]
 		sources[w.Task.Source](w.Task)
 		w.Place = Place{}
 		w.resume()
@@ -118,7 +118,7 @@ func (w *Worker) runTasks() {
 		w.Publish()
 	}
 	w.position.Store(afterTasks)
-	if !p.failed() {
+	if !s.failed() {
 		w.call(w.finishers)
 	}
 }
@@ -158,16 +158,16 @@ func (w *Worker) halt() {
 	w.stop.Store(true)
 }
 
-// Enough ends a serial stage, as a success. Failures in the rest of the task do not count.
-func (w *Worker) Enough() {
-	w.enough = true
-	w.pass.run.limited.Store(true)
+// StopAtLimit ends a serial stage, as a success. Failures in the rest of the task do not count.
+func (w *Worker) StopAtLimit() {
+	w.atLimit = true
+	w.stageRun.run.limited.Store(true)
 	w.stop.Store(true)
 }
 
-// resume lets a worker that has had enough finish its work.
+// resume lets a worker that has stopped at a limit finish its work.
 func (w *Worker) resume() {
-	if w.enough {
+	if w.atLimit {
 		w.stop.Store(false)
 		if w.Context.Err() != nil {
 			w.stop.Store(true)
@@ -206,7 +206,7 @@ func (w *Worker) Counts(op *plan.Op) *OpProgress {
 
 // Publish moves the worker's counts to the run's progress.
 func (w *Worker) Publish() {
-	w.pass.run.Update(func(p *Progress) {
+	w.stageRun.run.Update(func(p *Progress) {
 		for op, counts := range w.counts {
 			p.Ops[op.ID].Add(*counts)
 			*counts = OpProgress{}
@@ -219,12 +219,12 @@ func (w *Worker) Publish() {
 }
 
 // Config returns the run's configuration.
-func (w *Worker) Config() *Config { return &w.pass.run.Config }
+func (w *Worker) Config() *Config { return &w.stageRun.run.Config }
 
 // SinkMemory is what the worker may hold for each of its stage's sinks.
-func (w *Worker) SinkMemory() int { return w.Config().sinkMemory(len(w.pass.stage.Sinks())) }
+func (w *Worker) SinkMemory() int { return w.Config().sinkMemory(len(w.stageRun.stage.Sinks())) }
 
-func (w *Worker) state(op *plan.Op) *opState { return &w.pass.run.states[op.ID] }
+func (w *Worker) state(op *plan.Op) *opState { return &w.stageRun.run.states[op.ID] }
 
 // NewBuffer returns a buffer into a Shuffle's store, which lasts as long as the worker. The caller seals it.
 func (w *Worker) NewBuffer(op *plan.Op, memory int) *shuffle.Buffer {
@@ -235,14 +235,14 @@ func (w *Worker) NewBuffer(op *plan.Op, memory int) *shuffle.Buffer {
 
 // NewReader returns a reader of a Shuffle's store, which lasts as long as the worker.
 func (w *Worker) NewReader(op *plan.Op) *shuffle.Reader {
-	reader := w.state(op).store.NewReader(w.Config().readMemory(len(w.pass.stage.Reads())), &w.stop)
+	reader := w.state(op).store.NewReader(w.Config().readMemory(len(w.stageRun.stage.Reads())), &w.stop)
 	w.AtExit(op, reader.Close)
 	return reader
 }
 
 // NewStore returns a store for the worker's own use, which the caller closes.
 func (w *Worker) NewStore() *shuffle.Store {
-	return shuffle.NewStore(w.Context, w.pass.run.storeConfig(), false)
+	return shuffle.NewStore(w.Context, w.stageRun.run.storeConfig(), false)
 }
 
 // StoreStats returns the counts of a Shuffle's store.

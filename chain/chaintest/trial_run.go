@@ -15,32 +15,32 @@ import (
 	"github.com/thence/thence/internal/shuffle"
 )
 
-// A rehearsal is one run of a job, without its outputs, that notes the records
+// A trialRun is one run of a job, without its outputs, that notes the records
 // of every op. It rewires its own copy of the plan, so that real runs carry no hooks.
-type rehearsal struct {
+type trialRun struct {
 	trial
 	run *exec.Run
 	ops []*plan.Op
 	// answers are the ops that feed outputs or end the job's chains.
 	answers []*plan.Op
-	// tapped says, by ID, whose records are noted. The others only carry their input's.
-	tapped map[int]bool
+	// recorded says, by ID, whose records are noted. The others only carry their input's.
+	recorded map[int]bool
 
 	mu sync.Mutex
 	// records are by op ID, then by task.
-	records map[int]map[int][]record
-	turns   map[turn]chan struct{}
-	change  error
+	records  map[int]map[int][]record
+	turns    map[turn]chan struct{}
+	mutation error
 }
 
-// A record is a key and a value, or a side's value, and how it was spelled when it was passed on.
+// A record is a key and a value, or a side's value, and its dump when it was passed on.
 type record struct {
-	parts    []reflect.Value
-	spelling string
+	parts []reflect.Value
+	dump  string
 }
 
-func rehearse(ctx context.Context, job chain.Job, options []chain.Option, t trial) (*rehearsal, error) {
-	r := &rehearsal{trial: t, tapped: map[int]bool{}, records: map[int]map[int][]record{}, turns: map[turn]chan struct{}{}}
+func runTrial(ctx context.Context, job chain.Job, options []chain.Option, t trial) (*trialRun, error) {
+	r := &trialRun{trial: t, recorded: map[int]bool{}, records: map[int]map[int][]record{}, turns: map[turn]chan struct{}{}}
 	own := exec.Option(func(c *exec.Config) {
 		// Records can be noted only in this process.
 		c.Runner, c.Cluster, c.Workers = nil, false, 1
@@ -54,7 +54,7 @@ func rehearse(ctx context.Context, job chain.Job, options []chain.Option, t tria
 	return r, err
 }
 
-func (r *rehearsal) rewirePlan(run *exec.Run) error {
+func (r *trialRun) rewirePlan(run *exec.Run) error {
 	r.run, r.ops = run, run.Plan.Ops
 	r.findAnswers()
 	for _, op := range r.ops {
@@ -65,11 +65,11 @@ func (r *rehearsal) rewirePlan(run *exec.Run) error {
 	return nil
 }
 
-func (r *rehearsal) findAnswers() {
+func (r *trialRun) findAnswers() {
 	var ends []*plan.Node
 	for _, op := range r.ops {
 		if op.Returned {
-			// This is the Collect in rehearse, to which the job is attached.
+			// This is the Collect in runTrial, to which the job is attached.
 			ends = op.Parents[0].Also
 		} else if op.Kind == plan.Output {
 			r.answers = append(r.answers, op)
@@ -83,22 +83,22 @@ func (r *rehearsal) findAnswers() {
 	}
 }
 
-func (r *rehearsal) rewire(op *plan.Op, impl exec.Impl) exec.Impl {
+func (r *trialRun) rewire(op *plan.Op, impl exec.Impl) exec.Impl {
 	if op.Kind == plan.Output {
 		return exec.Impl{Bind: func(w *exec.Worker, op *plan.Op, _ any) any { return op.Flow.Fork(w.Live, nil) }}
 	}
 	broadcast := impl.Reserve != nil
 	if broadcast {
-		// The cramped budgets are the trials' choice, and no fault of the job's.
+		// The tiny budgets are the trials' choice, and no fault of the job's.
 		impl.Reserve = func(shuffle.Stats) int64 { return 0 }
 	}
-	r.tapped[op.ID] = op.Kind != plan.Shuffle && !op.Buffers && !broadcast
+	r.recorded[op.ID] = op.Kind != plan.Shuffle && !op.Buffers && !broadcast
 	bind := impl.Bind
 	impl.Bind = func(w *exec.Worker, op *plan.Op, next any) any {
-		if r.deal != nil && r.shuffle == op.ID {
-			return r.redeal(w, op, func() any { return bind(w, op, nil) })
+		if r.grouping != nil && r.shuffle == op.ID {
+			return r.regroup(w, op, func() any { return bind(w, op, nil) })
 		}
-		if next != nil && r.tapped[op.ID] {
+		if next != nil && r.recorded[op.ID] {
 			next = intercept(next, func(parts []reflect.Value, pass func() bool) bool { r.note(w, op, parts...); return pass() })
 		}
 		if bind == nil {
@@ -108,8 +108,8 @@ func (r *rehearsal) rewire(op *plan.Op, impl exec.Impl) exec.Impl {
 		if runTask, isSource := fed.(func(exec.Task)); isSource {
 			return r.source(w, op, runTask)
 		}
-		if r.watchful {
-			return r.watch(op, fed)
+		if r.findsMutations {
+			return r.noteMutation(op, fed)
 		}
 		return fed
 	}
@@ -124,13 +124,13 @@ func intercept(f any, around func(parts []reflect.Value, pass func() bool) bool)
 	}).Interface()
 }
 
-func (r *rehearsal) source(w *exec.Worker, op *plan.Op, runTask func(exec.Task)) func(exec.Task) {
+func (r *trialRun) source(w *exec.Worker, op *plan.Op, runTask func(exec.Task)) func(exec.Task) {
 	return func(task exec.Task) {
 		if r.backwards && !op.Stage.Serial {
 			defer r.awaitTurn(w, op.Stage, task.Index)()
 		}
 		runTask(task)
-		if op.Kind == plan.Side && r.tapped[op.ID] {
+		if op.Kind == plan.Side && r.recorded[op.ID] {
 			user := r.run.Plan.Readers(op)[0]
 			value, _ := w.Side(user, user.Needs[slices.Index(user.Sides, op)])
 			r.note(w, op, reflect.ValueOf(&value).Elem())
@@ -138,9 +138,9 @@ func (r *rehearsal) source(w *exec.Worker, op *plan.Op, runTask func(exec.Task))
 	}
 }
 
-func (r *rehearsal) note(w *exec.Worker, op *plan.Op, parts ...reflect.Value) {
-	noted := record{spelling: spellRecord(op, parts)}
-	if r.watchful {
+func (r *trialRun) note(w *exec.Worker, op *plan.Op, parts ...reflect.Value) {
+	noted := record{dump: dumpRecord(op, parts)}
+	if r.findsMutations {
 		noted.parts = parts
 	}
 	r.mu.Lock()
@@ -151,25 +151,25 @@ func (r *rehearsal) note(w *exec.Worker, op *plan.Op, parts ...reflect.Value) {
 	r.records[op.ID][w.Task.Index] = append(r.records[op.ID][w.Task.Index], noted)
 }
 
-func spellRecord(op *plan.Op, parts []reflect.Value) string {
+func dumpRecord(op *plan.Op, parts []reflect.Value) string {
 	if op.Kind == plan.Side {
-		return spellSide(parts[0])
+		return dumpSide(parts[0])
 	}
-	return spell(parts...)
+	return dump(parts...)
 }
 
 // noted returns an op's records in the chain's order.
-func (r *rehearsal) noted(op *plan.Op) []record {
+func (r *trialRun) noted(op *plan.Op) []record {
 	byTask := r.records[op.ID]
 	return lo.FlatMap(slices.Sorted(maps.Keys(byTask)), func(task, _ int) []record { return byTask[task] })
 }
 
-func (r *rehearsal) spelled(op *plan.Op) []string {
-	return lo.Map(r.noted(op), func(noted record, _ int) string { return noted.spelling })
+func (r *trialRun) dumps(op *plan.Op) []string {
+	return lo.Map(r.noted(op), func(noted record, _ int) string { return noted.dump })
 }
 
 // bytes returns how much the ops of a kind read or wrote.
-func (r *rehearsal) bytes(kind plan.Kind) int64 {
+func (r *trialRun) bytes(kind plan.Kind) int64 {
 	progress := r.run.Progress()
 	return lo.SumBy(r.ops, func(op *plan.Op) int64 { return lo.Ternary(op.Kind == kind, progress.Ops[op.ID].Bytes, 0) })
 }

@@ -9,15 +9,15 @@ import (
 	"time"
 )
 
-// A speller writes all that a value holds, unexported fields included, and no
-// addresses. Values are the same if they are spelled the same, so NaN equals NaN.
+// A dumper writes all that a value holds, unexported fields included, and no
+// addresses. Values are the same if their dumps are, so NaN equals NaN.
 // It owes nothing to package writable, whose codecs it judges.
-type speller struct {
+type dumper struct {
 	strings.Builder
 	// inside are the references that lead to the value in hand.
 	inside map[reference]bool
-	// discreet keeps out of structs that hold a lock, which may change by themselves.
-	discreet bool
+	// skipsLocked keeps out of structs that hold a lock, which may change by themselves.
+	skipsLocked bool
 }
 
 type reference struct {
@@ -26,48 +26,48 @@ type reference struct {
 	length  int
 }
 
-func spellValue[T any](v T) string { return spell(reflect.ValueOf(&v).Elem()) }
+func dumpValue[T any](v T) string { return dump(reflect.ValueOf(&v).Elem()) }
 
-// spell writes values with a space between them.
-func spell(values ...reflect.Value) string {
-	s := &speller{inside: map[reference]bool{}}
-	s.list(len(values), " ", func(i int) { s.value(values[i]) })
-	return s.String()
+// dump writes values with a space between them.
+func dump(values ...reflect.Value) string {
+	d := &dumper{inside: map[reference]bool{}}
+	d.list(len(values), " ", func(i int) { d.value(values[i]) })
+	return d.String()
 }
 
-// spellSide is spell for a side's value, which may be a live object, or one that finishes building itself on first use.
-func spellSide(value reflect.Value) string {
-	s := &speller{inside: map[reference]bool{}, discreet: true}
-	s.value(value)
-	return s.String()
+// dumpSide is dump for a side's value, which may be a live object, or one that finishes building itself on first use.
+func dumpSide(value reflect.Value) string {
+	d := &dumper{inside: map[reference]bool{}, skipsLocked: true}
+	d.value(value)
+	return d.String()
 }
 
-func (s *speller) list(n int, separator string, item func(int)) {
+func (d *dumper) list(n int, separator string, item func(int)) {
 	for i := range n {
 		if i > 0 {
-			s.WriteString(separator)
+			d.WriteString(separator)
 		}
 		item(i)
 	}
 }
 
-func (s *speller) value(v reflect.Value) {
+func (d *dumper) value(v reflect.Value) {
 	switch v.Kind() {
 	case reflect.String:
-		fmt.Fprintf(&s.Builder, "%q", v.String())
+		fmt.Fprintf(&d.Builder, "%q", v.String())
 	case reflect.Struct:
-		s.structure(v)
+		d.structure(v)
 	case reflect.Array:
-		s.elements(v)
+		d.elements(v)
 	case reflect.Pointer, reflect.Slice, reflect.Map, reflect.Interface, reflect.Func, reflect.Chan, reflect.UnsafePointer:
 		if v.IsNil() {
-			s.WriteString("nil")
+			d.WriteString("nil")
 		} else {
-			s.referent(v)
+			d.referent(v)
 		}
 	default:
 		// Unlike %v, this passes over a String method, which may leave something out.
-		fmt.Fprintf(&s.Builder, "%v", plain(v))
+		fmt.Fprintf(&d.Builder, "%v", plain(v))
 	}
 }
 
@@ -87,64 +87,64 @@ func plain(v reflect.Value) any {
 	return v.Bool()
 }
 
-func (s *speller) referent(v reflect.Value) {
+func (d *dumper) referent(v reflect.Value) {
 	switch v.Kind() {
 	case reflect.Func, reflect.Chan, reflect.UnsafePointer:
-		s.WriteString(v.Kind().String())
+		d.WriteString(v.Kind().String())
 		return
 	case reflect.Interface:
-		fmt.Fprintf(&s.Builder, "%v(", v.Elem().Type())
-		s.value(v.Elem())
-		s.WriteString(")")
+		fmt.Fprintf(&d.Builder, "%v(", v.Elem().Type())
+		d.value(v.Elem())
+		d.WriteString(")")
 		return
 	}
 	switch named := v.Interface().(type) {
 	case reflect.Type, *time.Location:
-		fmt.Fprint(&s.Builder, named)
+		fmt.Fprint(&d.Builder, named)
 		return
 	}
 	here := reference{typ: v.Type(), address: v.Pointer()}
 	if v.Kind() == reflect.Slice {
 		here.length = v.Len()
 	}
-	if s.inside[here] {
-		s.WriteString("cycle")
+	if d.inside[here] {
+		d.WriteString("cycle")
 		return
 	}
-	s.inside[here] = true
-	defer delete(s.inside, here)
+	d.inside[here] = true
+	defer delete(d.inside, here)
 	switch v.Kind() {
 	case reflect.Pointer:
-		s.WriteString("&")
-		s.value(v.Elem())
+		d.WriteString("&")
+		d.value(v.Elem())
 	case reflect.Slice:
-		s.elements(v)
+		d.elements(v)
 	default:
-		s.entries(v)
+		d.entries(v)
 	}
 }
 
-func (s *speller) elements(v reflect.Value) {
-	s.WriteString("[")
-	s.list(v.Len(), ", ", func(i int) { s.value(v.Index(i)) })
-	s.WriteString("]")
+func (d *dumper) elements(v reflect.Value) {
+	d.WriteString("[")
+	d.list(v.Len(), ", ", func(i int) { d.value(v.Index(i)) })
+	d.WriteString("]")
 }
 
-func (s *speller) entries(v reflect.Value) {
+func (d *dumper) entries(v reflect.Value) {
 	var entries []string
 	for key, value := range v.Seq2() {
-		entry := &speller{inside: s.inside, discreet: s.discreet}
+		entry := &dumper{inside: d.inside, skipsLocked: d.skipsLocked}
 		entry.list(2, ": ", func(i int) { entry.value([]reflect.Value{key, value}[i]) })
 		entries = append(entries, entry.String())
 	}
 	slices.Sort(entries)
-	fmt.Fprintf(&s.Builder, "map[%s]", strings.Join(entries, ", "))
+	fmt.Fprintf(&d.Builder, "map[%s]", strings.Join(entries, ", "))
 }
 
-func (s *speller) structure(v reflect.Value) {
+func (d *dumper) structure(v reflect.Value) {
 	for field := range v.Type().Fields() {
-		if s.discreet && slices.Contains([]string{"sync", "sync/atomic"}, field.Type.PkgPath()) {
-			s.WriteString(v.Type().String())
+		if d.skipsLocked && slices.Contains([]string{"sync", "sync/atomic"}, field.Type.PkgPath()) {
+			d.WriteString(v.Type().String())
 			return
 		}
 	}
@@ -156,23 +156,23 @@ func (s *speller) structure(v reflect.Value) {
 	// These types have several layouts for one value.
 	switch known := v.Addr().Interface().(type) {
 	case *time.Time:
-		s.WriteString(known.Format("2006-01-02T15:04:05.999999999Z07:00:00"))
+		d.WriteString(known.Format("2006-01-02T15:04:05.999999999Z07:00:00"))
 	case *big.Int, *big.Rat:
-		fmt.Fprint(&s.Builder, known)
+		fmt.Fprint(&d.Builder, known)
 	case *big.Float:
-		s.WriteString(known.Text('g', -1))
+		d.WriteString(known.Text('g', -1))
 	default:
-		s.WriteString("{")
-		s.list(v.NumField(), ", ", func(i int) {
-			s.WriteString(v.Type().Field(i).Name + ": ")
+		d.WriteString("{")
+		d.list(v.NumField(), ", ", func(i int) {
+			d.WriteString(v.Type().Field(i).Name + ": ")
 			// Going by its address lets an unexported field be read as any other is.
-			s.value(reflect.NewAt(v.Field(i).Type(), v.Field(i).Addr().UnsafePointer()).Elem())
+			d.value(reflect.NewAt(v.Field(i).Type(), v.Field(i).Addr().UnsafePointer()).Elem())
 		})
-		s.WriteString("}")
+		d.WriteString("}")
 	}
 }
 
-// contrast returns two spellings, cut down to where they begin to differ.
+// contrast returns two dumps, cut down to where they begin to differ.
 func contrast(a, b string) (string, string) {
 	const before, longest = 60, 200
 	x, y := []rune(a), []rune(b)
