@@ -25,7 +25,11 @@ import (
 )
 
 // An Option adjusts how a job is submitted.
-type Option func(*submission)
+type Option interface{ apply(*submission) }
+
+type optionFunc func(*submission)
+
+func (o optionFunc) apply(s *submission) { o(s) }
 
 // Cluster has an execution run on Spark. The master is what spark-submit takes:
 // "local[2]", "spark://host:7077", "yarn" or "k8s://https://host". That program
@@ -36,7 +40,7 @@ type Option func(*submission)
 func Cluster(master string, options ...Option) chain.Option {
 	s := submission{master: master, conf: map[string]string{}}
 	for _, option := range options {
-		option(&s)
+		option.apply(&s)
 	}
 	return exec.Option(func(c *exec.Config) {
 		c.Cluster, c.Runner, c.Err = true, s.execute, cmp.Or(c.Err, s.check())
@@ -47,11 +51,11 @@ func Cluster(master string, options ...Option) chain.Option {
 }
 
 // Conf sets a Spark property, such as "spark.executor.cores". The last value for a key wins.
-func Conf(key, value string) Option { return func(s *submission) { s.conf[key] = value } }
+func Conf(key, value string) Option { return optionFunc(func(s *submission) { s.conf[key] = value }) }
 
 // Binary names the build of this program that executors run, where they have
 // another system or processor. The default, and what "" means, is the running program.
-func Binary(path string) Option { return func(s *submission) { s.binary = path } }
+func Binary(path string) Option { return optionFunc(func(s *submission) { s.binary = path }) }
 
 // IsWorker reports whether an executor started this process to run a task.
 // A program can ask, to keep its side effects to the driver.
