@@ -13,6 +13,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/samber/lo"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
@@ -292,4 +293,19 @@ func TestAllStreamsInOrderAndStopsEarly(t *testing.T) {
 	for _, last = range c.Map(func(k, v int) (int, int) { return k, 1 / v }).All(t.Context()) {
 	}
 	require.ErrorContains(t, last, "divide by zero")
+}
+
+func TestAUnionsStageReportsTheLargestGroupsOfBothSides(t *testing.T) {
+	reduced := func(sizes ...int) chain.Chain[int, int] {
+		records := lo.FlatMap(sizes, func(size, _ int) []chain.Pair[int, int] {
+			return slices.Repeat([]chain.Pair[int, int]{{Key: size}}, size)
+		})
+		return chain.Of(records...).Reduce(func(int, iter.Seq[int]) iter.Seq2[int, int] { return nil })
+	}
+	var report chain.Report
+	_, err := reduced(1, 3, 5, 7, 9, 11).Union(reduced(2, 8, 10)).Collect(t.Context(),
+		tuned(exec.Tuning{RangeWeight: 1}), chain.Progress(func(r chain.Report) { report = r }))
+	require.NoError(t, err)
+	want := lo.Map([]int64{11, 10, 9, 8, 7}, func(n int64, _ int) chain.Group { return chain.Group{Key: fmt.Sprint(n), Records: n} })
+	require.Equal(t, want, lo.LastOrEmpty(report.Stages).LargestGroups)
 }
