@@ -48,7 +48,7 @@ func join[K, V, W, R any](operator string, left, right *untypedChain, keepLeft, 
 		live := true
 		withRight := func(w W) bool { live = next(*key, f(*key, v, Maybe[W]{w, true})); return live }
 		withLeft := func(left V) bool {
-			v = (Maybe[V]{left, true})
+			v = Maybe[V]{left, true}
 			if matches == nil {
 				return next(*key, f(*key, v, Maybe[W]{}))
 			}
@@ -56,7 +56,7 @@ func join[K, V, W, R any](operator string, left, right *untypedChain, keepLeft, 
 			return live
 		}
 		return func() {
-			v, matches = (Maybe[V]{}), nil
+			v, matches = Maybe[V]{}, nil
 			switch {
 			case groups.Has(0) && groups.Has(1):
 				matches = rights()

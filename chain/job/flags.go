@@ -95,11 +95,11 @@ func (c *commandLine) setEncoding(name string) error {
 
 func (c *commandLine) setExplain(form string) error {
 	forms := map[string]func(*plan.Plan) string{"true": explain.Text, "text": explain.Text, "dot": explain.DOT, "false": nil}
-	var known bool
-	c.explain, known = forms[form]
+	show, known := forms[form]
 	if !known {
 		return errors.New("give text or dot")
 	}
+	c.explain = show
 	return nil
 }
 
@@ -109,10 +109,10 @@ func (c *commandLine) addReport(path string) error {
 }
 
 func (c *commandLine) setMaster(master string) error {
-	c.master = master
 	if master == "" {
 		return errors.New("give a master, such as local[2]")
 	}
+	c.master = master
 	return nil
 }
 

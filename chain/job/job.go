@@ -142,8 +142,7 @@ func (p *program) conclude(err error) int {
 	default:
 		err = nil
 	}
-	err = errors.Join(err, reportErr)
-	if err != nil {
+	if err := errors.Join(err, reportErr); err != nil {
 		p.printError(err.Error())
 		return exitFailed
 	}

@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -84,10 +85,7 @@ func (x *execution) runOnDriver(ctx context.Context, stage *plan.Stage) error {
 	})
 	outcome, err := here.Perform(ctx, x.run.Assign(stage, tasks, 1))
 	x.run.Absorb(stage, outcome)
-	if fetchErr != nil {
-		return fetchErr
-	}
-	return err
+	return cmp.Or(fetchErr, err)
 }
 
 // keep adds a range of what an output returns to the execution's section, and reports whether to keep more.

@@ -81,8 +81,7 @@ func load(ctx context.Context, run *exec.Run, op *plan.Op, file *io.SectionReade
 			if i == 0 || p.worker != pieces[i-1].worker {
 				err = l.startWorker(p.first)
 			}
-			err = cmp.Or(err, ctx.Err(), l.add(p))
-			if err != nil {
+			if err := cmp.Or(err, ctx.Err(), l.add(p)); err != nil {
 				return err
 			}
 		}

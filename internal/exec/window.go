@@ -114,8 +114,7 @@ func (o *reorderWindow) writeDue(w *Worker) {
 		b, part := q.blocks[0], o.stageRun.tasks[o.due].Part
 		o.writing = true
 		o.mu.Unlock()
-		err := Guard(o.op.Label, func() error { return o.write(part, b.bytes) })
-		if err != nil {
+		if err := Guard(o.op.Label, func() error { return o.write(part, b.bytes) }); err != nil {
 			// Nothing more may be written, so writing stays set.
 			if o.ctx.Err() == nil {
 				o.stageRun.fail(0, err)
@@ -163,10 +162,10 @@ func (o *reorderWindow) advance(part int) error {
 
 func (o *reorderWindow) closePart() error {
 	part := o.part
-	o.part = nil
 	if part == nil {
 		return nil
 	}
+	o.part = nil
 	return part.Close()
 }
 

@@ -63,9 +63,8 @@ func byKey(label plan.Label, parent *plan.Node, secondary *Order, keepKey bool) 
 	if keepKey {
 		node.Err = cmp.Or(node.Err, checkValue(flow.key))
 	}
-	node.Secondary = secondary != nil
-	if node.Secondary {
-		node.Err = cmp.Or(node.Err, CheckKey(secondary.Type))
+	if secondary != nil {
+		node.Secondary, node.Err = true, cmp.Or(node.Err, CheckKey(secondary.Type))
 	}
 	return node
 }
