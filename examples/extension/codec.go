@@ -1,4 +1,4 @@
-// Package extension adds an input, an output, a step and a codec to Thence, from a module of its own.
+// Package extension adds an input, an output, a file format, a step and a codec to Thence, from a module of its own.
 package extension
 
 import (
