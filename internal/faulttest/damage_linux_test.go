@@ -14,19 +14,19 @@ import (
 	"github.com/thence/thence/internal/shuffle"
 )
 
-// A spiller is a job whose spills are merged more than once, and whose reducer
+// A spillingJob is a job whose spills are merged more than once, and whose reducer
 // reads each group twice. It has one worker, so every run of it does the same.
-type spiller struct {
-	world
+type spillingJob struct {
+	sandbox
 	records []chain.Pair[int, string]
 	want    []chain.Pair[int, string]
 	// rereading is set while the reducer is on its second pass.
 	rereading bool
 }
 
-func newSpiller(t *testing.T) *spiller {
+func newSpillingJob(t *testing.T) *spillingJob {
 	const keys = 8
-	s := &spiller{world: newWorld(t)}
+	s := &spillingJob{sandbox: newSandbox(t)}
 	r, joined := rand.New(rand.NewPCG(1, 2)), make([]string, keys)
 	for i := range 100 {
 		// Some blocks compress and some do not. Key 3 is too large to be kept for a second pass.
@@ -43,7 +43,7 @@ func newSpiller(t *testing.T) *spiller {
 }
 
 // stream runs the job under a hook on its spills. Whatever happens, it must yield no wrong record.
-func (s *spiller) stream(t *testing.T, hook func(*vfs.Op), story ...any) (failure error) {
+func (s *spillingJob) stream(t *testing.T, hook func(*vfs.Op), story ...any) (failure error) {
 	reduced := chain.Of(s.records...).Reduce(func(key int, values iter.Seq[string]) iter.Seq2[int, string] {
 		return func(yield func(int, string) bool) {
 			for _, s.rereading = range []bool{false, true} {
@@ -59,7 +59,7 @@ func (s *spiller) stream(t *testing.T, hook func(*vfs.Op), story ...any) (failur
 	})
 	ctx := vfs.WithHook(t.Context(), func(op *vfs.Op) error { hook(op); return nil })
 	got := []chain.Pair[int, string]{}
-	for record, err := range reduced.All(ctx, cramped(1, 2<<10), chain.TempDir(s.path("tmp"))) {
+	for record, err := range reduced.All(ctx, alwaysSpilling(1, 2<<10), chain.TempDir(s.path("tmp"))) {
 		failure = err
 		if err == nil {
 			got = append(got, record)
@@ -75,8 +75,8 @@ func (s *spiller) stream(t *testing.T, hook func(*vfs.Op), story ...any) (failur
 	return failure
 }
 
-// census counts the bytes that a sound run spills, and checks that it takes the paths that matter.
-func (s *spiller) census(t *testing.T) (written int) {
+// spilledBytes counts the bytes that a sound run spills, and checks that it takes the paths that matter.
+func (s *spillingJob) spilledBytes(t *testing.T) (written int) {
 	var reads, rewritten, reread int
 	require.NoError(t, s.stream(t, func(op *vfs.Op) {
 		switch op.Kind {
@@ -95,8 +95,8 @@ func (s *spiller) census(t *testing.T) (written int) {
 }
 
 func TestAFlippedBitAnywhereInASpillIsAnError(t *testing.T) {
-	s, r, flipped := newSpiller(t), rand.New(rand.NewPCG(3, 4)), 0
-	for at, written := 0, s.census(t); at < written; at += stride() {
+	s, r, flipped := newSpillingJob(t), rand.New(rand.NewPCG(3, 4)), 0
+	for at, written := 0, s.spilledBytes(t); at < written; at += stride() {
 		for _, bit := range r.Perm(8)[:min(*scale, 8)] {
 			ahead := at
 			require.Error(t, s.stream(t, func(op *vfs.Op) {
@@ -115,8 +115,8 @@ func TestAFlippedBitAnywhereInASpillIsAnError(t *testing.T) {
 }
 
 func TestASpillCutShortAnywhereIsAnError(t *testing.T) {
-	s, cuts := newSpiller(t), 0
-	for at, written := 0, s.census(t); at < written; at += stride() * max(5 / *scale, 1) {
+	s, cuts := newSpillingJob(t), 0
+	for at, written := 0, s.spilledBytes(t); at < written; at += stride() * max(5 / *scale, 1) {
 		ahead, file, end := at, "", int64(0)
 		require.Error(t, s.stream(t, func(op *vfs.Op) {
 			if op.Kind == "write" {
@@ -137,7 +137,7 @@ func TestASpillCutShortAnywhereIsAnError(t *testing.T) {
 
 // TestASpillThatGoesBadLaterGivesNoWrongRecord damages one read, of bytes that may have been sound when read before.
 func TestASpillThatGoesBadLaterGivesNoWrongRecord(t *testing.T) {
-	s, r := newSpiller(t), rand.New(rand.NewPCG(5, 6))
+	s, r := newSpillingJob(t), rand.New(rand.NewPCG(5, 6))
 	var damaged, reported, reportedOnRereading int
 	for round := range trials(5) {
 		for n, reads := 1, 1; n <= reads; n++ {
@@ -169,7 +169,7 @@ func TestASpillThatGoesBadLaterGivesNoWrongRecord(t *testing.T) {
 }
 
 func TestADamagedSpillPublishesNothing(t *testing.T) {
-	w, r, flipped := newWorld(t), rand.New(rand.NewPCG(7, 8)), 0
+	w, r, flipped := newSandbox(t), rand.New(rand.NewPCG(7, 8)), 0
 	w.put("out", salesAt(1))
 	for n, writes := 1, 1; n <= writes; n++ {
 		writes = 0

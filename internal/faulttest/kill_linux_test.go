@@ -24,9 +24,9 @@ import (
 	"github.com/thence/thence/io"
 )
 
-// doomedProgram runs the sales job, and is killed a little after its nth file
+// killedProgram runs the sales job, and is killed a little after its nth file
 // operation. Counting operations spreads kills over the job however busy the machine is.
-func doomedProgram(ctx context.Context, w world, argument string) error {
+func killedProgram(ctx context.Context, w sandbox, argument string) error {
 	var price int
 	var n, delay int64
 	lo.Must(fmt.Sscan(argument, &price, &n, &delay))
@@ -47,19 +47,19 @@ func doomedProgram(ctx context.Context, w world, argument string) error {
 }
 
 // pausedProgram stops, with spills open and its output begun, until its standard input ends.
-func pausedProgram(ctx context.Context, w world, _ string) error {
+func pausedProgram(ctx context.Context, w sandbox, _ string) error {
 	_, err := numbers(1000).Map(scatter).SortBy(func(_, v int) int { return -v }).Map(func(_, v int) (int, int) {
 		if v == 500 {
 			fmt.Println("paused")
 			lo.Must(stdio.ReadAll(os.Stdin))
 		}
 		return v, v
-	}).Then(io.TextOutput[int, int](w.path("out/live"))).Execute(ctx, cramped(1, 16<<10), chain.TempDir(w.path("tmp")))
+	}).Then(io.TextOutput[int, int](w.path("out/live"))).Execute(ctx, alwaysSpilling(1, 16<<10), chain.TempDir(w.path("tmp")))
 	return err
 }
 
 func TestAKillLeavesTheOldOutputOrTheNewAndTheRerunClearsUp(t *testing.T) {
-	w, r := newWorld(t), rand.New(rand.NewPCG(9, 10))
+	w, r := newSandbox(t), rand.New(rand.NewPCG(9, 10))
 	var operations, publishing atomic.Int64
 	w.put("out", salesAt(1))
 	lo.Must(w.runSales(vfs.WithHook(t.Context(), func(op *vfs.Op) error {
@@ -83,8 +83,8 @@ func TestAKillLeavesTheOldOutputOrTheNewAndTheRerunClearsUp(t *testing.T) {
 		// Half of the kills come near the end, where the outputs change places.
 		first := lo.Ternary(kill%2 == 0, 1, max(publishing.Load()-10, 1))
 		argument := fmt.Sprint(2*kill+2, first+r.Int64N(operations.Load()-first+1), r.Int64N(int64(200*time.Microsecond)))
-		doomed := newChild(t, "doomed", w, argument)
-		require.EqualError(t, doomed.Run(), "signal: killed", doomed.stderr)
+		killed := newChild(t, "killed", w, argument)
+		require.EqualError(t, killed.Run(), "signal: killed", killed.stderr)
 
 		left, outcome := w.files("out"), ""
 		for _, output := range []string{"customers", "regions.txt"} {
@@ -114,7 +114,7 @@ func TestAKillLeavesTheOldOutputOrTheNewAndTheRerunClearsUp(t *testing.T) {
 
 func TestOfRacingJobsOneWinsBothOutputs(t *testing.T) {
 	const racers = 4
-	w := newWorld(t)
+	w := newSandbox(t)
 	for range trials(20) {
 		w.put("out", nil)
 		var running sync.WaitGroup

@@ -25,14 +25,14 @@ import (
 
 var scale = flag.Int("scale", 1, "multiply the number of random trials by this")
 
-// patience ends a test that hangs. It is no measure of speed.
-const patience = 2 * time.Minute
+// hangTimeout ends a test that hangs. It is no measure of speed.
+const hangTimeout = 2 * time.Minute
 
 const programVariable = "THENCE_FAULTTEST_PROGRAM"
 
-// programs are what the test binary can run in place of its tests. Each takes a world's folder and one argument.
-var programs = map[string]func(ctx context.Context, w world, argument string) error{
-	"doomed":    doomedProgram,
+// programs are what the test binary can run in place of its tests. Each takes a sandbox's folder and one argument.
+var programs = map[string]func(ctx context.Context, w sandbox, argument string) error{
+	"killed":    killedProgram,
 	"paused":    pausedProgram,
 	"signalled": signalledProgram,
 	"endless":   endlessProgram,
@@ -43,7 +43,7 @@ var programs = map[string]func(ctx context.Context, w world, argument string) er
 
 func TestMain(m *testing.M) {
 	if program := programs[os.Getenv(programVariable)]; program != nil {
-		job.Main("FOLDER ARGUMENT", func(ctx context.Context, args []string) error { return program(ctx, world(args[0]), args[1]) })
+		job.Main("FOLDER ARGUMENT", func(ctx context.Context, args []string) error { return program(ctx, sandbox(args[0]), args[1]) })
 	}
 	goleak.VerifyTestMain(m)
 }
@@ -54,8 +54,8 @@ type child struct {
 	stderr *bytes.Buffer
 }
 
-func newChild(t *testing.T, program string, w world, argument string) child {
-	ctx, cancel := context.WithTimeout(t.Context(), patience)
+func newChild(t *testing.T, program string, w sandbox, argument string) child {
+	ctx, cancel := context.WithTimeout(t.Context(), hangTimeout)
 	t.Cleanup(cancel)
 	c := child{osexec.CommandContext(ctx, lo.Must(os.Executable()), string(w), argument), new(bytes.Buffer)}
 	c.Env, c.Stderr = append(os.Environ(), programVariable+"="+program, "GORACE=atexit_sleep_ms=0"), c.stderr
@@ -73,15 +73,15 @@ func underRaceDetector() bool {
 	return slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"})
 }
 
-// cramped gives each worker a few kilobytes, so that a small job spills and merges as a huge one does.
-func cramped(workers int, bytesEach int64) chain.Option {
+// alwaysSpilling gives each worker a few kilobytes, so that a small job spills and merges as a huge one does.
+func alwaysSpilling(workers int, bytesEach int64) chain.Option {
 	return exec.Option(func(c *exec.Config) {
 		c.Workers, c.Memory, c.Tuning = workers, int64(workers)*bytesEach, exec.Tuning{WorkerMemory: 1, AlwaysSpill: true}
 	})
 }
 
-// openFiles returns what the process's descriptors lead to, by the descriptor's name, if that is in the world.
-func (w world) openFiles() map[string]string {
+// openFiles returns what the process's descriptors lead to, by the descriptor's name, if that is in the sandbox.
+func (w sandbox) openFiles() map[string]string {
 	open := map[string]string{}
 	for _, descriptor := range lo.Must(filepath.Glob("/proc/self/fd/*")) {
 		if target, err := os.Readlink(descriptor); err == nil && strings.HasPrefix(target, string(w)) {
@@ -92,14 +92,14 @@ func (w world) openFiles() map[string]string {
 }
 
 // requireNothingHeld checks that no job holds a file, a buffer or a goroutine.
-func (w world) requireNothingHeld(t *testing.T, story ...any) {
+func (w sandbox) requireNothingHeld(t *testing.T, story ...any) {
 	t.Helper()
 	require.Empty(t, w.openFiles(), story...)
 	require.Empty(t, w.files("tmp"), story...)
 	require.Zero(t, offheap.InUse(), story...)
 	// A goroutine that has done its work may yet have to be scheduled to end.
 	for start := time.Now(); goleak.Find() != nil; {
-		if time.Since(start) > patience {
+		if time.Since(start) > hangTimeout {
 			require.NoError(t, goleak.Find(), story...)
 		}
 	}

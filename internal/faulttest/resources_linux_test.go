@@ -32,7 +32,7 @@ func peakMemory() int64 {
 }
 
 // hotKeyProgram prints how many bytes of values it met, and by how much the process grew.
-func hotKeyProgram(ctx context.Context, w world, use string) error {
+func hotKeyProgram(ctx context.Context, w sandbox, use string) error {
 	before, padding := peakMemory(), strings.Repeat("x", 100)
 	hot := numbers(hotValues).Map(func(int, int) (string, string) { return "hot", padding })
 	two := numbers(2).KeyBy(func(int) string { return "hot" })
@@ -76,7 +76,7 @@ func TestAHotKeyStaysWithinTheBudget(t *testing.T) {
 	const runtimeAllowance = 12 << 20
 	for _, use := range []string{"reduce", "join from the left", "join from the right", "side"} {
 		t.Run(use, func(t *testing.T) {
-			program := newChild(t, "hot key", newWorld(t), use)
+			program := newChild(t, "hot key", newSandbox(t), use)
 			// A concurrent collection that a busy machine holds up lets garbage pile up meanwhile.
 			program.Env = append(program.Env, "GOGC=100", "GOMAXPROCS=1", "GODEBUG=gcstoptheworld=1")
 			printed, err := program.Output()
@@ -94,17 +94,17 @@ func setLimit(resource int, n uint64) {
 	lo.Must0(syscall.Setrlimit(resource, &syscall.Rlimit{Cur: n, Max: n}))
 }
 
-func fewFilesProgram(ctx context.Context, w world, _ string) error {
+func fewFilesProgram(ctx context.Context, w sandbox, _ string) error {
 	setLimit(syscall.RLIMIT_NOFILE, 64)
 	report, err := chain.Of(lo.Times(100_000, func(i int) chain.Pair[int, int] { return chain.Pair[int, int]{Key: i % 1000, Value: 1} })...).
 		Reduce(task.Sum).Then(io.TextOutput[int, int](w.path("out/sums"), io.SingleFile())).
-		Execute(ctx, cramped(8, 16<<10), chain.TempDir(w.path("tmp")))
+		Execute(ctx, alwaysSpilling(8, 16<<10), chain.TempDir(w.path("tmp")))
 	fmt.Print(spills(report))
 	return err
 }
 
 func TestManySpillsNeedFewOpenFiles(t *testing.T) {
-	w := newWorld(t)
+	w := newSandbox(t)
 	program := newChild(t, "few files", w, "")
 	printed, err := program.Output()
 	require.NoError(t, err, program.stderr)
@@ -114,7 +114,7 @@ func TestManySpillsNeedFewOpenFiles(t *testing.T) {
 }
 
 // noRoomProgram has the system itself refuse a spill's bytes, part of the way through a write.
-func noRoomProgram(ctx context.Context, w world, _ string) error {
+func noRoomProgram(ctx context.Context, w sandbox, _ string) error {
 	setLimit(syscall.RLIMIT_FSIZE, 100_001)
 	_, err := numbers(-1).Map(scatter).SortByKey().Then(io.TextOutput[int, int](w.path("out/result"))).
 		Execute(ctx, chain.Memory(1<<20), chain.TempDir(w.path("tmp")), chain.Overwrite())
@@ -122,7 +122,7 @@ func noRoomProgram(ctx context.Context, w world, _ string) error {
 }
 
 func TestAFullTemporaryDiskIsNamedAndLeavesNothing(t *testing.T) {
-	w := newWorld(t)
+	w := newSandbox(t)
 	t.Run("no space", func(t *testing.T) {
 		for room := int64(0); ; room += 500 {
 			var used atomic.Int64
@@ -166,7 +166,7 @@ func TestAnInputThatChangesAtAnyMomentGivesNoShortResult(t *testing.T) {
 	}
 	for name, change := range changes {
 		t.Run(name, func(t *testing.T) {
-			w := newWorld(t)
+			w := newSandbox(t)
 			inputs, path, failed := w.files("in"), w.path("in/orders/a.txt"), 0
 			for n, count := 0, 1; n < count; n++ {
 				w.put("in", inputs)
@@ -199,7 +199,7 @@ func TestAnInputThatChangesAtAnyMomentGivesNoShortResult(t *testing.T) {
 
 func TestSpillsArePrivateAndOutputsFollowTheUmask(t *testing.T) {
 	for _, umask := range []fs.FileMode{0, 0o027} {
-		w, seen := newWorld(t), 0
+		w, seen := newSandbox(t), 0
 		before := syscall.Umask(int(umask))
 		_, err := w.runSales(vfs.WithHook(t.Context(), func(op *vfs.Op) error {
 			if !op.Temp || op.Kind != "write" {

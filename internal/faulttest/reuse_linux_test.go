@@ -19,11 +19,11 @@ import (
 )
 
 func TestOneJobCanBeExecutedTwice(t *testing.T) {
-	w := newWorld(t)
+	w := newSandbox(t)
 	job := w.sales(1)
 	for _, workers := range []int{1, 3} {
 		w.put("out", nil)
-		lo.Must(job.Execute(t.Context(), cramped(workers, 24<<10), chain.TempDir(w.path("tmp"))))
+		lo.Must(job.Execute(t.Context(), alwaysSpilling(workers, 24<<10), chain.TempDir(w.path("tmp"))))
 		require.Equal(t, salesAt(1), w.files("out"))
 	}
 }
@@ -31,7 +31,7 @@ func TestOneJobCanBeExecutedTwice(t *testing.T) {
 // TestOneChainCanBeExecutedByManyAtOnce uses every operator that keeps state while it runs.
 func TestOneChainCanBeExecutedByManyAtOnce(t *testing.T) {
 	const bad, kept = 23, 50
-	w := newWorld(t)
+	w := newSandbox(t)
 	totals, trapped := map[string]int{}, 0
 	for i := range orders {
 		if customer, amount := order(i); amount == bad {
@@ -67,7 +67,7 @@ func TestOneChainCanBeExecutedByManyAtOnce(t *testing.T) {
 				ctx, cancel := context.WithCancel(t.Context())
 				var report chain.Report
 				options := []chain.Option{
-					cramped(1+i%3, 32<<10), chain.SplitSize(int64(200 + 100*i)), chain.TempDir(w.path("tmp")),
+					alwaysSpilling(1+i%3, 32<<10), chain.SplitSize(int64(200 + 100*i)), chain.TempDir(w.path("tmp")),
 					chain.Progress(func(r chain.Report) { report = r }),
 				}
 				// One execution's end must not touch the others.

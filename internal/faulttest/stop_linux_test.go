@@ -23,25 +23,25 @@ import (
 // interrupt runs a moment's job, and calls stop, which must end ctx, when the
 // moment has come. It returns the job's error, and the processor time that the
 // job then took, which unlike the time on the clock does not grow on a busy machine.
-func (m moment) interrupt(ctx context.Context, w world, stop func()) (time.Duration, error) {
-	var struck time.Duration
-	s := &scene{world: w, ctx: ctx, ended: make(chan struct{}), onSpill: func(*vfs.Op) error { return nil }}
-	s.strike = sync.OnceFunc(func() { struck = processorTime(); stop(); <-ctx.Done() })
-	_, err := m.records(s).Then(io.TextOutput[int, int](w.path("out/result"))).Execute(vfs.WithHook(ctx, func(op *vfs.Op) error {
+func (m moment) interrupt(ctx context.Context, w sandbox, stop func()) (time.Duration, error) {
+	var stoppedAt time.Duration
+	p := &probe{sandbox: w, ctx: ctx, ended: make(chan struct{}), onSpill: func(*vfs.Op) error { return nil }}
+	p.stop = sync.OnceFunc(func() { stoppedAt = processorTime(); stop(); <-ctx.Done() })
+	_, err := m.records(p).Then(io.TextOutput[int, int](w.path("out/result"))).Execute(vfs.WithHook(ctx, func(op *vfs.Op) error {
 		if op.Temp {
-			return s.onSpill(op)
+			return p.onSpill(op)
 		}
 		return nil
 	}), append(m.options, chain.TempDir(w.path("tmp")), chain.Overwrite())...)
-	close(s.ended)
+	close(p.ended)
 	if ctx.Err() == nil {
 		return 0, errors.Join(errors.New("the moment never came"), err)
 	}
-	s.watchers.Wait()
-	if s.lateReads.Load() > 50 {
-		return 0, fmt.Errorf("%d reads of spills came after the stop", s.lateReads.Load())
+	p.watchers.Wait()
+	if p.lateReads.Load() > 50 {
+		return 0, fmt.Errorf("%d reads of spills came after the stop", p.lateReads.Load())
 	}
-	return processorTime() - struck, err
+	return processorTime() - stoppedAt, err
 }
 
 func processorTime() time.Duration {
@@ -55,10 +55,10 @@ var earlierResult = tree{"result/": "", "result/_SUCCESS": "", "result/part-m-00
 func TestACancelStopsAJobWhereverItIs(t *testing.T) {
 	for name, m := range moments {
 		t.Run(name, func(t *testing.T) {
-			w, cause := newWorld(t), errors.New("no longer wanted")
+			w, cause := newSandbox(t), errors.New("no longer wanted")
 			w.put("out", earlierResult)
 			ctx, cancel := context.WithCancelCause(t.Context())
-			defer time.AfterFunc(patience, func() { panic(name + ": the job hangs") }).Stop()
+			defer time.AfterFunc(hangTimeout, func() { panic(name + ": the job hangs") }).Stop()
 
 			took, err := m.interrupt(ctx, w, func() { cancel(cause) })
 
@@ -73,7 +73,7 @@ func TestACancelStopsAJobWhereverItIs(t *testing.T) {
 }
 
 // signalledProgram is sent a signal at a moment, and prints how long it then worked.
-func signalledProgram(ctx context.Context, w world, argument string) error {
+func signalledProgram(ctx context.Context, w sandbox, argument string) error {
 	signal, name, _ := strings.Cut(argument, " ")
 	signals := map[string]syscall.Signal{"SIGINT": syscall.SIGINT, "SIGTERM": syscall.SIGTERM}
 	took, err := moments[name].interrupt(ctx, w, func() { lo.Must0(syscall.Kill(os.Getpid(), signals[signal])) })
@@ -87,7 +87,7 @@ func TestASignalStopsAProgramWhereverItIs(t *testing.T) {
 	for name := range moments {
 		for _, signal := range []string{"SIGINT", "SIGTERM"} {
 			t.Run(signal+" in "+name, func(t *testing.T) {
-				w := newWorld(t)
+				w := newSandbox(t)
 				w.put("out", earlierResult)
 				program := newChild(t, "signalled", w, signal+" "+name)
 
@@ -105,7 +105,7 @@ func TestASignalStopsAProgramWhereverItIs(t *testing.T) {
 	}
 }
 
-func endlessProgram(ctx context.Context, w world, otherOutput string) error {
+func endlessProgram(ctx context.Context, w sandbox, otherOutput string) error {
 	printed := numbers(-1).Then(io.TextOutput[int, int]("-"))
 	if otherOutput != "none" {
 		printed = printed.Then(io.TextOutput[int, int](w.path("out", otherOutput)))
@@ -115,7 +115,7 @@ func endlessProgram(ctx context.Context, w world, otherOutput string) error {
 }
 
 func TestAClosedPipeEndsAProgramQuietlyUnlessAnOutputIsLost(t *testing.T) {
-	w := newWorld(t)
+	w := newSandbox(t)
 	head := func(otherOutput string) (string, error) {
 		program := newChild(t, "endless", w, otherOutput)
 		pipe := lo.Must(program.StdoutPipe())

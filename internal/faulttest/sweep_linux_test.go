@@ -15,26 +15,26 @@ import (
 
 var errInjected = errors.New("injected fault")
 
-// sweep runs the sales job again and again, with a mishap at its first file
+// sweep runs the sales job again and again, with a fault at its first file
 // operation, then its second, and so on to its last. Each run must write both
 // outputs, or give the error wanted and leave all as it was.
-func sweep(t *testing.T, before tree, workers int, want error, mishap func(cancel func()) error) {
-	w, after := newWorld(t), salesAt(2)
+func sweep(t *testing.T, before tree, workers int, want error, fault func(cancel func()) error) {
+	w, after := newSandbox(t), salesAt(2)
 	kinds, failed := map[string]int{}, 0
 	for n := int64(1); ; n += int64(stride()) {
 		w.put("out", before)
 		var count atomic.Int64
-		var struck string
+		var hit string
 		ctx, cancel := context.WithCancel(t.Context())
 		report, err := w.runSales(vfs.WithHook(ctx, func(op *vfs.Op) error {
 			if count.Add(1) != n {
 				return nil
 			}
-			struck = lo.Ternary(op.Temp, "spill ", "") + op.Kind
-			return mishap(cancel)
+			hit = lo.Ternary(op.Temp, "spill ", "") + op.Kind
+			return fault(cancel)
 		}), 2, workers)
 
-		story := fmt.Sprintf("operation %d (%s): %v", n, struck, err)
+		story := fmt.Sprintf("operation %d (%s): %v", n, hit, err)
 		w.requireNothingHeld(t, story)
 		cancel()
 		if err != nil {
@@ -44,18 +44,18 @@ func sweep(t *testing.T, before tree, workers int, want error, mishap func(cance
 		} else {
 			require.Equal(t, after, w.files("out"), story)
 		}
-		if struck == "" {
+		if hit == "" {
 			require.NoError(t, err)
 			require.GreaterOrEqual(t, spills(report), int64(4))
 			break
 		}
-		kinds[struck]++
+		kinds[hit]++
 	}
 	// With several workers the order of operations varies, so a sweep may miss some.
 	if !testing.Short() && workers == 1 {
 		require.Subset(t, lo.Keys(kinds), []string{"list", "open", "read", "lock", "create", "write", "sync", "rename", "spill write", "spill read"})
 	}
-	t.Logf("%d operations struck, %d jobs failed cleanly, the rest gave the right result: %v", lo.Sum(lo.Values(kinds)), failed, kinds)
+	t.Logf("%d operations hit, %d jobs failed cleanly, the rest gave the right result: %v", lo.Sum(lo.Values(kinds)), failed, kinds)
 }
 
 func TestAFaultAtEveryFileOperation(t *testing.T) {

@@ -22,9 +22,9 @@ type userError struct{ code int }
 
 func (e *userError) Error() string { return fmt.Sprint("the user's error ", e.code) }
 
-// A hazard is a step that calls a user's code.
-type hazard struct {
-	// in names the mine. The error must start with step and line, and mention record.
+// A callSite is a step that calls a user's code.
+type callSite struct {
+	// in names the code that fails. The error must start with step and line, and mention record.
 	in, step, record string
 	line             int
 	// returns says that the code can return an error.
@@ -32,18 +32,18 @@ type hazard struct {
 	run     func(context.Context, ...chain.Option) error
 }
 
-// hazards returns every place at which a user's code is called. Each must be declared on one line.
-func hazards(w world) (all []hazard) {
+// callSites returns every place at which a user's code is called. Each must be declared on one line.
+func callSites(w sandbox) (all []callSite) {
 	const n, returns, cannot = "777013", true, false
 	add := func(in, step, record string, returns bool, job chain.Job) {
 		_, _, line, _ := runtime.Caller(1)
-		all = append(all, hazard{in, step, record, line, returns, func(ctx context.Context, options ...chain.Option) error {
+		all = append(all, callSite{in, step, record, line, returns, func(ctx context.Context, options ...chain.Option) error {
 			_, err := numbers(1).Then(io.TextOutput[int, int](w.path("out/result"))).Also(job).Execute(ctx, options...)
 			return err
 		}})
 	}
 	// Every record comes twice, from a FlatMap, which must not get the blame for the steps that it feeds.
-	c := chain.Of(lo.Times(600, func(i int) chain.Pair[int, int] { return chain.Pair[int, int]{Key: unlucky - 300 + i} })...).
+	c := chain.Of(lo.Times(600, func(i int) chain.Pair[int, int] { return chain.Pair[int, int]{Key: faultyRecord - 300 + i} })...).
 		FlatMap(func(k, _ int) iter.Seq2[int, int] {
 			return func(yield func(int, int) bool) {
 				if yield(k, k) {
@@ -52,9 +52,9 @@ func hazards(w world) (all []hazard) {
 			}
 		})
 	// Here a key's two values are so far apart that they meet only after the shuffle.
-	once := numbers(5000).Map(func(k, _ int) (int, int) { return unlucky + k, unlucky + k })
+	once := numbers(5000).Map(func(k, _ int) (int, int) { return faultyRecord + k, faultyRecord + k })
 	apart := once.Union(once)
-	f := func(v int) int { return tripping("f", v) }
+	f := func(v int) int { return panicIfArmed("f", v) }
 	mapper := func(k, v int) iter.Seq2[int, int] { return task.Single(k, f(v)) }
 	lazy := func(k, v int) iter.Seq2[int, int] {
 		return func(yield func(int, int) bool) { _ = yield(k, v) && yield(k, f(v)) }
@@ -65,25 +65,25 @@ func hazards(w world) (all []hazard) {
 	combiner := func(a, _ int) int { return f(a) }
 	fold := func() chain.Fold[int, int, int] {
 		return chain.Fold[int, int, int]{
-			Add:    func(_, v int) int { return tripping("Add", v) },
-			Merge:  func(a, _ int) int { return tripping("Merge", a) },
-			Result: func(a int) int { return tripping("Result", a) },
+			Add:    func(_, v int) int { return panicIfArmed("Add", v) },
+			Merge:  func(a, _ int) int { return panicIfArmed("Merge", a) },
+			Result: func(a int) int { return panicIfArmed("Result", a) },
 			Distinct: []chain.FoldDistinct[int, int]{{
 				AppendKey: func(dst []byte, v int) ([]byte, error) { return appendNumber("distinct", dst, v) },
-				Set:       func(a int, _ int64) int { return tripping("Set", a) },
+				Set:       func(a int, _ int64) int { return panicIfArmed("Set", a) },
 			}},
 		}
 	}
 	build := func(records iter.Seq2[int, int]) (int, error) {
 		for _, v := range records {
-			if err := trip("build", v); err != nil {
+			if err := failIfArmed("build", v); err != nil {
 				return 0, err
 			}
 		}
 		return 0, nil
 	}
-	try := func(_ *chain.Context, k, v int, emit func(int, int)) error { emit(k, v); return trip("f", v) }
-	perTask := chain.PerTask(func(*chain.Context) (int, error) { return 0, trip("setUp", unlucky) }, func(int) error { return trip("tearDown", unlucky) })
+	try := func(_ *chain.Context, k, v int, emit func(int, int)) error { emit(k, v); return failIfArmed("f", v) }
+	perTask := chain.PerTask(func(*chain.Context) (int, error) { return 0, failIfArmed("setUp", faultyRecord) }, func(int) error { return failIfArmed("tearDown", faultyRecord) })
 	side, same := c.Side(build), func(_, k, v int) (int, int) { return k, v }
 
 	add("f", "Map", n, cannot, c.Map(func(k, v int) (int, int) { return k, f(v) }))
@@ -107,7 +107,7 @@ func hazards(w world) (all []hazard) {
 	add("f", "CoGroup", n, cannot, c.CoGroup(c, func(k int, _, values iter.Seq[int]) iter.Seq2[int, int] { return reducer(k, values) }))
 	add("f", "Try", n, returns, c.Try(try))
 	add("f", "Try", n, cannot, lo.T2(c.Try(try).Trap(10)).A)
-	add("f", "TryReduce", n, returns, c.TryReduce(func(_ *chain.Context, k int, _ iter.Seq[int], _ func(int, int)) error { return trip("f", k) }))
+	add("f", "TryReduce", n, returns, c.TryReduce(func(_ *chain.Context, k int, _ iter.Seq[int], _ func(int, int)) error { return failIfArmed("f", k) }))
 	add("f", "MapWith", n, cannot, c.MapWith(side, func(_, k, v int) (int, int) { return k, f(v) }))
 	add("f", "FlatMapWith", n, cannot, c.FlatMapWith(side, func(_, k, v int) iter.Seq2[int, int] { return lazy(k, v) }))
 	add("f", "ReduceWith", n, cannot, c.ReduceWith(side, func(_, k int, values iter.Seq[int]) iter.Seq2[int, int] { return reducer(k, values) }))
@@ -136,9 +136,9 @@ func hazards(w world) (all []hazard) {
 		add(in, "SortByKey", n, returns, values.SortByKey())
 		add(in, "SortBy", n, returns, values.SortBy(func(k int, _ coded) int { return k }))
 		add(in, "Join", n, returns, c.Join(values, func(int, int, coded) int { return 0 }))
-		add(in, "BroadcastJoin", n, returns, c.BroadcastJoin(values.Filter(func(k int, _ coded) bool { return k == unlucky }), func(int, int, coded) int { return 0 }))
+		add(in, "BroadcastJoin", n, returns, c.BroadcastJoin(values.Filter(func(k int, _ coded) bool { return k == faultyRecord }), func(int, int, coded) int { return 0 }))
 		add(in, "Buffer", n, returns, values.Then(io.TextOutput[int, coded](w.path("out/parts"), io.Parts(2))))
-		add(in, "Try", n, returns, lo.T2(c.Filter(func(k, _ int) bool { return k == unlucky }).Try(emitMany).Trap(10)).A)
+		add(in, "Try", n, returns, lo.T2(c.Filter(func(k, _ int) bool { return k == faultyRecord }).Try(emitMany).Trap(10)).A)
 	}
 	for _, in := range []string{"MarshalBinary", "UnmarshalBinary"} {
 		add(in, "SortByKey", n, returns, c.MapValues(func(v int) binary { return binary{N: v} }).SortByKey())
@@ -167,7 +167,7 @@ func hazards(w world) (all []hazard) {
 	add("f", "SortBy", n, cannot, c.Then(io.TextOutput[int, int](w.path("out/own")).PartitionBy("k", func(_, v int) int { return f(v) % 2 })))
 
 	for _, in := range []string{"AppendValue", "DecodeValue"} {
-		all = append(all, hazard{in, "All", n, nextLine(), returns, func(ctx context.Context, options ...chain.Option) error {
+		all = append(all, callSite{in, "All", n, nextLine(), returns, func(ctx context.Context, options ...chain.Option) error {
 			return lastError(values.All(ctx, options...))
 		}})
 	}
@@ -191,30 +191,30 @@ func lastError[T any](records iter.Seq2[T, error]) (last error) {
 }
 
 func TestAFailureInAnyUserCodeIsAnErrorThatSaysWhere(t *testing.T) {
-	w, cause := newWorld(t), &userError{42}
+	w, cause := newSandbox(t), &userError{42}
 	lines := func(format string) string {
-		return strings.Join(lo.Times(600, func(i int) string { return fmt.Sprintf(format, unlucky-300+i) }), "")
+		return strings.Join(lo.Times(600, func(i int) string { return fmt.Sprintf(format, faultyRecord-300+i) }), "")
 	}
 	w.put("in", tree{"rows.csv": "n\n" + lines("%d\n"), "rows.jsonl": lines(`{"n":"%d"}` + "\n")})
 	w.put("out", earlierResult)
 	failures := map[string]func() error{
 		"panic":  func() error { panic(cause) },
-		"bug":    func() error { return []error{}[len(mine.in)] },
+		"bug":    func() error { return []error{}[len(armed.in)] },
 		"Goexit": func() error { runtime.Goexit(); return nil },
 		"error":  func() error { return cause },
 	}
-	defer func() { mine.in = "" }()
+	defer func() { armed.in = "" }()
 	count := 0
-	for _, h := range hazards(w) {
+	for _, h := range callSites(w) {
 		for how, fail := range failures {
 			if how == "error" && !h.returns {
 				continue
 			}
 			count++
 			t.Run(fmt.Sprintf("%s in %s of %s", how, h.in, h.step), func(t *testing.T) {
-				mine.in, mine.fail = h.in, fail
+				armed.in, armed.fail = h.in, fail
 
-				err := h.run(t.Context(), cramped(2, 16<<10), chain.SplitSize(500), chain.TempDir(w.path("tmp")), chain.Overwrite())
+				err := h.run(t.Context(), alwaysSpilling(2, 16<<10), chain.SplitSize(500), chain.TempDir(w.path("tmp")), chain.Overwrite())
 
 				require.Error(t, err)
 				require.Regexp(t, fmt.Sprintf(`(?m)^%s(\(.*\))? at usercode_linux_test.go:%d: `, h.step, h.line), err.Error())
@@ -223,7 +223,7 @@ func TestAFailureInAnyUserCodeIsAnErrorThatSaysWhere(t *testing.T) {
 					require.Contains(t, err.Error(), h.record)
 				}
 				if how != "error" {
-					require.Contains(t, err.Error(), "faulttest.trip(", "the stack")
+					require.Contains(t, err.Error(), "faulttest.failIfArmed(", "the stack")
 				}
 				switch how {
 				case "Goexit":
@@ -240,7 +240,7 @@ func TestAFailureInAnyUserCodeIsAnErrorThatSaysWhere(t *testing.T) {
 			})
 		}
 	}
-	t.Logf("%d failures in %d places", count, len(hazards(w)))
+	t.Logf("%d failures in %d places", count, len(callSites(w)))
 }
 
 func TestAnErrorThatIsANilPointerCanBePrinted(t *testing.T) {
@@ -249,7 +249,7 @@ func TestAnErrorThatIsANilPointerCanBePrinted(t *testing.T) {
 }
 
 func TestAPanicInAProgressCallbackFailsTheJob(t *testing.T) {
-	w, cause := newWorld(t), &userError{42}
+	w, cause := newSandbox(t), &userError{42}
 	for want, fail := range map[string]func(){"panic: the user's error": func() { panic(cause) }, "runtime.Goexit": runtime.Goexit} {
 		_, err := numbers(-1).Filter(func(int, int) bool { return false }).Then(io.TextOutput[int, int](w.path("out/result"))).
 			Execute(t.Context(), chain.Progress(func(report chain.Report) {

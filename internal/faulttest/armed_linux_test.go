@@ -11,29 +11,29 @@ import (
 	"github.com/thence/thence/io"
 )
 
-// This file has a user's code of every kind, all of it sound until a mine is armed.
+// This file has a user's code of every kind, all of it sound until a fault is armed.
 
-// unlucky is the record at which a mine goes off. It is in no message by chance.
-const unlucky = 777_013
+// faultyRecord is the record at which an armed fault happens. It is in no message by chance.
+const faultyRecord = 777_013
 
-// mine says which piece of user code fails, and how.
-var mine struct {
+// armed says which piece of user code fails, and how.
+var armed struct {
 	in   string
 	fail func() error
 }
 
-func trip(in string, record int) error {
-	if in == mine.in && record == unlucky {
-		return mine.fail()
+func failIfArmed(in string, record int) error {
+	if in == armed.in && record == faultyRecord {
+		return armed.fail()
 	}
 	return nil
 }
 
-// tripping is trip for a function that cannot return an error.
-func tripping(in string, record int) int { lo.Must0(trip(in, record)); return record }
+// panicIfArmed is failIfArmed for a function that cannot return an error.
+func panicIfArmed(in string, record int) int { lo.Must0(failIfArmed(in, record)); return record }
 
 func appendNumber(in string, dst []byte, n int) ([]byte, error) {
-	return strconv.AppendInt(dst, int64(n), 10), trip(in, n)
+	return strconv.AppendInt(dst, int64(n), 10), failIfArmed(in, n)
 }
 
 func parseNumber(in string, src []byte, n *int) (err error) {
@@ -41,7 +41,7 @@ func parseNumber(in string, src []byte, n *int) (err error) {
 	if err != nil {
 		return err
 	}
-	return trip(in, *n)
+	return failIfArmed(in, *n)
 }
 
 // coded has its own codecs.
@@ -76,13 +76,13 @@ type ownInput struct{}
 func (ownInput) Describe() (kind, location string, err error) { return "OwnInput", "", nil }
 
 func (ownInput) List(context.Context, chain.Settings) (chain.Listing, error) {
-	return chain.Listing{Splits: make([]chain.Split, 3)}, trip("List", unlucky)
+	return chain.Listing{Splits: make([]chain.Split, 3)}, failIfArmed("List", faultyRecord)
 }
 
 func (ownInput) Read(_ context.Context, _ chain.Settings, _ chain.Split, feed *chain.Feed[int, int]) error {
-	feed.File("own", func(int64) (int64, error) { return 1, trip("line", unlucky) })
+	feed.File("own", func(int64) (int64, error) { return 1, failIfArmed("line", faultyRecord) })
 	feed.Emit(1, 1)
-	return trip("Read", unlucky)
+	return failIfArmed("Read", faultyRecord)
 }
 
 type ownFormat struct{}
@@ -91,12 +91,12 @@ func (ownFormat) Describe() (string, error) { return "OwnFormat", nil }
 
 func (ownFormat) Cut(_ context.Context, _ chain.Settings, file *io.File) ([]io.Cut, error) {
 	_, _ = file.ReadAt(make([]byte, 1), 0) // The file is now open.
-	return nil, trip("Cut", unlucky)
+	return nil, failIfArmed("Cut", faultyRecord)
 }
 
 func (ownFormat) Read(_ context.Context, _ chain.Settings, file *io.File, _ io.Cut, _ *chain.Feed[int, int]) (bool, error) {
 	_, _ = file.Read(make([]byte, 1))
-	return true, trip("Read", unlucky)
+	return true, failIfArmed("Read", faultyRecord)
 }
 
 // ownOutput is a chain.Output and its Commit.
@@ -105,22 +105,24 @@ type ownOutput struct{}
 func (ownOutput) Describe() (chain.Target, error) { return chain.Target{Kind: "OwnOutput"}, nil }
 
 func (o ownOutput) Begin(context.Context, chain.Settings, []string) (chain.Commit, error) {
-	return o, trip("Begin", unlucky)
+	return o, failIfArmed("Begin", faultyRecord)
 }
 
 func (ownOutput) Encoder(chain.Settings) (func([]byte, int, int) ([]byte, error), error) {
-	return func(block []byte, _, v int) ([]byte, error) { return appendNumber("encode", block, v) }, trip("Encoder", unlucky)
+	return func(block []byte, _, v int) ([]byte, error) { return appendNumber("encode", block, v) }, failIfArmed("Encoder", faultyRecord)
 }
 
 func (ownOutput) Create(context.Context, chain.Settings, chain.Attempt) (stdio.WriteCloser, error) {
-	return ownWriter{}, trip("Create", unlucky)
+	return ownWriter{}, failIfArmed("Create", faultyRecord)
 }
 
-func (ownOutput) Staging() string                                { tripping("Staging", unlucky); return "" }
-func (ownOutput) Prepare(context.Context, []chain.Attempt) error { return trip("Prepare", unlucky) }
-func (ownOutput) Publish(context.Context) error                  { return trip("Publish", unlucky) }
-func (ownOutput) Undo(context.Context) error                     { return trip("Undo", unlucky) }
-func (ownOutput) Close(context.Context) error                    { return trip("Commit.Close", unlucky) }
+func (ownOutput) Staging() string { panicIfArmed("Staging", faultyRecord); return "" }
+func (ownOutput) Prepare(context.Context, []chain.Attempt) error {
+	return failIfArmed("Prepare", faultyRecord)
+}
+func (ownOutput) Publish(context.Context) error { return failIfArmed("Publish", faultyRecord) }
+func (ownOutput) Undo(context.Context) error    { return failIfArmed("Undo", faultyRecord) }
+func (ownOutput) Close(context.Context) error   { return failIfArmed("Commit.Close", faultyRecord) }
 
 // unpublishable has the outputs before it undone and closed.
 type unpublishable struct{ ownOutput }
@@ -134,13 +136,15 @@ func (unpublishable) Close(context.Context) error   { return nil }
 
 type ownWriter struct{}
 
-func (ownWriter) Write(block []byte) (int, error) { return len(block), trip("Write", unlucky) }
-func (ownWriter) Close() error                    { return trip("Close", unlucky) }
+func (ownWriter) Write(block []byte) (int, error) {
+	return len(block), failIfArmed("Write", faultyRecord)
+}
+func (ownWriter) Close() error { return failIfArmed("Close", faultyRecord) }
 
 type ownOutputFormat struct{ ownOutput }
 
 func (ownOutputFormat) Describe() (io.FileType, error) { return io.FileType{Kind: "OwnFormat"}, nil }
 
 func (ownOutputFormat) Writer(chain.Settings, stdio.Writer) (stdio.WriteCloser, error) {
-	return ownWriter{}, trip("Writer", unlucky)
+	return ownWriter{}, failIfArmed("Writer", faultyRecord)
 }

@@ -22,8 +22,8 @@ import (
 	"github.com/thence/thence/task"
 )
 
-// A world is a folder that holds in, out and tmp.
-type world string
+// A sandbox is a folder that holds in, out and tmp.
+type sandbox string
 
 // A tree is the contents of files by name. A folder's name ends in a slash.
 type tree map[string]string
@@ -36,8 +36,8 @@ func customerName(i int) string { return fmt.Sprintf("c%02d", i) }
 
 func regionName(customer int) string { return fmt.Sprint("region", customer%regions) }
 
-func newWorld(t *testing.T) world {
-	w := world(lo.Must(filepath.EvalSymlinks(t.TempDir())))
+func newSandbox(t *testing.T) sandbox {
+	w := sandbox(lo.Must(filepath.EvalSymlinks(t.TempDir())))
 	var plain, packed, places bytes.Buffer
 	packer := gzip.NewWriter(&packed)
 	for i := range orders {
@@ -58,10 +58,12 @@ func newWorld(t *testing.T) world {
 	return w
 }
 
-func (w world) path(names ...string) string { return filepath.Join(string(w), filepath.Join(names...)) }
+func (w sandbox) path(names ...string) string {
+	return filepath.Join(string(w), filepath.Join(names...))
+}
 
 // put makes a folder hold exactly these files.
-func (w world) put(folder string, files tree) {
+func (w sandbox) put(folder string, files tree) {
 	lo.Must0(os.RemoveAll(w.path(folder)))
 	lo.Must0(os.MkdirAll(w.path(folder), 0o777))
 	for name, content := range files {
@@ -73,7 +75,7 @@ func (w world) put(folder string, files tree) {
 }
 
 // files returns all that is in a folder, hidden or not.
-func (w world) files(folder string) tree {
+func (w sandbox) files(folder string) tree {
 	found, root := tree{}, os.DirFS(w.path(folder))
 	lo.Must0(fs.WalkDir(root, ".", func(name string, entry fs.DirEntry, err error) error {
 		switch {
@@ -99,7 +101,7 @@ type sale struct {
 }
 
 // sales is a job with a combiner, a join, a reducer and two outputs. Each price gives other results.
-func (w world) sales(price int) chain.Job {
+func (w sandbox) sales(price int) chain.Job {
 	totals := io.KeyValueInput(w.path("in/orders")).
 		MapValues(func(amount string) int { return price * lo.Must(strconv.Atoi(amount)) }).
 		Combine(task.Add).
@@ -114,8 +116,8 @@ func (w world) sales(price int) chain.Job {
 	)
 }
 
-func (w world) runSales(ctx context.Context, price, workers int) (chain.Report, error) {
-	return w.sales(price).Execute(ctx, cramped(workers, 24<<10), chain.SplitSize(700), chain.TempDir(w.path("tmp")), chain.Overwrite())
+func (w sandbox) runSales(ctx context.Context, price, workers int) (chain.Report, error) {
+	return w.sales(price).Execute(ctx, alwaysSpilling(workers, 24<<10), chain.SplitSize(700), chain.TempDir(w.path("tmp")), chain.Overwrite())
 }
 
 // salesAt is what the job must write, worked out with plain maps.
