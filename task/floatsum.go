@@ -70,25 +70,8 @@ func (f *floatSum) rounded() float64 {
 		return math.NaN()
 	case f.special != 0:
 		return f.special
-	case len(f.huge) > 0:
-		sum, _ := f.exact().Float64()
-		return sum
 	}
-	// Adding from the top is exact until something is lost, and what lies below
-	// that matters only if it tips a tie.
-	var sum float64
-	for i := len(f.parts) - 1; i >= 0; i-- {
-		next := sum + f.parts[i]
-		lost := f.parts[i] - (next - sum)
-		sum = next
-		if lost == 0 {
-			continue
-		}
-		if tipped := sum + 2*lost; i > 0 && (lost < 0) == (f.parts[i-1] < 0) && tipped-sum == 2*lost {
-			return tipped
-		}
-		break
-	}
+	sum, _ := f.exact().Float64()
 	return sum
 }
 

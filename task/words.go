@@ -12,13 +12,10 @@ import (
 // [strings.FieldsSeq], only faster. They are substrings of text.
 func Words(text string) iter.Seq[string] {
 	return func(yield func(string) bool) {
-		for rest := text; ; {
+		for rest := text; rest != ""; {
 			spaces, n := findSpaces(rest)
 			if n == 0 {
 				rest = nextField(rest, yield)
-				if rest == "" {
-					return
-				}
 				continue
 			}
 			// A bit is set where a word starts, and another just past its end.
@@ -32,9 +29,6 @@ func Words(text string) iter.Seq[string] {
 				}
 			}
 			rest = rest[n:]
-			if rest == "" {
-				return
-			}
 		}
 	}
 }
