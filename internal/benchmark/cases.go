@@ -35,7 +35,7 @@ func program(name, binary string, args ...string) contestant {
 
 func thence(binary string, args ...string) contestant { return program("Thence", binary, args...) }
 
-func duck(query, settings string) contestant {
+func duckSQL(query, settings string) contestant {
 	return contestant{"DuckDB", func(in []string, out string) []string {
 		quote := strings.NewReplacer("'", "''").Replace
 		text := lo.Must(peers.ReadFile("peers/" + query + ".sql"))
@@ -61,32 +61,32 @@ func benchmarks() []benchmark {
 	}
 	optional := func(b benchmark) benchmark { b.optional = true; return b }
 	all := []benchmark{
-		versus(words, "zipf", thence(words), duck(words, ""), program("Plain Go loop", "plainloop"), program("Thence, one worker", words, "-workers", "1")),
-		versus("fivestar", "ratings movies", thence("fivestar"), duck("fivestar", "")),
-		versus("sort", "lines", thence("sort"), duck("sort", ""), gnuSort),
-		versus("sessions", "hits", thence("sessions"), duck("sessions", "")),
+		versus(words, "zipf", thence(words), duckSQL(words, ""), program("Plain Go loop", "plainloop"), program("Thence, one worker", words, "-workers", "1")),
+		versus("fivestar", "ratings movies", thence("fivestar"), duckSQL("fivestar", "")),
+		versus("sort", "lines", thence("sort"), duckSQL("sort", ""), gnuSort),
+		versus("sessions", "hits", thence("sessions"), duckSQL("sessions", "")),
 
-		versus("256MiB/"+words, "zipf", small(words), duck(words, limit)),
-		versus("256MiB/fivestar", "ratings movies", small("fivestar"), duck("fivestar", limit)),
-		versus("256MiB/sort", "lines", small("sort"), duck("sort", limit)),
-		versus("256MiB/sessions", "hits", small("sessions"), duck("sessions", limit)),
+		versus("256MiB/"+words, "zipf", small(words), duckSQL(words, limit)),
+		versus("256MiB/fivestar", "ratings movies", small("fivestar"), duckSQL("fivestar", limit)),
+		versus("256MiB/sort", "lines", small("sort"), duckSQL("sort", limit)),
+		versus("256MiB/sessions", "hits", small("sessions"), duckSQL("sessions", limit)),
 
-		versus("shape/distinct", "distinct", thence("shapes", "count"), duck("count", "")),
-		versus("shape/equal", "equal", thence("shapes", "count"), duck("count", "")),
-		versus("shape/sorted", "sorted", thence("shapes", "count"), duck("count", "")),
-		versus("shape/urls", "urls", thence("shapes", "count"), duck("count", "")),
-		versus("shape/struct", "hits", thence("shapes", "struct"), duck("struct", "")),
-		versus("shape/uncombined-ratings", "ratings", thence("shapes", "sum"), duck("sum", "")),
-		versus("shape/uncombined-words", "zipf", thence("shapes", "uncombined"), duck("words", "")),
+		versus("shape/distinct", "distinct", thence("shapes", "count"), duckSQL("count", "")),
+		versus("shape/equal", "equal", thence("shapes", "count"), duckSQL("count", "")),
+		versus("shape/sorted", "sorted", thence("shapes", "count"), duckSQL("count", "")),
+		versus("shape/urls", "urls", thence("shapes", "count"), duckSQL("count", "")),
+		versus("shape/struct", "hits", thence("shapes", "struct"), duckSQL("struct", "")),
+		versus("shape/uncombined-ratings", "ratings", thence("shapes", "sum"), duckSQL("sum", "")),
+		versus("shape/uncombined-words", "zipf", thence("shapes", "uncombined"), duckSQL("words", "")),
 
-		optional(versus("x10/"+words, "zipf-x10", small(words), duck(words, ""))),
+		optional(versus("x10/"+words, "zipf-x10", small(words), duckSQL(words, ""))),
 		optional(versus("x10/sort", "lines-x10", small("sort"), gnuSort)),
 		optional(versus("spark", "zipf", thence(words, "-spark", "local[2]"), sparkDataFrames)),
 	}
 	if *proseFile != "" {
 		all = append(all,
-			versus("prose", "prose", thence(words), duck(words, "")),
-			versus("book", "book", thence(words), duck(words, "")))
+			versus("prose", "prose", thence(words), duckSQL(words, "")),
+			versus("book", "book", thence(words), duckSQL(words, "")))
 	}
 	return all
 }

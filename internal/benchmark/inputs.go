@@ -28,27 +28,27 @@ var inputs = map[string]input{
 	"zipf-x10":  {bytes: 5000e6, start: zipfText},
 	"prose":     {bytes: 300e6, start: prose},
 	"book":      {bytes: 1200e3, start: prose},
-	"lines":     {rows: 10e6, start: simply(randomLine)},
-	"lines-x10": {rows: 100e6, start: simply(randomLine)},
-	"ratings":   {rows: 25e6, start: simply(rating)},
-	"movies":    {rows: movies, start: simply(movie)},
-	"hits":      {rows: 20e6, start: simply(hit)},
-	"distinct": {rows: 20e6, start: simply(func(r *rand.Rand, row []byte, _ int) []byte {
+	"lines":     {rows: 10e6, start: stateless(randomLine)},
+	"lines-x10": {rows: 100e6, start: stateless(randomLine)},
+	"ratings":   {rows: 25e6, start: stateless(rating)},
+	"movies":    {rows: movies, start: stateless(movie)},
+	"hits":      {rows: 20e6, start: stateless(hit)},
+	"distinct": {rows: 20e6, start: stateless(func(r *rand.Rand, row []byte, _ int) []byte {
 		return strconv.AppendUint(row, r.Uint64(), 36)
 	})},
-	"equal": {rows: 50e6, start: simply(func(_ *rand.Rand, row []byte, _ int) []byte {
+	"equal": {rows: 50e6, start: stateless(func(_ *rand.Rand, row []byte, _ int) []byte {
 		return append(row, "always-the-same"...)
 	})},
-	"sorted": {rows: 20e6, start: simply(func(_ *rand.Rand, row []byte, i int) []byte {
+	"sorted": {rows: 20e6, start: stateless(func(_ *rand.Rand, row []byte, i int) []byte {
 		return fmt.Appendf(row, "key%012d", i)
 	})},
-	"urls": {rows: 10e6, start: simply(func(r *rand.Rand, row []byte, _ int) []byte {
+	"urls": {rows: 10e6, start: stateless(func(r *rand.Rand, row []byte, _ int) []byte {
 		n := r.IntN(5e6)
 		return fmt.Appendf(row, "https://www.example.com/catalogue/departments/household/%d/item?id=%d", n%97, n)
 	})},
 }
 
-func simply(row func(*rand.Rand, []byte, int) []byte) func(*rand.Rand) (generator, error) {
+func stateless(row func(*rand.Rand, []byte, int) []byte) func(*rand.Rand) (generator, error) {
 	return func(r *rand.Rand) (generator, error) {
 		return func(b []byte, i int) []byte { return row(r, b, i) }, nil
 	}
@@ -133,10 +133,10 @@ func movie(r *rand.Rand, row []byte, i int) []byte {
 	return fmt.Appendf(row, "%d|Movie %d (%d)|%s", i+1, i+1, released.Year(), released.Format("02-Jan-2006"))
 }
 
-// hit makes a view by one of a million users, in one of that user's four two-hour spells in a month.
+// hit makes a view by one of a million users, in one of that user's four two-hour visits in a month.
 func hit(r *rand.Rand, row []byte, _ int) []byte {
 	const month = 30 * 86400
 	user := r.IntN(1e6)
-	spell := (user*7919 + r.IntN(4)*611_953) % month
-	return fmt.Appendf(row, "user%d\t%d\t/page/%d", user, 1_700_000_000+spell+r.IntN(7200), zipf(r, 100_000))
+	visit := (user*7919 + r.IntN(4)*611_953) % month
+	return fmt.Appendf(row, "user%d\t%d\t/page/%d", user, 1_700_000_000+visit+r.IntN(7200), zipf(r, 100_000))
 }

@@ -6,6 +6,7 @@ package main
 
 import (
 	"context"
+	"crypto/sha256"
 	"errors"
 	"flag"
 	"fmt"
@@ -90,16 +91,15 @@ func compare(ctx context.Context, b benchmark) error {
 		paths = append(paths, path)
 	}
 	seconds, peaks := make([][]float64, len(b.contestants)), make([]uint64, len(b.contestants))
-	var first *measurement
+	digests := map[[sha256.Size]byte]bool{}
 	for range *runs {
 		for i, c := range b.contestants {
 			m, err := measure(ctx, c, paths)
 			if err != nil {
 				return fmt.Errorf("%s: %w", c.name, err)
 			}
-			if first == nil {
-				first = &m
-			} else if m.digest != first.digest {
+			digests[m.digest] = true
+			if len(digests) > 1 {
 				return fmt.Errorf("%s's output differs from %s's", c.name, b.contestants[0].name)
 			}
 			seconds[i], peaks[i] = append(seconds[i], m.seconds), max(peaks[i], m.peak)

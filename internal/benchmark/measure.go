@@ -36,7 +36,7 @@ func measure(ctx context.Context, c contestant, inputs []string) (m measurement,
 	args := c.command(inputs, out)
 	command := exec.CommandContext(ctx, args[0], args[1:]...)
 	command.Dir, command.Env = scratch, append(os.Environ(), "TMPDIR="+scratch)
-	settle()
+	syncDisks()
 	start := time.Now()
 	if printed, err := command.CombinedOutput(); err != nil {
 		return m, fmt.Errorf("%w\n%s", err, printed)

@@ -8,8 +8,8 @@ import (
 	"syscall"
 )
 
-// settle waits for earlier writes, so that no contestant pays for another's.
-func settle() { syscall.Sync() }
+// syncDisks waits for earlier writes, so that no contestant pays for another's.
+func syncDisks() { syscall.Sync() }
 
 func peakMemory(process *os.ProcessState) uint64 {
 	peak := uint64(process.SysUsage().(*syscall.Rusage).Maxrss)

@@ -108,10 +108,10 @@ func (w *blockWriter) flush() error {
 
 // A blockReader reads the blocks of a spilled run, several to a request.
 type blockReader struct {
-	run          *run
-	offset, end  int64  // of the next block, and past the last
-	ahead        []byte // what has been read from offset on
-	stored, room []byte // buffers, for bytes as read and as decompressed
+	run         *run
+	offset, end int64  // of the next block, and past the last
+	ahead       []byte // what has been read from offset on
+	stored, raw []byte // buffers, for bytes as read and as decompressed
 }
 
 func (r *blockReader) damaged(what string) error {
@@ -158,14 +158,14 @@ func (r *blockReader) next() ([]byte, error) {
 	}
 	records := block[blockHeader:]
 	if stored != raw {
-		room := r.room
-		if raw > len(room) {
-			room = make([]byte, raw)
+		buffer := r.raw
+		if raw > len(buffer) {
+			buffer = make([]byte, raw)
 		}
-		if n, err := lz4.UncompressBlock(records, room[:raw:raw]); err != nil || n != raw {
+		if n, err := lz4.UncompressBlock(records, buffer[:raw:raw]); err != nil || n != raw {
 			return nil, r.damaged("bad compressed data")
 		}
-		records = room[:raw]
+		records = buffer[:raw]
 	}
 	r.ahead, r.offset = r.ahead[len(block):], r.offset+int64(len(block))
 	return records, nil

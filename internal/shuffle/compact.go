@@ -1,10 +1,12 @@
 package shuffle
 
 import (
+	"context"
 	"fmt"
 	"slices"
 	"sync/atomic"
 
+	"github.com/samber/lo"
 	"golang.org/x/sync/errgroup"
 )
 
@@ -29,12 +31,9 @@ func (s *Store) Evict(workers int, stop *atomic.Bool) error {
 
 // batchesToMerge divides the runs into batches, merging as few as will do in this pass, and giving each worker some.
 func (s *Store) batchesToMerge(memory, workers int) (batches [][]*run) {
-	// One oversized record is outside the budget, so the dearest run is free.
-	total, dearest := 0, 0
-	for _, r := range s.runs {
-		total, dearest = total+s.mergeMemory(r), max(dearest, s.mergeMemory(r))
-	}
-	excess := total - dearest - memory
+	// One oversized record is outside the budget, so the costliest run is free.
+	costs := lo.Map(s.runs, func(r *run, _ int) int { return s.mergeMemory(r) })
+	excess := lo.Sum(costs) - lo.Max(costs) - memory
 	share := excess/workers + 1
 	for runs := s.runs; len(runs) > 0; {
 		enough := max(0, excess-share)
@@ -55,20 +54,18 @@ func (s *Store) batchesToMerge(memory, workers int) (batches [][]*run) {
 // rewrite replaces each chosen batch by one spilled run.
 func (s *Store) rewrite(batches [][]*run, chosen func([]*run) bool, memory, workers int, stop *atomic.Bool) error {
 	s.retireFiles()
-	var group errgroup.Group
+	group, untilFailure := errgroup.WithContext(context.Background())
 	group.SetLimit(workers)
-	var failed atomic.Bool
 	for i, batch := range batches {
 		if !chosen(batch) {
 			continue
 		}
 		group.Go(func() error {
-			if failed.Load() {
+			if untilFailure.Err() != nil {
 				return nil
 			}
 			merged, err := s.mergeToDisk(batch, memory, stop)
 			if err != nil {
-				failed.Store(true)
 				return err
 			}
 			for _, r := range batch {
@@ -93,10 +90,7 @@ func (s *Store) mergeToDisk(runs []*run, memory int, stop *atomic.Bool) (_ *run,
 			err = fmt.Errorf("merging spills: %v", cause)
 		}
 	}()
-	var size int64
-	for _, r := range runs {
-		size += r.size
-	}
+	size := lo.SumBy(runs, func(r *run) int64 { return r.size })
 	w := runWriter{store: s}
 	if err := w.start(size, false); err != nil {
 		return nil, err

@@ -1,6 +1,10 @@
 package shuffle
 
-import "sort"
+import (
+	"sort"
+
+	"github.com/samber/lo"
+)
 
 // A mark is a place in a run where reading can start. Every group key before
 // it is at most its key, and every one from there on is at least its key.
@@ -16,20 +20,12 @@ const markMemory = 32
 type index []mark
 
 func (x index) memory() int {
-	n := markMemory * len(x)
-	for _, m := range x {
-		n += len(m.key)
-	}
-	return n
+	return lo.SumBy(x, func(m mark) int { return markMemory + len(m.key) })
 }
 
-// thin drops every other mark.
-func (x *index) thin() {
-	kept := make(index, 0, (len(*x)+1)/2)
-	for i := 0; i < len(*x); i += 2 {
-		kept = append(kept, (*x)[i])
-	}
-	*x = kept
+// thinned returns every other mark, in memory of its own.
+func (x index) thinned() index {
+	return lo.Times((len(x)+1)/2, func(i int) mark { return x[2*i] })
 }
 
 // below returns the last mark whose key is less than bound, or else the first.

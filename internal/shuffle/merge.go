@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"sync/atomic"
 
+	"github.com/samber/lo"
+
 	"github.com/thence/thence/internal/mem/offheap"
 )
 
@@ -47,18 +49,11 @@ func (s *Store) mergeMemory(r *run) int {
 // newMerger returns a merger that reads ahead as far as memory allows.
 func (s *Store) newMerger(runs []*run, memory int, stop *atomic.Bool) *merger {
 	m := &merger{cursors: make([]cursor, len(runs)), losers: make([]contender, len(runs)), stop: stop}
-	spilled, compressed := 0, 0
-	for _, r := range runs {
-		if r.file != nil {
-			spilled++
-		}
-		if r.compressed {
-			compressed++
-		}
-	}
-	room := s.config.BlockSize
-	stored := max(room+blockHeader, min(largestRead, (memory-compressed*room)/max(1, spilled)))
-	m.buffers = offheap.Alloc(spilled*stored + compressed*room)
+	spilled := lo.CountBy(runs, func(r *run) bool { return r.file != nil })
+	compressed := lo.CountBy(runs, func(r *run) bool { return r.compressed })
+	raw := s.config.BlockSize
+	stored := max(raw+blockHeader, min(largestRead, (memory-compressed*raw)/max(1, spilled)))
+	m.buffers = offheap.Alloc(spilled*stored + compressed*raw)
 	free := m.buffers
 	for i, r := range runs {
 		c := &m.cursors[i]
@@ -67,7 +62,7 @@ func (s *Store) newMerger(runs []*run, memory int, stop *atomic.Bool) *merger {
 			c.blocks.stored, free = free[:stored:stored], free[stored:]
 		}
 		if r.compressed {
-			c.blocks.room, free = free[:room:room], free[room:]
+			c.blocks.raw, free = free[:raw:raw], free[raw:]
 		}
 	}
 	return m
@@ -91,7 +86,7 @@ func (m *merger) seek(r Range) {
 			return
 		}
 	}
-	m.crown(m.build(1))
+	m.setWinner(m.build(1))
 }
 
 // build plays all the matches under a node, and returns the winner.
@@ -107,7 +102,7 @@ func (m *merger) build(node int) contender {
 	return winner
 }
 
-func (m *merger) crown(winner contender) {
+func (m *merger) setWinner(winner contender) {
 	m.winner, m.top = winner.cursor, &m.cursors[winner.cursor]
 	if m.top.done {
 		m.top = nil
@@ -147,7 +142,7 @@ func (m *merger) next() {
 		loser.cursor, winner = other^exchange, winner^exchange
 		loser.word, word = max(word, otherWord), min(word, otherWord)
 	}
-	m.crown(contender{word, winner})
+	m.setWinner(contender{word, winner})
 }
 
 // precedes orders two cursors whose first words are equal.

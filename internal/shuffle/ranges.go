@@ -3,6 +3,8 @@ package shuffle
 import (
 	"slices"
 	"strings"
+
+	"github.com/samber/lo"
 )
 
 // A Range is the groups from Start up to, but not including, End.
@@ -32,11 +34,8 @@ func (s *Store) Samples() []Sample {
 }
 
 // SeekWeight estimates the work that opening a range wastes, on records before its start.
-func (s *Store) SeekWeight() (weight int64) {
-	for _, r := range s.runs {
-		weight += r.weight / int64(len(r.index))
-	}
-	return weight
+func (s *Store) SeekWeight() int64 {
+	return lo.SumBy(s.runs, func(r *run) int64 { return r.weight / int64(len(r.index)) })
 }
 
 // Cut returns ranges, of about the given weight, that cover all keys in order. It sorts samples.
@@ -57,10 +56,7 @@ func Cut(samples []Sample, weight int64) []Range {
 
 // groupRange returns the range that holds one group alone.
 func groupRange(key []byte) Range {
-	end := slices.Clone(key)
-	for len(end) > 0 && end[len(end)-1] == 0xff {
-		end = end[:len(end)-1]
-	}
+	end := lo.DropRightWhile(key, func(b byte) bool { return b == 0xff })
 	if len(end) > 0 {
 		end[len(end)-1]++
 	}

@@ -2,6 +2,7 @@ package shuffle
 
 import (
 	"bytes"
+	"cmp"
 	"sync/atomic"
 )
 
@@ -56,12 +57,7 @@ func (r *Reader) Close() {
 }
 
 // Err returns the first error.
-func (r *Reader) Err() error {
-	if r.main.err != nil {
-		return r.main.err
-	}
-	return r.err
-}
+func (r *Reader) Err() error { return cmp.Or(r.main.err, r.err) }
 
 // Seek moves to the first record of a range.
 func (r *Reader) Seek(keys Range) {
@@ -180,8 +176,6 @@ func (r *Reader) valuesAgain(yield func(value []byte) bool) {
 			break
 		}
 	}
-	if r.err == nil {
-		r.err = m.err
-	}
+	r.err = cmp.Or(r.err, m.err)
 	r.idle = append(r.idle, m)
 }

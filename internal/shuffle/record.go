@@ -37,12 +37,7 @@ func appendRepeat(dst, value []byte) []byte {
 	return appendBytes(appendUvarint(append(dst, repeatMark), len(value)), value)
 }
 
-func appendUvarint(dst []byte, n int) []byte {
-	for ; n >= 0x80; n >>= 7 {
-		dst = append(dst, byte(n)|0x80)
-	}
-	return append(dst, byte(n))
-}
+func appendUvarint(dst []byte, n int) []byte { return binary.AppendUvarint(dst, uint64(n)) }
 
 // appendBytes is append, but may overwrite 16 bytes of dst's spare capacity: a
 // copy of fixed size needs neither a call nor a branch on the length.

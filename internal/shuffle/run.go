@@ -2,6 +2,7 @@ package shuffle
 
 import (
 	"bytes"
+	"slices"
 
 	"github.com/thence/thence/internal/mem/offheap"
 )
@@ -69,9 +70,7 @@ func (w *runWriter) start(size int64, mayReside bool) error {
 		w.block = w.run.resident[:0]
 		return nil
 	}
-	if w.spillBlock == nil {
-		w.spillBlock = make([]byte, 0, config.BlockSize)
-	}
+	w.spillBlock = slices.Grow(w.spillBlock, config.BlockSize)
 	w.block = w.spillBlock
 	file, err := w.store.takeFile()
 	if err != nil {

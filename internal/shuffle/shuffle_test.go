@@ -11,6 +11,7 @@ import (
 	"sync/atomic"
 	"testing"
 
+	"github.com/samber/lo"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 )
@@ -19,7 +20,7 @@ func newTestStore(t testing.TB, pool int64, blockSize int) *Store {
 	s := NewStore(t.Context(), Config{Pool: NewPool(pool), TempDir: t.TempDir(), BlockSize: blockSize, IndexMemory: 16 << 10}, true)
 	t.Cleanup(func() {
 		s.Close()
-		assert.Equal(t, pool, s.config.Pool.free.Load(), "the pool gets all its memory back")
+		assert.True(t, s.config.Pool.Reserve(pool), "the pool gets all its memory back")
 	})
 	return s
 }
@@ -120,4 +121,36 @@ func TestAddingAndMergingDoNotAllocate(t *testing.T) {
 	buffer, key := s.NewBuffer(1<<20, stop), []byte("key")
 	defer buffer.Close()
 	assert.Zero(t, testing.AllocsPerRun(100, func() { _ = buffer.Add(key, len(key), 0, key) }))
+}
+
+func TestAStopEndsASortAndAMerge(t *testing.T) {
+	s, stop := newTestStore(t, 0, 4<<10), new(atomic.Bool)
+	fill(t, s, 20_000, 64<<10, func(int) []byte { return nil })
+	reader, buffer := s.NewReader(1<<20, stop), s.NewBuffer(1<<20, stop)
+	defer reader.Close()
+	defer buffer.Close()
+	reader.Seek(Range{})
+	require.NoError(t, buffer.Add([]byte("key"), 3, 0, nil))
+
+	stop.Store(true)
+
+	reader.Next()
+	assert.Nil(t, reader.Record())
+	assert.ErrorIs(t, reader.Err(), ErrStopped)
+	assert.ErrorIs(t, buffer.Seal(), ErrStopped)
+	assert.ErrorIs(t, s.Compact(1<<10, 2, stop), ErrStopped)
+	for name, word := range map[string]func(i int) uint64{
+		"by words": func(i int) uint64 { return uint64(-i) },
+		"of ties":  func(int) uint64 { return 0 },
+	} {
+		// Each key is eight bytes of its word, and eight that descend.
+		var keys []byte
+		entries := lo.Times(1000, func(i int) entry {
+			keys = binary.BigEndian.AppendUint64(binary.BigEndian.AppendUint64(keys, word(i)), uint64(-i))
+			return entry{word: word(i), keyAt: uint32(16 * i), keyLen: 16}
+		})
+		before := slices.Clone(entries)
+		(&sorter{stop: stop}).sort(keys, entries, make([]entry, len(entries)))
+		assert.True(t, slices.Equal(before, entries), "the sort %s went on", name)
+	}
 }

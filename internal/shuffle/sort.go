@@ -32,7 +32,7 @@ func (s *sorter) sort(records []byte, entries, scratch []entry) {
 }
 
 func (s *sorter) sortFrom(entries, scratch []entry, depth int) {
-	s.sortWords(entries, scratch)
+	s.sortWords(entries, scratch, false)
 	depth += 8
 	for i := 0; i < len(entries); {
 		j := i + 1
@@ -108,12 +108,9 @@ func prefetchKeys(records []byte, entries []entry, depth int) {
 	offheap.Prefetch(&records[0], offsets[:len(entries)], int(entries[0].keyLen)-depth+afterKey)
 }
 
-// sortWords sorts entries by their words.
-func (s *sorter) sortWords(entries, scratch []entry) { s.distribute(entries, scratch, false) }
-
-// distribute moves entries to other by the highest bits in which their words
-// differ, then back by the next, and so on. They end in other if that is asked.
-func (s *sorter) distribute(entries, other []entry, endInOther bool) {
+// sortWords sorts entries by their words. It moves them to other by the highest bits in
+// which those differ, then back by the next, and so on. They end in other if that is asked.
+func (s *sorter) sortWords(entries, other []entry, endInOther bool) {
 	var differ uint64
 	if len(entries) <= insertionSortLimit {
 		insertionSort(entries)
@@ -159,7 +156,7 @@ func (s *sorter) distribute(entries, other []entry, endInOther bool) {
 	for _, end := range ends {
 		if end-start > insertionSortLimit && differ<<(64-shift) != 0 {
 			finish()
-			s.distribute(other[start:end], entries[start:end], !endInOther)
+			s.sortWords(other[start:end], entries[start:end], !endInOther)
 			small = end
 		}
 		start = end

@@ -12,34 +12,21 @@ package shuffle
 import (
 	"context"
 	"sync"
-	"sync/atomic"
+
+	"golang.org/x/sync/semaphore"
 )
 
 // A Pool is the memory that resident runs share.
-type Pool struct{ free atomic.Int64 }
+type Pool struct{ bytes *semaphore.Weighted }
 
 // NewPool returns a pool of the given size.
-func NewPool(bytes int64) *Pool {
-	p := new(Pool)
-	p.free.Store(bytes)
-	return p
-}
+func NewPool(bytes int64) *Pool { return &Pool{semaphore.NewWeighted(bytes)} }
 
 // Reserve takes n bytes, if there are that many.
-func (p *Pool) Reserve(n int64) bool {
-	for {
-		free := p.free.Load()
-		if free < n {
-			return false
-		}
-		if p.free.CompareAndSwap(free, free-n) {
-			return true
-		}
-	}
-}
+func (p *Pool) Reserve(n int64) bool { return p.bytes.TryAcquire(n) }
 
 // Release gives back n bytes.
-func (p *Pool) Release(n int64) { p.free.Add(n) }
+func (p *Pool) Release(n int64) { p.bytes.Release(n) }
 
 // Config is what the stores of one execution share.
 type Config struct {
@@ -97,7 +84,7 @@ func (s *Store) add(r *run, written Stats) {
 	if s.indexBytes > s.config.IndexMemory+2*markMemory*len(s.runs) {
 		s.indexBytes = 0
 		for _, r := range s.runs {
-			r.index.thin()
+			r.index = r.index.thinned()
 			s.indexBytes += r.index.memory()
 		}
 	}

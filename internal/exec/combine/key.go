@@ -21,15 +21,15 @@ func inline(b *[16]byte, n int) key {
 
 func (k key) isLong() bool { return k.second >= longTag }
 
-// bytes returns the key's bytes, from long if it is a long one, and otherwise in room.
-func (k key) bytes(long []byte, room *[16]byte) []byte {
+// bytes returns the key's bytes, from long if it is a long one, and otherwise in buffer.
+func (k key) bytes(long []byte, buffer *[16]byte) []byte {
 	if k.isLong() {
 		at := k.second &^ longTag
 		return long[at+4:][:binary.LittleEndian.Uint32(long[at:])]
 	}
-	binary.LittleEndian.PutUint64(room[:8], k.first)
-	binary.LittleEndian.PutUint64(room[8:], k.second)
-	return room[:room[15]-1]
+	binary.LittleEndian.PutUint64(buffer[:8], k.first)
+	binary.LittleEndian.PutUint64(buffer[8:], k.second)
+	return buffer[:buffer[15]-1]
 }
 
 // appendLong adds a long key's bytes to long, and returns the second word that finds them.

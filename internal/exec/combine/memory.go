@@ -33,14 +33,14 @@ func (t *Table) makeRoom(n int) bool {
 	if len(t.long)+len(t.batchedLong) > cap(t.long) && !t.growLong() {
 		return false
 	}
-	if t.meter.on && t.meter.due(t.sinceDrain, t.spare()) {
+	if t.meter.on && t.meter.due(t.sinceDrain, t.freeMemory()) {
 		return t.measure()
 	}
 	return true
 }
 
-// spare is the memory that slots and long keys leave.
-func (t *Table) spare() int { return t.Memory - t.slots.len*t.slotSize() - cap(t.long) }
+// freeMemory is the memory that slots and long keys leave.
+func (t *Table) freeMemory() int { return t.Memory - t.slots.len*t.slotSize() - cap(t.long) }
 
 func (t *Table) growSlots() bool {
 	most, size := t.mostSlots(), t.slotSize()
@@ -51,14 +51,13 @@ func (t *Table) growSlots() bool {
 	if want > most/2 {
 		want = most
 	}
-	judged := t.used >= keysToJudge/2
 	switch {
-	case judged && t.stepAside():
+	case t.used >= keysToJudge/2 && t.bypassIfKeysAreNew():
 		return t.drain()
 	case want <= t.slots.len:
-		t.stepAside()
+		t.bypassIfKeysAreNew()
 		return t.drain()
-	case want*size > t.spare()-t.meter.bytes:
+	case want*size > t.freeMemory()-t.meter.bytes:
 		// There is no room for the old slots beside the new.
 		if !t.drain() {
 			return false
@@ -70,8 +69,8 @@ func (t *Table) growSlots() bool {
 	return true
 }
 
-// stepAside starts a bypass, each longer than the last, if nearly every key has been new.
-func (t *Table) stepAside() bool {
+// bypassIfKeysAreNew starts a bypass, each longer than the last, if nearly every key has been new.
+func (t *Table) bypassIfKeysAreNew() bool {
 	if int64(t.used)*100 < t.sinceDrain*95 {
 		return false
 	}
@@ -83,11 +82,11 @@ func (t *Table) stepAside() bool {
 func (t *Table) resize(n int) {
 	old := t.slots
 	defer old.free()
-	t.slots = (slots{})
+	t.slots = slots{} // If newSlots panics, Close must not free them again.
 	if t.used == 0 {
 		old.free()
 	}
-	t.slots, t.homed = newSlots(t.slotType, n), 0
+	t.slots, t.prefetched = newSlots(t.slotType, n), 0
 	// A table that can still grow is kept emptier, which shortens its probes.
 	t.growAt = n / 2
 	if n >= t.mostSlots() {
@@ -108,10 +107,10 @@ func (t *Table) resize(n int) {
 }
 
 func (t *Table) growLong() bool {
-	want := min(4*(len(t.long)+len(t.batchedLong)), cap(t.long)+t.spare()-t.meter.bytes)
+	want := min(4*(len(t.long)+len(t.batchedLong)), cap(t.long)+t.freeMemory()-t.meter.bytes)
 	if want < 2*len(t.long)+len(t.batchedLong) {
 		if t.used > BatchSize {
-			t.stepAside()
+			t.bypassIfKeysAreNew()
 		}
 		if !t.drain() {
 			return false
@@ -158,7 +157,7 @@ func (m *meter) due(folded int64, memory int) bool {
 }
 
 func (t *Table) measure() bool {
-	memory, total := t.spare(), 0
+	memory, total := t.freeMemory(), 0
 	for i := range t.slots.len {
 		if t.slots.key(i).second != 0 && total <= memory {
 			total += heapOverhead * footprint.Of(t.slots.slice.Index(i).Field(1), memory)

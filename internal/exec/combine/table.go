@@ -58,13 +58,13 @@ type Table struct {
 
 	batch       Batch
 	keys        [BatchSize]key
-	homed       int // how many of the keys have their homes in batch.Offsets
+	prefetched  int // how many of the keys have their homes in batch.Offsets
 	batchedLong []byte
 	// batchedBytes is what the batch's values refer to.
 	batchedBytes int
-	// passing are the slots of a batch that bypasses the table.
-	passing slots
-	room    [16]byte
+	// bypassSlots are the slots of a batch that bypasses the table.
+	bypassSlots slots
+	keyBuffer   [16]byte
 
 	meter meter
 	// sinceDrain counts the values in the table. While bypass is positive, values do not enter it.
@@ -75,7 +75,7 @@ type Table struct {
 func New(rules Rules) *Table {
 	t := &Table{Rules: rules, slotType: slotType(rules.Accumulator), seed: key{rand.Uint64(), rand.Uint64()}, longSeed: maphash.MakeSeed()}
 	t.meter.on = footprint.Indirect(rules.Accumulator)
-	t.passing = newSlots(t.slotType, BatchSize)
+	t.bypassSlots = newSlots(t.slotType, BatchSize)
 	t.resize(min(1024, t.mostSlots()))
 	return t
 }
@@ -83,7 +83,7 @@ func New(rules Rules) *Table {
 // Close frees the table.
 func (t *Table) Close() {
 	t.slots.free()
-	t.passing.free()
+	t.bypassSlots.free()
 	offheap.Free(t.long)
 	t.long = nil
 }
@@ -103,7 +103,7 @@ func (t *Table) home(k key) int {
 func (t *Table) Put(s string) bool {
 	b := shorttext.Start(s)
 	if b == nil {
-		return t.putAwkward(s)
+		return t.putCopy(s)
 	}
 	t.keys[t.Batched%BatchSize] = inline(b, len(s))
 	t.Batched++
@@ -117,11 +117,11 @@ func (t *Table) PutWord(word uint64) bool {
 	return t.Batched%prefetchSize != 0 || t.step()
 }
 
-func (t *Table) putAwkward(s string) bool {
+func (t *Table) putCopy(s string) bool {
 	k := &t.keys[t.Batched%BatchSize]
 	if len(s) <= shorttext.Longest {
-		copy(t.room[:], s)
-		*k = inline(&t.room, len(s))
+		copy(t.keyBuffer[:], s)
+		*k = inline(&t.keyBuffer, len(s))
 	} else {
 		k.first = maphash.String(t.longSeed, s)
 		t.batchedLong, k.second = appendLong(t.batchedLong, s)
@@ -143,12 +143,12 @@ func (t *Table) step() bool {
 
 // prefetch finds the homes of the batch's keys that have none yet.
 func (t *Table) prefetch(keys []key) {
-	offsets := t.batch.Offsets[t.homed:len(keys)]
-	for i, k := range keys[t.homed:] {
+	offsets := t.batch.Offsets[t.prefetched:len(keys)]
+	for i, k := range keys[t.prefetched:] {
 		offsets[i] = t.home(k) * t.slots.stride
 	}
 	offheap.Prefetch(t.slots.key(0), offsets, t.slots.stride)
-	t.homed = len(keys)
+	t.prefetched = len(keys)
 }
 
 // Flush folds the batch, and reports whether to go on.
@@ -159,7 +159,7 @@ func (t *Table) Flush() bool {
 	if !t.Stop.Load() && t.makeRoom(len(keys)) {
 		t.fold(keys)
 	}
-	t.batchedLong, t.batchedBytes, t.homed = t.batchedLong[:0], 0, 0
+	t.batchedLong, t.batchedBytes, t.prefetched = t.batchedLong[:0], 0, 0
 	return !t.Stop.Load()
 }
 
@@ -168,7 +168,7 @@ func (t *Table) fold(keys []key) {
 	b.Len, b.Done = len(keys), 0
 	defer func() {
 		if b.Done < b.Len {
-			t.Panicked(keys[b.Done].bytes(t.batchedLong, &t.room), recover())
+			t.Panicked(keys[b.Done].bytes(t.batchedLong, &t.keyBuffer), recover())
 		}
 	}()
 	if !t.Never && t.bypass <= 0 {
@@ -178,15 +178,15 @@ func (t *Table) fold(keys []key) {
 		return
 	}
 	t.bypass -= int64(len(keys))
-	b.Base, b.New = t.passing.accumulator(0), ^uint64(0)
+	b.Base, b.New = t.bypassSlots.accumulator(0), ^uint64(0)
 	for i := range b.Offsets {
-		b.Offsets[i] = i * t.passing.stride
+		b.Offsets[i] = i * t.bypassSlots.stride
 	}
 	t.Fold(b)
 	for b.Done = 0; b.Done < b.Len; b.Done++ {
-		t.Spill(keys[b.Done].bytes(t.batchedLong, &t.room), b.Accumulator(b.Done))
+		t.Spill(keys[b.Done].bytes(t.batchedLong, &t.keyBuffer), b.Accumulator(b.Done))
 	}
-	t.passing.clear()
+	t.bypassSlots.clear()
 }
 
 // locate finds or makes each key's slot.
@@ -259,12 +259,12 @@ func (t *Table) spillAll() bool {
 	i, goOn := 0, true
 	defer func() {
 		if goOn && i < t.slots.len {
-			t.Panicked(t.slots.key(i).bytes(t.long, &t.room), recover())
+			t.Panicked(t.slots.key(i).bytes(t.long, &t.keyBuffer), recover())
 		}
 	}()
 	for ; goOn && i < t.slots.len; i++ {
 		if k := t.slots.key(i); k.second != 0 {
-			goOn = t.Spill(k.bytes(t.long, &t.room), t.slots.accumulator(i))
+			goOn = t.Spill(k.bytes(t.long, &t.keyBuffer), t.slots.accumulator(i))
 		}
 	}
 	return goOn

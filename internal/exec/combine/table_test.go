@@ -12,6 +12,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/thence/thence/internal/mem/offheap"
 )
 
 // newTable returns a table that calls add for each value.
@@ -45,8 +47,8 @@ func TestCountsMatchAMapWithinTheMemoryGiven(t *testing.T) {
 			key := strings.TrimLeft(fmt.Sprint(r.IntN(keys)), "0") + padding[:r.IntN(min(len(padding), 3))*len(padding)/2]
 			want[key]++
 			table.Put(key)
-			if table.spare() < 0 {
-				t.Fatalf("seed %d: %d bytes over", seed, -table.spare())
+			if held := int(offheap.InUse()); held > memory+BatchSize*table.slotSize() {
+				t.Fatalf("seed %d: %d bytes held, of %d and a batch", seed, held, memory)
 			}
 		}
 		require.True(t, table.Finish())
@@ -54,7 +56,7 @@ func TestCountsMatchAMapWithinTheMemoryGiven(t *testing.T) {
 	}
 }
 
-func TestTheTableStepsAsideForUniqueKeysOnly(t *testing.T) {
+func TestOnlyUniqueKeysBypassTheTable(t *testing.T) {
 	bypassed := func(keys uint64) bool {
 		table := newCounter(t, 64<<10, func([]byte, int) {})
 		r := rand.New(rand.NewPCG(1, 1))
