@@ -201,6 +201,13 @@ func TestReleasedOrdersOpen(t *testing.T) {
 	}
 }
 
+func TestReleasedJSONPricesAreNeverMisread(t *testing.T) {
+	_, err := valuesOf(t, io.JSONLinesInput[order](released+"jsonl"))
+	assert.ErrorContains(t, err, `"/Price": 1999 has no point`)
+	assert.ErrorContains(t, err, `decimal:"10,2"`)
+	assert.ErrorContains(t, err, "a field with no decimal in its tags")
+}
+
 func TestReleasedNestedValuesOpen(t *testing.T) {
 	assertOpens(t, parcels, parquet.Input[parcel](released+"parcels.parquet"))
 	assertOpens(t, parcels, io.JSONLinesInput[parcel](released+"parcels.jsonl"))

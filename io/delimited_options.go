@@ -10,6 +10,7 @@ import (
 	"github.com/samber/lo"
 
 	"github.com/thence/thence/internal/format/delimited"
+	"github.com/thence/thence/internal/schema"
 )
 
 type delimitedOptions struct {
@@ -19,7 +20,7 @@ type delimitedOptions struct {
 	skipLines   int
 	keepHeader  bool
 	missing     []string
-	notation    delimited.Notation
+	notation    schema.Notation
 	spreadsheet bool
 }
 
@@ -95,25 +96,13 @@ func (o *delimitedOptions) dialect(usual delimited.Dialect) (delimited.Dialect, 
 	case d.Delimiter == "" || strings.ContainsAny(d.Delimiter, reserved) || !utf8.ValidString(d.Delimiter):
 		return usual, fmt.Errorf("io.Delimiter(%q): a delimiter is UTF-8 text without line breaks or, in CSV, quotes", d.Delimiter)
 	case slices.ContainsFunc(d.Missing, breaksCell):
-		return usual, fmt.Errorf("io.Missing(%s): a mark cannot hold the delimiter, a line break or, in CSV, a quote", delimited.List(d.Missing))
+		return usual, fmt.Errorf("io.Missing(%s): a mark cannot hold the delimiter, a line break or, in CSV, a quote", schema.Names(d.Missing))
 	case o.skipLines < 0:
 		return usual, fmt.Errorf("io.SkipLines(%d): the number cannot be negative", o.skipLines)
 	case o.columnNames != nil && len(o.columnNames) == 0:
 		return usual, errors.New("io.Columns needs at least one name")
 	}
-	return d, checkNotation(o.notation)
-}
-
-func checkNotation(n delimited.Notation) error {
-	switch {
-	case !slices.Contains([]string{"", ",", ".", " ", "'"}, n.Thousands):
-		return fmt.Errorf("io.Thousands(%q): the mark is a comma, a point, a space or an apostrophe", n.Thousands)
-	case n.Thousands == lo.Ternary(n.DecimalComma, ",", "."):
-		return fmt.Errorf("io.Thousands(%q): that is the decimal mark, which is a comma with io.DecimalComma and a point without", n.Thousands)
-	case n.Layout != "":
-		return delimited.CheckLayout(n.Layout)
-	}
-	return nil
+	return d, o.notation.Check()
 }
 
 var (

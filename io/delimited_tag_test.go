@@ -63,8 +63,9 @@ func TestAMaybeIsItsValueOrNull(t *testing.T) {
 	assert.Equal(t, flat, inputValues(t, io.CSVInput[cells](inputFile(t, "in", table))))
 	assert.Equal(t, "A,B.ID,B.Text\n1,2,x\n3,,\n", lo.Must(writeTable(t, tableOf(nested...), io.CSVOutput)))
 	assert.Equal(t, "ID,Text\n2,x\n,\n", lo.Must(writeTable(t, tableOf(nested[0].B, nested[1].B), io.CSVOutput)))
-	_, err := io.CSVInput[joined](inputFile(t, "in", "")).Collect(t.Context())
-	require.ErrorContains(t, err, "a Maybe of a struct")
+	assert.Equal(t, nested, inputValues(t, io.CSVInput[joined](inputFile(t, "in", "A,B.ID,B.Text\n1,2,x\n3,,\n"))))
+	_, err := io.CSVInput[joined](inputFile(t, "in", "A,B.ID,B.Text\n1,,x\n")).Collect(t.Context())
+	require.ErrorContains(t, err, `column 2 (B.ID): "" is a missing value`)
 
 	const lines = `{"A":1,"B":{"ID":2,"Text":"x"}}` + "\n" + `{"A":3,"B":null}` + "\n"
 	assert.Equal(t, lines, lo.Must(writeTable(t, tableOf(nested...), io.JSONLinesOutput)))

@@ -7,6 +7,7 @@ import (
 	"encoding/gob"
 	"errors"
 	"fmt"
+	"io"
 	"math"
 	"runtime/debug"
 	"slices"
@@ -18,10 +19,13 @@ import (
 
 	"github.com/thence/thence/chain"
 	"github.com/thence/thence/internal/files/find"
+	"github.com/thence/thence/internal/files/source"
 	"github.com/thence/thence/internal/files/stream"
 	"github.com/thence/thence/internal/files/vfs"
+	"github.com/thence/thence/internal/format"
 	"github.com/thence/thence/internal/format/charset"
 	"github.com/thence/thence/internal/format/compress"
+	"github.com/thence/thence/internal/format/lines"
 )
 
 const (
@@ -49,15 +53,7 @@ type fileInput struct {
 }
 
 // A cutReader is [Format.Read] without its types.
-type cutReader func(context.Context, chain.Settings, *File, Cut, anyFeed) (more bool, err error)
-
-// An anyFeed is a *chain.Feed of the input's types.
-type anyFeed interface {
-	File(name string, line func(offset int64) (int64, error))
-	At(offset int64)
-	Reject(record string, cause error) bool
-	Advance(n int64)
-}
+type cutReader func(context.Context, chain.Settings, *File, Cut, format.Feed) (more bool, err error)
 
 // A typedInput is the chain.Input behind every format.
 type typedInput[K, V any] struct {
@@ -134,10 +130,7 @@ func compressedName(file find.File) string {
 	return lo.FindOrElse([]string{file.Name, file.Path}, "", compress.Applies)
 }
 
-// seekable is false for a file that reports no size, since those in /proc have content all the same.
-func seekable(file find.File) bool {
-	return !file.Stream() && file.Info.Size > 0 && compressedName(file) == ""
-}
+func seekable(file find.File) bool { return source.HasSize(file) && compressedName(file) == "" }
 
 func whole(file find.File) piece {
 	p := piece{File: file, Cut: Cut{End: math.MaxInt64}}
@@ -205,7 +198,7 @@ func (in *fileInput) cut(ctx context.Context, settings chain.Settings, encoding 
 			if len(cuts) > 0 {
 				pieces[i] = lo.Map(cuts, func(cut Cut, _ int) piece { return piece{File: found, Cut: cut} })
 			}
-			return file.finish(err)
+			return file.stored.Finish(err)
 		})
 	}
 	err := group.Wait()
@@ -253,7 +246,7 @@ func pack(pieces []piece, size int64) ([]chain.Split, error) {
 	return splits, nil
 }
 
-func (in *fileInput) readSplit(ctx context.Context, settings chain.Settings, split chain.Split, feed anyFeed) error {
+func (in *fileInput) readSplit(ctx context.Context, settings chain.Settings, split chain.Split, feed format.Feed) error {
 	var pieces []piece
 	if err := gob.NewDecoder(bytes.NewReader(split.Spec)).Decode(&pieces); err != nil {
 		return fmt.Errorf("decoding a split: %w", err)
@@ -270,18 +263,21 @@ func (in *fileInput) readSplit(ctx context.Context, settings chain.Settings, spl
 	return nil
 }
 
-func (in *fileInput) read(ctx context.Context, settings chain.Settings, file *File, cut Cut, feed anyFeed) (more bool, err error) {
-	defer file.close() //nolint:errcheck // for a panic; finish reports the error otherwise
-	file.advance = feed.Advance
+func (in *fileInput) read(ctx context.Context, settings chain.Settings, file *File, cut Cut, feed format.Feed) (more bool, err error) {
+	defer file.stored.Close() //nolint:errcheck // for a panic; finish reports the error otherwise
+	file.stored.Advance = feed.Advance
 	feed.File(file.Name(), nil)
 	feed.At(cut.Start)
 	more, err = in.readCut(ctx, settings, file, cut, feed)
-	return more, file.finish(err)
+	return more, file.stored.Finish(err)
 }
 
 func (in *fileInput) file(ctx context.Context, settings chain.Settings, encoding charset.Charset, p piece) *File {
-	return &File{
-		ctx: ctx, found: p.File, turn: p.Turn, charset: encoding, maxRecord: in.maxRecord, indexes: &in.indexes,
-		request: requestSize(settings),
+	const leastRequest, mostRequest, shareOfBudget = 1 << 20, 16 << 20, 8
+	request := min(max(settings.Memory/int64(max(settings.Workers, 1))/shareOfBudget, leastRequest), mostRequest)
+	stored := &source.File{Context: ctx, Found: p.File, Turn: p.Turn, MaxRecord: in.maxRecord, Request: request}
+	if name := compressedName(p.File); name != "" {
+		stored.Decompress = func(r io.Reader) io.ReadCloser { return compress.Open(name, r) }
 	}
+	return &File{lines.File{File: stored, Charset: encoding, Indexes: &in.indexes}}
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/thence/thence/chain"
+	"github.com/thence/thence/internal/format"
 )
 
 // A Format reads the records of one kind of file. [FileInput] makes an input of it.
@@ -39,11 +40,14 @@ func FileInput[K, V any](path string, format Format[K, V], options ...Option) ch
 	kind, err := format.Describe()
 	in := newFileInput(kind, path, anyInput, options)
 	in.refuse(err)
-	in.cutFile = format.Cut
-	in.readCut = func(ctx context.Context, settings chain.Settings, file *File, cut Cut, feed anyFeed) (bool, error) {
-		return format.Read(ctx, settings, file, cut, feed.(*chain.Feed[K, V]))
-	}
+	in.cutFile, in.readCut = format.Cut, untypedReader(format)
 	return chainOf[K, V](in)
+}
+
+func untypedReader[K, V any](typed Format[K, V]) cutReader {
+	return func(ctx context.Context, settings chain.Settings, file *File, cut Cut, feed format.Feed) (bool, error) {
+		return typed.Read(ctx, settings, file, cut, feed.(*chain.Feed[K, V]))
+	}
 }
 
 // evenCuts cuts the bytes from start to end every size bytes.

@@ -5,6 +5,7 @@ import (
 	"io"
 
 	"github.com/thence/thence/chain"
+	"github.com/thence/thence/internal/mem"
 )
 
 // An Output is a step that writes records to files and passes them on unchanged.
@@ -56,8 +57,8 @@ func FileOutput[K, V any](path string, format OutputFormat[K, V], options ...Opt
 }
 
 // An encoderBinder returns a function, for one goroutine, that appends to a
-// block the record that key and value point at.
-type encoderBinder func(key, value any) (func(block []byte) ([]byte, error), error)
+// block the record whose key and value are at two addresses.
+type encoderBinder func(key, value mem.Address) func(block []byte) ([]byte, error)
 
 // outputOf is [FileOutput] for a format that has no type parameters.
 //
@@ -65,8 +66,8 @@ type encoderBinder func(key, value any) (func(block []byte) ([]byte, error), err
 func outputOf[K, V any](files *fileOutput, bind encoderBinder) Output[K, V] {
 	return Output[K, V]{files: files, encoder: func(chain.Settings) (func([]byte, K, V) ([]byte, error), error) {
 		key, value := new(K), new(V)
-		encode, err := bind(key, value)
-		return func(block []byte, k K, v V) ([]byte, error) { *key, *value = k, v; return encode(block) }, err
+		encode := bind(mem.AddressOf(key), mem.AddressOf(value))
+		return func(block []byte, k K, v V) ([]byte, error) { *key, *value = k, v; return encode(block) }, nil
 	}}
 }
 

@@ -12,6 +12,8 @@ import (
 	"github.com/samber/lo"
 
 	"github.com/thence/thence/internal/format/delimited"
+	"github.com/thence/thence/internal/mem"
+	"github.com/thence/thence/internal/schema"
 )
 
 // A Row is a record of text cells whose names are known only when the job runs,
@@ -21,27 +23,24 @@ import (
 // A name finds its column as a struct's field does: exactly if it can, or else in
 // another case or with other spaces. The rows of a file with [NoHeader] and without
 // [Columns] have no names, only positions.
-type Row struct {
-	names []string
-	cells []delimited.Cell
-}
+type Row struct{ row delimited.Row }
 
 var rowType = reflect.TypeFor[Row]()
 
 // Len returns the number of cells.
-func (r Row) Len() int { return len(r.cells) }
+func (r Row) Len() int { return len(r.row.Cells) }
 
 // Names returns a copy of the names of the columns, in order.
-func (r Row) Names() []string { return slices.Clone(r.names) }
+func (r Row) Names() []string { return slices.Clone(r.row.Names) }
 
 // At returns the cell at a position, from 0. It panics if there is none.
-func (r Row) At(i int) string { return r.cells[i].Text }
+func (r Row) At(i int) string { return r.row.Cells[i].Text }
 
 // All yields each cell with its name, which is empty in a row without names.
 func (r Row) All() iter.Seq2[string, string] {
 	return func(yield func(string, string) bool) {
-		for i, cell := range r.cells {
-			if !yield(lo.NthOrEmpty(r.names, i), cell.Text) {
+		for i, cell := range r.row.Cells {
+			if !yield(lo.NthOrEmpty(r.row.Names, i), cell.Text) {
 				return
 			}
 		}
@@ -50,7 +49,7 @@ func (r Row) All() iter.Seq2[string, string] {
 
 // Get returns the named cell. If there is no such column it panics, which fails
 // the job with a list of the columns. [Row.Lookup] does not.
-func (r Row) Get(name string) string { return r.cells[r.mustFind(name)].Text }
+func (r Row) Get(name string) string { return r.row.Cells[r.mustFind(name)].Text }
 
 // Lookup returns the named cell, and whether the row has a value there:
 // the column exists, and the cell would not give nil for a *string.
@@ -59,25 +58,25 @@ func (r Row) Lookup(name string) (cell string, ok bool) {
 	if err != nil || i < 0 || r.isHeader() {
 		return "", false
 	}
-	return r.cells[i].Text, !r.cells[i].Missing
+	return r.row.Cells[i].Text, !r.row.Cells[i].Missing
 }
 
 // With returns a row in which the named cell is set, or added at the end.
 // It panics on a row that has cells without names.
 func (r Row) With(name, cell string) Row {
-	if len(r.names) < len(r.cells) {
+	if len(r.row.Names) < len(r.row.Cells) {
 		panic("io.Row.With: the row's cells have no names; give the input io.Columns")
 	}
 	switch i, err := r.find(name); {
 	case err != nil:
 		panic(err)
 	case r.isHeader() && i < 0:
-		r.names = append(slices.Clip(r.names), name)
+		r.row.Names = append(slices.Clip(r.row.Names), name)
 	case i < 0:
-		r = Row{append(slices.Clip(r.names), name), append(slices.Clip(r.cells), delimited.Cell{Text: cell})}
+		r.row = delimited.Row{Names: append(slices.Clip(r.row.Names), name), Cells: append(slices.Clip(r.row.Cells), delimited.Cell{Text: cell})}
 	case !r.isHeader():
-		r.cells = slices.Clone(r.cells)
-		r.cells[i] = delimited.Cell{Text: cell}
+		r.row.Cells = slices.Clone(r.row.Cells)
+		r.row.Cells[i] = delimited.Cell{Text: cell}
 	}
 	return r
 }
@@ -86,26 +85,27 @@ func (r Row) With(name, cell string) Row {
 // It panics as [Row.Get] does.
 func (r Row) Select(names ...string) Row {
 	if r.isHeader() {
-		return Row{names: slices.Clone(names)}
+		return Row{delimited.Row{Names: slices.Clone(names)}}
 	}
-	return Row{slices.Clone(names), lo.Map(names, func(name string, _ int) delimited.Cell { return r.cells[r.mustFind(name)] })}
+	cells := lo.Map(names, func(name string, _ int) delimited.Cell { return r.row.Cells[r.mustFind(name)] })
+	return Row{delimited.Row{Names: slices.Clone(names), Cells: cells}}
 }
 
 // isHeader reports whether this is the row that [KeepHeader] asks for.
-func (r Row) isHeader() bool { return len(r.cells) < len(r.names) }
+func (r Row) isHeader() bool { return len(r.row.Cells) < len(r.row.Names) }
 
 // find returns the position of the named cell, or -1.
 func (r Row) find(name string) (int, error) {
-	if i := slices.Index(r.names, name); i >= 0 && !slices.Contains(r.names[i+1:], name) {
+	if i := slices.Index(r.row.Names, name); i >= 0 && !slices.Contains(r.row.Names[i+1:], name) {
 		return i, nil
 	}
-	return delimited.MatchOne(name, r.names)
+	return schema.MatchOne(name, r.row.Names)
 }
 
 func (r Row) mustFind(name string) int {
 	i, err := r.find(name)
 	if i < 0 && err == nil {
-		_, err = delimited.MatchAll([]string{name}, r.names)
+		_, err = schema.MatchAll([]string{name}, r.row.Names)
 	}
 	if err == nil && r.isHeader() {
 		err = errors.New("the row is a header without cells, which io.KeepHeader asked for; check Len first")
@@ -128,11 +128,11 @@ func (r Row) String() string {
 // MarshalJSONTo writes the row as an object of strings, or as an array if it has
 // no names. A missing value is null.
 func (r Row) MarshalJSONTo(encoder *jsontext.Encoder) error {
-	named := len(r.names) >= len(r.cells)
+	named := len(r.row.Names) >= len(r.row.Cells)
 	tokens := []jsontext.Token{lo.Ternary(named, jsontext.BeginObject, jsontext.BeginArray)}
-	for i, cell := range r.cells {
+	for i, cell := range r.row.Cells {
 		if named {
-			tokens = append(tokens, jsontext.String(r.names[i]))
+			tokens = append(tokens, jsontext.String(r.row.Names[i]))
 		}
 		tokens = append(tokens, lo.Ternary(cell.Missing, jsontext.Null, jsontext.String(cell.Text)))
 	}
@@ -152,7 +152,7 @@ func (r Row) As[T any](options ...Option) (value T, err error) {
 	if err := c.fromRow(r, options); err != nil {
 		return value, err
 	}
-	return *c.pointer.(*T), nil
+	return *mem.At[T](c.variable), nil
 }
 
 // RowOf converts a struct to a row with the cells that [CSVOutput] would write.
@@ -160,11 +160,6 @@ func (r Row) As[T any](options ...Option) (value T, err error) {
 func RowOf[T any](value T, options ...Option) (Row, error) {
 	c := borrowConverter(reflect.TypeFor[T]())
 	defer c.giveBack()
-	*c.pointer.(*T) = value
+	*mem.At[T](c.variable) = value
 	return c.toRow(options)
-}
-
-// sameNames is quick for rows of one file, which share their names.
-func sameNames(a, b []string) bool {
-	return len(a) == len(b) && (len(a) == 0 || &a[0] == &b[0] || slices.Equal(a, b))
 }

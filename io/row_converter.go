@@ -5,18 +5,20 @@ import (
 	"sync"
 
 	"github.com/thence/thence/internal/format/delimited"
+	"github.com/thence/thence/internal/mem"
+	"github.com/thence/thence/internal/schema"
 )
 
-// A rowConverter converts between rows and the variable that pointer points at.
+// A rowConverter converts between rows and its variable.
 // It keeps its last binding, which the next row is likely to share.
 type rowConverter struct {
 	pool               *sync.Pool
 	typ                reflect.Type
-	pointer            any
-	readable           *delimited.Schema
+	variable           mem.Address
+	readable           *delimited.Binding
 	decoder            *delimited.Decoder
 	encoder            *delimited.Encoder
-	decoding, encoding delimited.Notation
+	decoding, encoding schema.Notation
 	names, fields      []string
 }
 
@@ -27,7 +29,7 @@ func borrowConverter(t reflect.Type) *rowConverter {
 	stored, ok := rowConverters.Load(t)
 	if !ok {
 		pool := new(sync.Pool)
-		pool.New = func() any { return &rowConverter{pool: pool, typ: t, pointer: reflect.New(t).Interface()} }
+		pool.New = func() any { return &rowConverter{pool: pool, typ: t, variable: mem.New(t)} }
 		stored, _ = rowConverters.LoadOrStore(t, pool)
 	}
 	return stored.(*sync.Pool).Get().(*rowConverter)
@@ -40,22 +42,22 @@ func (c *rowConverter) fromRow(r Row, options []Option) error {
 	if err != nil {
 		return err
 	}
-	if c.decoder == nil || c.decoding != notation || !sameNames(c.names, r.names) {
+	if c.decoder == nil || c.decoding != notation || !delimited.SameNames(c.names, r.row.Names) {
 		if c.readable == nil {
-			c.readable, err = delimited.ForReading(c.typ)
+			c.readable, err = delimited.Bind(schema.Of(c.typ, schema.CSV), true)
 			if err != nil {
 				return err
 			}
 		}
-		c.decoder, err = c.readable.Decoder(delimited.Table{Dialect: csvDialect, Names: r.names}, notation, c.pointer)
+		c.decoder, err = c.readable.Decoder(delimited.Table{Dialect: csvDialect, Names: r.row.Names}, notation, c.variable)
 		if err != nil {
 			return err
 		}
-		c.names, c.decoding = r.names, notation
+		c.names, c.decoding = r.row.Names, notation
 	}
 	// RowOf shares the variable, and may have left something in the fields that are no columns.
-	reflect.ValueOf(c.pointer).Elem().SetZero()
-	return c.decoder.FromCells(r.cells)
+	c.variable.Value(c.typ).SetZero()
+	return c.decoder.FromCells(r.row.Cells)
 }
 
 func (c *rowConverter) toRow(options []Option) (Row, error) {
@@ -64,27 +66,27 @@ func (c *rowConverter) toRow(options []Option) (Row, error) {
 		return Row{}, err
 	}
 	if c.encoder == nil || c.encoding != notation {
-		schema, err := delimited.ForWriting(c.typ)
+		writable, err := delimited.Bind(schema.Of(c.typ, schema.CSV), false)
 		if err != nil {
 			return Row{}, err
 		}
-		c.encoder = schema.Encoder(delimited.Style{Dialect: csvDialect, Notation: notation}, c.pointer)
-		c.encoding, c.fields = notation, schema.Names()
+		c.encoder = writable.Encoder(delimited.Style{Dialect: csvDialect, Notation: notation}, c.variable)
+		c.encoding, c.fields = notation, writable.Names()
 	}
 	cells, err := c.encoder.Cells()
 	if err != nil {
 		return Row{}, err
 	}
-	return Row{c.fields, cells}, nil
+	return Row{delimited.Row{Names: c.fields, Cells: cells}}, nil
 }
 
-func notationOf(kind string, uses use, given []Option) (delimited.Notation, error) {
+func notationOf(kind string, uses use, given []Option) (schema.Notation, error) {
 	if len(given) == 0 {
-		return delimited.Notation{}, nil
+		return schema.Notation{}, nil
 	}
 	o, err := gather(kind, uses, given)
 	if err != nil {
 		return o.notation, err
 	}
-	return o.notation, checkNotation(o.notation)
+	return o.notation, o.notation.Check()
 }

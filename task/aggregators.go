@@ -27,14 +27,16 @@ func CountDistinct[V any]() chain.Fold[V, int64, int64] {
 }
 
 // Total is the aggregator that adds values. Floats are added exactly and rounded
-// once, so their order does not matter. The job fails if an integer total overflows V.
-func Total[V Number]() chain.Fold[V, Summation, V] {
-	return chain.Fold[V, Summation, V]{Add: addTo[V], Merge: mergeSums[V], Result: totalOf[V]}
+// once, so their order does not matter. The job fails if a total of integers or decimals overflows V.
+func Total[V Summable]() chain.Fold[V, Summation, V] {
+	a := arithmeticOf[V]()
+	return chain.Fold[V, Summation, V]{Add: a.add, Merge: a.merge, Result: a.total}
 }
 
 // Mean is the aggregator that divides the exact sum of the values by their number.
-func Mean[V Number]() chain.Fold[V, Summation, float64] {
-	return chain.Fold[V, Summation, float64]{Add: addTo[V], Merge: mergeSums[V], Result: meanOf[V], NeedsValue: true}
+func Mean[V Summable]() chain.Fold[V, Summation, float64] {
+	a := arithmeticOf[V]()
+	return chain.Fold[V, Summation, float64]{Add: a.add, Merge: a.merge, Result: a.mean, NeedsValue: true}
 }
 
 // On makes an aggregator of one that takes a part of each value, as in On(price, task.Mean).

@@ -3,6 +3,8 @@ package task
 import (
 	"errors"
 	"iter"
+
+	"github.com/thence/thence/writable"
 )
 
 // Integer is any integer type.
@@ -15,6 +17,9 @@ type Number interface {
 	Integer | ~float32 | ~float64
 }
 
+// Summable is what [Total], [Mean] and [Sum] add.
+type Summable interface{ Number | writable.Decimal }
+
 // Single returns the sequence of one record. As a mapper, it changes nothing.
 func Single[K, V any](key K, value V) iter.Seq2[K, V] {
 	return func(yield func(K, V) bool) { yield(key, value) }
@@ -24,10 +29,11 @@ func Single[K, V any](key K, value V) iter.Seq2[K, V] {
 func Flip[K, V any](key K, value V) iter.Seq2[V, K] { return Single(value, key) }
 
 // Sum is the reducer that adds a key's values, as [Total] does.
-func Sum[K any, V Number](key K, values iter.Seq[V]) iter.Seq2[K, V] {
+func Sum[K any, V Summable](key K, values iter.Seq[V]) iter.Seq2[K, V] {
 	var sum Summation
-	values(func(v V) bool { sum = addTo(sum, v); return true }) // A range loop would allocate more, for every key.
-	return Single(key, totalOf[V](sum))
+	a := arithmeticOf[V]()
+	values(func(v V) bool { sum = a.add(sum, v); return true }) // A range loop would allocate more, for every key.
+	return Single(key, a.total(sum))
 }
 
 // Add is the combiner that adds integers. The job fails if a sum overflows V,

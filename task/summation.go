@@ -5,6 +5,10 @@ import (
 	"math"
 	"math/big"
 	"math/bits"
+	"reflect"
+	"unsafe"
+
+	"github.com/thence/thence/internal/schema/decimal"
 )
 
 // A Summation is the accumulator of [Total] and [Mean]: a count and an exact sum.
@@ -13,7 +17,45 @@ type Summation struct {
 	// For integers, high and low are a 128-bit sum. For floats they are the bits
 	// of a rounded sum and of what rounding has lost, which is nearly always all.
 	high, low uint64
-	rest      *floatSum
+	rest      *remainder
+}
+
+// A remainder is what does not fit in a Summation itself.
+type remainder struct {
+	floats   floatSum
+	decimals decimal.Amount
+}
+
+func (s *Summation) more() *remainder {
+	if s.rest == nil {
+		s.rest = new(remainder)
+	}
+	return s.rest
+}
+
+// An arithmetic is the functions that add one type.
+type arithmetic[V any] struct {
+	add   func(Summation, V) Summation
+	merge func(Summation, Summation) Summation
+	total func(Summation) V
+	mean  func(Summation) float64
+}
+
+func numbers[V Number]() unsafe.Pointer {
+	return unsafe.Pointer(&arithmetic[V]{addTo[V], mergeSums[V], totalOf[V], meanOf[V]})
+}
+
+var arithmetics = [...]unsafe.Pointer{
+	reflect.Int: numbers[int](), reflect.Int8: numbers[int8](), reflect.Int16: numbers[int16](), reflect.Int32: numbers[int32](), reflect.Int64: numbers[int64](),
+	reflect.Uint: numbers[uint](), reflect.Uint8: numbers[uint8](), reflect.Uint16: numbers[uint16](), reflect.Uint32: numbers[uint32](), reflect.Uint64: numbers[uint64](),
+	reflect.Uintptr: numbers[uintptr](), reflect.Float32: numbers[float32](), reflect.Float64: numbers[float64](),
+	reflect.Struct: unsafe.Pointer(&arithmetic[decimal.Number]{addDecimal, mergeDecimals, totalOfDecimals, meanOfDecimals}),
+}
+
+// arithmeticOf chooses at run time, since generic code cannot use + on a type that may be a struct.
+// It is sound because V has the layout of the type that its kind chooses.
+func arithmeticOf[V Summable]() *arithmetic[V] {
+	return (*arithmetic[V])(arithmetics[reflect.TypeFor[V]().Kind()])
 }
 
 func isFloat[V Number]() bool { return V(1)/2 != 0 }
@@ -38,10 +80,7 @@ func (s Summation) addFloat(x float64) Summation {
 		s.high, s.low, x = math.Float64bits(high), math.Float64bits(low), lost
 	}
 	if x != 0 {
-		if s.rest == nil {
-			s.rest = new(floatSum)
-		}
-		s.rest.add(x)
+		s.more().floats.add(x)
 	}
 	return s
 }
@@ -55,10 +94,7 @@ func mergeSums[V Number](s, other Summation) Summation {
 	}
 	s = s.addFloat(math.Float64frombits(other.high)).addFloat(math.Float64frombits(other.low))
 	if other.rest != nil {
-		if s.rest == nil {
-			s.rest = new(floatSum)
-		}
-		s.rest.merge(other.rest)
+		s.more().floats.merge(&other.rest.floats)
 	}
 	return s
 }
@@ -69,7 +105,7 @@ func (s Summation) floats() *floatSum {
 	f.add(math.Float64frombits(s.high))
 	f.add(math.Float64frombits(s.low))
 	if s.rest != nil {
-		f.merge(s.rest)
+		f.merge(&s.rest.floats)
 	}
 	return f
 }
@@ -104,7 +140,7 @@ func meanOf[V Number](s Summation) float64 {
 	var sum *big.Float
 	switch whole := int64(s.low); {
 	case isFloat[V]():
-		if rounded := s.roundedFloat(); !math.IsInf(rounded, 0) || s.rest.special != 0 {
+		if rounded := s.roundedFloat(); !math.IsInf(rounded, 0) || s.rest.floats.special != 0 {
 			return rounded / float64(s.count)
 		}
 		sum = s.floats().exact()

@@ -3,6 +3,7 @@ package writable
 import (
 	"reflect"
 
+	"github.com/thence/thence/internal/mem"
 	"github.com/thence/thence/internal/schema/codec"
 )
 
@@ -23,12 +24,12 @@ func newCodec[T any](newCoder func(reflect.Type) (*codec.Coder, error)) (Codec[T
 
 func (c *typedCodec[T]) Append(dst []byte, v T) ([]byte, error) {
 	c.held = v
-	return c.coder.Append(dst, codec.AddressOf(&c.held))
+	return c.coder.Append(dst, mem.AddressOf(&c.held))
 }
 
 func (c *typedCodec[T]) Decode(src []byte) (zero T, n int, err error) {
 	c.held = zero
-	n, err = c.coder.Decode(src, codec.AddressOf(&c.held))
+	n, err = c.coder.Decode(src, mem.AddressOf(&c.held))
 	if err != nil {
 		return zero, 0, err
 	}

@@ -3,6 +3,7 @@ package writable
 import (
 	"reflect"
 
+	"github.com/thence/thence/internal/mem"
 	"github.com/thence/thence/internal/schema/codec"
 )
 
@@ -36,5 +37,5 @@ func (f *TextForm[T]) Columns() []string { return f.form.Columns() }
 // an error that wraps [ErrSeparator]. On an error it returns dst as it was.
 func (f *TextForm[T]) Append(dst []byte, v T, last bool) ([]byte, error) {
 	f.held = v
-	return f.form.Append(dst, codec.AddressOf(&f.held), last)
+	return f.form.Append(dst, mem.AddressOf(&f.held), last)
 }

@@ -15,7 +15,6 @@ import (
 	"github.com/stretchr/testify/require"
 	"pgregory.net/rapid"
 
-	coding "github.com/thence/thence/internal/schema/codec"
 	"github.com/thence/thence/writable"
 )
 
@@ -132,13 +131,13 @@ func TestSeparatorsAreErrors(t *testing.T) {
 	require.ErrorContains(t, err, `column A holds "a\tb"`)
 }
 
-func TestAppendFloat(t *testing.T) {
+func TestFloatsAsText(t *testing.T) {
 	for want, f := range map[string]float64{
 		"4.0": 4, "-0.0": math.Copysign(0, -1), "0.000001": 1e-6, "1e-07": 1e-7, "100000000000000000000.0": 1e20,
 		"1e+21": 1e21, "NaN": math.NaN(), "Infinity": math.Inf(1), "-Infinity": math.Inf(-1),
 	} {
-		assert.Equal(t, "1.5 "+want, string(coding.AppendFloat([]byte("1.5 "), f, 64)))
-		assert.Equal(t, want, string(coding.AppendFloat(nil, f, 32)))
+		assert.Equal(t, "1.5\t"+want, textOf(struct{ A, B float64 }{1.5, f}))
+		assert.Equal(t, want, textOf(float32(f)))
 	}
 	rapid.Check(t, func(t *rapid.T) {
 		f := rapid.Float64().Draw(t, "f")

@@ -4,6 +4,10 @@ import (
 	stdio "io"
 	"reflect"
 
+	"github.com/thence/thence/internal/format/parquet"
+	"github.com/thence/thence/internal/mem"
+	"github.com/thence/thence/internal/schema"
+
 	"github.com/thence/thence/chain"
 	"github.com/thence/thence/io"
 )
@@ -13,17 +17,12 @@ import (
 // its column cannot hold exactly fails the job. Output has the shapes of any
 // [io.Output], and takes the options [io.Parts] and [io.SingleFile].
 func Output[K, V any](path string, options ...io.Option) io.Output[K, V] {
-	var format outputFormat[K, V]
-	row, err := rowShape(reflect.TypeFor[V]())
-	format.err = err
-	if err == nil {
-		format.layout, format.err = newLayout(row)
-	}
-	return io.FileOutput[K, V](path, format, options...)
+	layout, err := parquet.NewLayout(schema.Of(reflect.TypeFor[V](), schema.Parquet))
+	return io.FileOutput[K, V](path, outputFormat[K, V]{layout, err}, options...)
 }
 
 type outputFormat[K, V any] struct {
-	layout *layout
+	layout *parquet.Layout
 	err    error
 }
 
@@ -36,10 +35,10 @@ func (f outputFormat[K, V]) Encoder(chain.Settings) (func([]byte, K, V) ([]byte,
 	row := new(V)
 	return func(block []byte, _ K, value V) ([]byte, error) {
 		*row = value
-		return f.layout.appendRow(block, addressOf(row))
+		return f.layout.AppendRow(block, mem.AddressOf(row))
 	}, nil
 }
 
 func (f outputFormat[K, V]) Writer(settings chain.Settings, file stdio.Writer) (stdio.WriteCloser, error) {
-	return newFileWriter(file, f.layout, workerShare(settings)), nil
+	return parquet.NewWriter(file, f.layout, workerShare(settings)), nil
 }

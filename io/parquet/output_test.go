@@ -93,7 +93,7 @@ func TestWhatCannotBeWrittenExactlyIsRefusedByName(t *testing.T) {
 		"keys must be strings or integers":                            writeError(t, struct{ M map[float64]int }{}),
 		"written.Day: 1970-01-01 00:00:01 +0000 UTC is not at midn":   writeError(t, written{Day: time.Unix(1, 0).UTC()}),
 		"written.Nanos: 0001-01-01 00:00:00 +0000 UTC is out of ran":  writeError(t, written{Nanos: new(time.Time)}),
-		"written.Small: -10000 has more digits than decimal(4,2)":     writeError(t, written{Small: -10000}),
+		"written.Small: -100.00 has more digits than decimal(4,2)":     writeError(t, written{Small: -10000}),
 		"written.Wait: 1ns is finer":                                  writeError(t, written{Wait: 1}),
 	} {
 		assert.ErrorContains(t, err, want)

@@ -12,6 +12,7 @@ import (
 	"regexp"
 
 	"github.com/thence/thence/internal/exec"
+	"github.com/thence/thence/internal/mem"
 	"github.com/thence/thence/internal/mem/footprint"
 	"github.com/thence/thence/internal/plan"
 	"github.com/thence/thence/internal/schema/codec"
@@ -21,7 +22,7 @@ import (
 // Its type must have been checked for each use that is made of it.
 type Cell struct {
 	variable     reflect.Value
-	address      codec.Address
+	address      mem.Address
 	keys, values *codec.Coder
 	// A decoder leaves nil what was nil, so a variable with pointers is cleared first.
 	clears bool
@@ -31,7 +32,7 @@ type Cell struct {
 func NewCell(pointer any) *Cell {
 	p := reflect.ValueOf(pointer)
 	t := p.Type().Elem()
-	c := &Cell{variable: p.Elem(), address: codec.AddressAt(p.UnsafePointer())}
+	c := &Cell{variable: p.Elem(), address: mem.AddressAt(p.UnsafePointer())}
 	c.keys, _ = codec.Key(t)
 	c.values, _ = codec.Value(t)
 	c.clears = t.Kind() > reflect.Complex128 && t.Kind() != reflect.String && t.Size() > 0 || hasOwnCodec(t)

@@ -9,6 +9,7 @@ import (
 
 	"github.com/thence/thence/internal/exec"
 	"github.com/thence/thence/internal/exec/combine"
+	"github.com/thence/thence/internal/mem"
 	"github.com/thence/thence/internal/mem/footprint"
 	"github.com/thence/thence/internal/plan"
 	"github.com/thence/thence/internal/schema/codec"
@@ -168,7 +169,7 @@ func (f *folder) spill(raw []byte, accumulator unsafe.Pointer) bool {
 		out.key = append(out.key, accumulatorTag)
 	}
 	if err == nil {
-		out.value, err = f.accumulators.Append(out.value[:0], codec.AddressAt(accumulator))
+		out.value, err = f.accumulators.Append(out.value[:0], mem.AddressAt(accumulator))
 	}
 	if err != nil {
 		return f.worker.FailRecord(f.op, f.blame(raw), err)

@@ -4,6 +4,7 @@ import (
 	"io"
 
 	"github.com/thence/thence/internal/format/lines"
+	"github.com/thence/thence/internal/mem"
 )
 
 // A Block is a stretch of a file, read as text with no copy.
@@ -27,14 +28,14 @@ func (b *Block) Read(file io.ReaderAt, offset int64, size int) (string, error) {
 	if n, err := file.ReadAt(b.buffer, offset); n < size {
 		return "", err
 	}
-	return view(b.buffer), nil
+	return mem.StringOf(b.buffer), nil
 }
 
 // Breaks counts the line breaks in the block before the line at an offset.
 // An offset before an earlier one counts as that one.
 func (b *Block) Breaks(offset int64) int64 {
 	if end := int(min(offset-b.Offset, int64(len(b.buffer)))); end > b.counted {
-		text := view(b.buffer[b.counted:end])
+		text := mem.StringOf(b.buffer[b.counted:end])
 		b.counted = end
 		b.breaks += lines.CountBreaks(text)
 	}

@@ -4,137 +4,69 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strconv"
-	"time"
+
+	"github.com/thence/thence/internal/mem"
+	"github.com/thence/thence/internal/schema"
+	"github.com/thence/thence/internal/schema/decimal"
 )
 
-// A converter turns cells into the values of fields.
-type converter struct {
-	notation Notation
-	missing  []string
-	slabs    slabs
+// A step reads one column of a table.
+type step struct {
+	*schema.Column // nil for a column that is passed over
+	// bound is above every value of an integer that may be read straight from the text, and otherwise 0.
+	bound        uint64
+	offset, size uintptr
+	// reach is nil for a field that lies in the record itself.
+	reach  func(record mem.Address) mem.Address
+	parser schema.Parser
+	// skipped is set if the cell was missing, and the field was left for its hops to be null.
+	skipped bool
 }
 
-// store sets a field of a record, whatever it held before. Its error reads on from the cell's text.
-func (c *converter) store(record address, s *step, cell Cell) error {
-	f, to := s.field, record.plus(s.offset)
-	if f.kind == stringKind && !f.optional {
-		*as[string](to) = cell.Text
+// store sets a field of the record. One behind a hop is zero before. Its error reads on from the cell's text.
+func (d *Decoder) store(s *step, cell Cell) error {
+	if s.Reads == schema.String && s.reach == nil {
+		*mem.At[string](d.record.Plus(s.offset)) = cell.Text
 		return nil
 	}
-	text, missing := cell.Text, cell.Missing
-	if f.kind != stringKind && f.kind != bytesKind && f.kind != textKind {
-		text = trim(text)
-		missing = missing || text == "" || slices.Contains(c.missing, text)
+	if !isText(s.Reads) {
+		cell.Text = trim(cell.Text)
+		cell.Missing = cell.Missing || cell.Text == "" || slices.Contains(d.dialect.Missing, cell.Text)
 	}
-	switch {
-	case missing && f.optional:
-		f.setAbsent(record)
+	if s.reach == nil {
+		return s.parse(d.record.Plus(s.offset), cell)
+	}
+	s.skipped = cell.Missing || s.Reads == schema.Text && trim(cell.Text) == "" && s.parser.Parse(s.Type, mem.New(s.Go), cell.Text) != nil
+	if s.skipped {
 		return nil
-	case missing && f.kind == bytesKind:
-		*as[[]byte](to) = nil
-		return nil
-	case missing && f.kind != textKind:
-		return fmt.Errorf("is a missing value, which %s cannot hold; make it a *%s", f.path, f.typ)
-	case f.pointer:
-		value := c.slabs.newValue(f)
-		to.pointAt(value)
-		to = value
-	case f.optional:
-		*as[bool](record.plus(f.flags[0])) = true
 	}
-	switch err := c.parse(to, s, text); {
-	case err == nil:
-		return nil
-	case f.kind == textKind:
-		return c.retryText(record, s, to, cell, err)
-	case f.optional && errors.Is(err, errNotNumber):
-		return fmt.Errorf("%w; if it stands for a missing value, give io.Missing(%s)", err, excerpt(text))
-	default:
-		return err
-	}
-}
-
-// setAbsent makes a pointer nil, or a Maybe zero.
-func (f *field) setAbsent(record address) {
-	if f.pointer {
-		record.plus(f.offset).pointAt(address{})
-		return
-	}
-	record.plus(f.offset).zero(f.typ)
-	*as[bool](record.plus(f.flags[0])) = false
-}
-
-func (c *converter) parse(to address, s *step, text string) (err error) {
-	switch f := s.field; f.kind {
-	case intKind, uintKind:
-		var bits uint64
-		bits, err = c.notation.parseInteger(text, f)
-		to.setBits(f.size, bits)
-	case decimalKind:
-		var bits uint64
-		bits, err = c.notation.parseDecimal(text, f)
-		to.setBits(f.size, bits)
-	case floatKind:
-		var value float64
-		value, err = c.notation.parseFloat(text, f)
-		if f.size == 8 {
-			*as[float64](to) = value
-		} else {
-			*as[float32](to) = float32(value)
-		}
-	case complexKind:
-		value, parseErr := strconv.ParseComplex(text, 8*int(f.size))
-		if parseErr != nil {
-			return fmt.Errorf("is not a %s", f.typ)
-		}
-		if f.size == 16 {
-			*as[complex128](to) = value
-		} else {
-			*as[complex64](to) = complex64(value)
-		}
-	case boolKind:
-		*as[bool](to), err = parseBool(text)
-	case stringKind:
-		*as[string](to) = text
-	case bytesKind:
-		*as[[]byte](to) = c.slabs.copyOf(text)
-	case timeKind:
-		*as[time.Time](to), err = parseTime(text, c.notation.layoutOf(f), &s.recentLayout)
-		if err == nil && f.option.Date && !isMidnight(*as[time.Time](to)) {
-			return errNotDate
-		}
-	case durationKind:
-		*as[time.Duration](to), err = time.ParseDuration(text)
-		if err != nil {
-			return errors.New("is not a duration with units, such as 1h30m or 2.5s")
-		}
-	default:
-		to.clear(f) // UnmarshalText might reuse memory that an earlier record holds.
-		if err := aimed(f.methods.unmarshaler, to).UnmarshalText(c.slabs.copyOf(text)); err != nil {
-			return fmt.Errorf("is not a %s: %w", f.typ, err)
-		}
+	err := s.parse(s.reach(d.record), cell)
+	if err != nil && errors.Is(err, decimal.ErrSyntax) {
+		return fmt.Errorf("%w; if it stands for a missing value, give io.Missing(%s)", err, schema.Excerpt(cell.Text))
 	}
 	return err
 }
 
-// retryText gives a type that refused a cell the tolerances of the built-in
-// ones: spaces round the text, and a blank cell for nil.
-func (c *converter) retryText(record address, s *step, to address, cell Cell, refusal error) error {
-	text := trim(cell.Text)
-	if s.optional && text == "" {
-		s.setAbsent(record)
-		return nil
+// settle reads a skipped cell after all, if other cells have shown that its field is there.
+func (d *Decoder) settle(s *step, cell Cell) error {
+	if to, present := s.Locate(d.record); s.skipped && present {
+		return s.parse(to, Cell{Text: cell.Text, Missing: true})
 	}
-	if text == cell.Text {
-		return refusal
-	}
-	return c.parse(to, s, text)
+	return nil
 }
 
-func (n *Notation) layoutOf(f *field) string {
-	if f.layout != "" {
-		return f.layout
+func (s *step) parse(to mem.Address, cell Cell) error {
+	switch {
+	case cell.Missing && s.Reads == schema.Bytes:
+		*mem.At[[]byte](to) = nil
+		return nil
+	case cell.Missing && !isText(s.Reads):
+		return fmt.Errorf("is a missing value, which %s cannot hold; make it a *%s", s.Path, s.Go)
 	}
-	return n.Layout
+	err := s.parser.Parse(s.Type, to, cell.Text)
+	if err != nil && trim(cell.Text) != cell.Text {
+		// A type that refuses the spaces round its text gets the tolerance of the built-in ones.
+		return s.parser.Parse(s.Type, to, trim(cell.Text))
+	}
+	return err
 }

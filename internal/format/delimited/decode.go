@@ -4,18 +4,23 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"reflect"
 	"slices"
 	"strings"
 
 	"github.com/samber/lo"
+
+	"github.com/thence/thence/internal/mem"
+	"github.com/thence/thence/internal/schema"
 )
 
 // A Decoder reads the records of one table into a variable, for one goroutine.
 // A copy of the variable may be kept. Strings in it are substrings of the text.
 // There is one step for each column, up to the last that a field needs.
 type Decoder struct {
-	record address
-	converter
+	record mem.Address
+	// cleared is the record, if it has hops, which each row must find null.
+	cleared reflect.Value
 	dialect Dialect
 	names   []string
 	steps   []step
@@ -23,30 +28,19 @@ type Decoder struct {
 	least, most int
 	// keepsEmpty is set where a row of bare delimiters is how a record of nils is written.
 	keepsEmpty bool
-	cells      []Cell
+	// settles is set if a missing cell's meaning can depend on the other cells.
+	settles bool
+	cells   []Cell
 }
 
-type step struct {
-	*field // nil for a column that is passed over
-	// bound is above every value of an integer that may be read straight from the text, and otherwise 0.
-	bound        uint64
-	offset, size uintptr
-	recentLayout int
-}
-
-// Decoder binds the columns of a table to the fields of the variable that pointer points at.
-func (s *Schema) Decoder(table Table, notation Notation, pointer any) (*Decoder, error) {
-	d := &Decoder{
-		record:    s.variable(pointer),
-		converter: converter{notation: notation, missing: table.Dialect.Missing},
-		dialect:   table.Dialect,
-		names:     table.Names,
-	}
-	fields, columns := s.fields, lo.Range(len(s.fields))
+// Decoder binds the columns of a table to the fields of the variable at an address.
+func (b *Binding) Decoder(table Table, notation schema.Notation, record mem.Address) (*Decoder, error) {
+	d := &Decoder{record: record, dialect: table.Dialect, names: table.Names}
+	fields, columns := b.columns, lo.Range(len(b.columns))
 	d.least, d.most = len(fields), math.MaxInt
 	if table.Names != nil {
 		var err error
-		columns, err = MatchAll(s.Names(), table.Names)
+		columns, err = schema.MatchAll(b.Names(), table.Names)
 		if err != nil {
 			return nil, err
 		}
@@ -56,30 +50,41 @@ func (s *Schema) Decoder(table Table, notation Notation, pointer any) (*Decoder,
 	d.steps = make([]step, slices.Max(columns)+1)
 	d.least = max(d.least, len(d.steps))
 	d.keepsEmpty = d.dialect.Missing == nil && d.least == len(fields)
-	plainDigits := d.dialect.Missing == nil && len(d.dialect.Delimiter) == 1 && !allDigits(d.dialect.Delimiter)
+	plainDigits := d.dialect.Missing == nil && len(d.dialect.Delimiter) == 1 && d.dialect.Delimiter[0]-'0' > 9
 	for i, column := range columns {
-		f := &fields[i]
-		d.keepsEmpty = d.keepsEmpty && f.canBeMissing()
-		if f.kind == ignoredKind {
+		f, s := &fields[i], &d.steps[column]
+		d.keepsEmpty = d.keepsEmpty && !f.Blank && (f.Hops != nil || canBeMissing(f))
+		if f.Blank {
 			continue
 		}
-		d.steps[column] = step{field: f, offset: f.offset, size: f.size}
-		if (f.kind == intKind || f.kind == uintKind) && !f.optional && plainDigits {
-			d.steps[column].bound = min(f.largest(), 1e16) + 1
+		*s = step{Column: f, offset: f.Offset, size: f.Size, parser: schema.Parser{Notation: notation}}
+		if f.Hops != nil {
+			s.reach, d.cleared = f.Reacher(), record.Value(b.typ)
+			d.settles = d.settles || !slices.ContainsFunc(f.Hops[len(f.Hops)-f.Nulls:], schema.Hop.HasNil)
+		} else if (f.Reads == schema.Int || f.Reads == schema.Uint) && plainDigits {
+			s.bound = min(f.Largest(), 1e16) + 1
 		}
 	}
 	return d, nil
+}
+
+func (d *Decoder) clear() {
+	if d.cleared.IsValid() {
+		d.cleared.SetZero()
+	}
 }
 
 // Decode reads the record at text[at:] into the variable, and returns where the next
 // begins. It finds none in an empty row, or in a bad one, for which it has an error.
 // The text holds whole records.
 func (d *Decoder) Decode(text string, at int) (next int, found bool, err error) {
-	next, found = d.quickly(d.record, text, at)
-	if found {
-		return next, true, nil
+	if !d.settles {
+		d.clear()
+		if next, ok := d.quickly(text, at); ok {
+			return next, true, nil
+		}
 	}
-	return d.carefully(d.record, text, at)
+	return d.carefully(text, at)
 }
 
 // FromCells reads a record that is already split into the variable.
@@ -87,11 +92,11 @@ func (d *Decoder) FromCells(cells []Cell) error {
 	if len(cells) < len(d.steps) {
 		return fmt.Errorf("the row has %d cells, and %d are needed", len(cells), len(d.steps))
 	}
-	return d.fill(d.record, cells)
+	return d.fill(cells)
 }
 
 // quickly reads an ordinary record in one pass, and gives up on any other.
-func (d *Decoder) quickly(record address, text string, at int) (next int, ok bool) {
+func (d *Decoder) quickly(text string, at int) (next int, ok bool) {
 	delimiter := d.dialect.Delimiter
 	if c := text[at]; c <= ' ' || c == delimiter[0] {
 		if _, empty := d.dialect.emptyRow(text, at); empty {
@@ -101,7 +106,7 @@ func (d *Decoder) quickly(record address, text string, at int) (next int, ok boo
 	for i := 0; i < len(d.steps); i++ {
 		s := &d.steps[i]
 		if s.bound > 0 {
-			if read, end := readIntegers(d.steps[i:], record, text, at, delimiter[0]); read > 0 {
+			if read, end := readIntegers(d.steps[i:], d.record, text, at, delimiter[0]); read > 0 {
 				i += read - 1
 				if text[end] != delimiter[0] {
 					return pastLineEnd(text, end), i+1 >= d.least
@@ -111,11 +116,11 @@ func (d *Decoder) quickly(record address, text string, at int) (next int, ok boo
 			}
 		}
 		var end int
-		if s.field == nil {
+		if s.Column == nil {
 			end, ok = d.dialect.skipCell(text, at)
 		} else {
 			cell, cellEnd, err := d.dialect.cell(text, at, i == 0)
-			end, ok = cellEnd, err == nil && d.store(record, s, cell) == nil
+			end, ok = cellEnd, err == nil && d.store(s, cell) == nil
 		}
 		if !ok || atLineEnd(text, end) {
 			return pastLineEnd(text, end), ok && i+1 >= d.least
@@ -150,7 +155,7 @@ func (d *Decoder) skipRest(text string, at int) (next int, ok bool) {
 }
 
 // carefully splits the whole record first, so that it can say what is wrong with it.
-func (d *Decoder) carefully(record address, text string, at int) (next int, found bool, err error) {
+func (d *Decoder) carefully(text string, at int) (next int, found bool, err error) {
 	if cells, empty := d.dialect.emptyRow(text, at); empty {
 		if !d.keepsEmpty || cells != d.least || !d.dialect.isBare(text, at, cells) {
 			return nextLine(text, at), false, nil
@@ -163,7 +168,7 @@ func (d *Decoder) carefully(record address, text string, at int) (next int, foun
 	}
 	err = row.checkWidth(d.least, d.most)
 	if err == nil {
-		err = d.fill(record, d.cells)
+		err = d.fill(d.cells)
 	}
 	if err != nil && row.filled == 0 {
 		return row.next, false, nil // an empty row with its cells in quotes
@@ -176,25 +181,31 @@ var (
 	errHeaderAgain = errors.New("repeats the header; if files were joined into this one, read them as a folder or a glob")
 )
 
-func (d *Decoder) fill(record address, cells []Cell) error {
-	for i := range d.steps {
-		s := &d.steps[i]
-		if s.field == nil {
-			continue
-		}
-		if err := d.store(record, s, cells[i]); err != nil {
-			name := s.name
-			if d.names != nil {
-				name = strings.TrimSpace(d.names[i])
+func (d *Decoder) fill(cells []Cell) error {
+	d.clear()
+	for _, read := range [...]func(*Decoder, *step, Cell) error{(*Decoder).store, (*Decoder).settle} {
+		for i := range d.steps {
+			if d.steps[i].Column == nil {
+				continue
 			}
-			switch {
-			case d.names != nil && strings.TrimPrefix(cells[i].Text, "\ufeff") == d.names[i]:
-				err = errHeaderAgain
-			case !d.dialect.Quotes && strings.HasPrefix(cells[i].Text, `"`):
-				err = errQuotesInTSV
+			if err := read(d, &d.steps[i], cells[i]); err != nil {
+				return d.badCell(i, cells[i].Text, err)
 			}
-			return fmt.Errorf("column %d (%s): %s %w", i+1, name, excerpt(cells[i].Text), err)
 		}
 	}
 	return nil
+}
+
+func (d *Decoder) badCell(i int, text string, err error) error {
+	name := d.steps[i].Name
+	if d.names != nil {
+		name = strings.TrimSpace(d.names[i])
+	}
+	switch {
+	case d.names != nil && strings.TrimPrefix(text, "\ufeff") == d.names[i]:
+		err = errHeaderAgain
+	case !d.dialect.Quotes && strings.HasPrefix(text, `"`):
+		err = errQuotesInTSV
+	}
+	return fmt.Errorf("column %d (%s): %s %w", i+1, name, schema.Excerpt(text), err)
 }

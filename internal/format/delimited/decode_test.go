@@ -16,23 +16,30 @@ import (
 	"github.com/stretchr/testify/require"
 	"golang.org/x/text/width"
 	"pgregory.net/rapid"
+
+	"github.com/thence/thence/internal/mem"
+	"github.com/thence/thence/internal/schema"
 )
+
+func bind[T any](reading bool) (*Binding, error) {
+	return Bind(schema.Of(reflect.TypeFor[T](), schema.CSV), reading)
+}
 
 func asStored(name string) (string, error) { return name, nil }
 
 // read decodes a whole file, and stops at its first fault.
 func read[T any](search Search, text string) (records []T, _ error) {
-	schema, err := ForReading(reflect.TypeFor[T]())
+	binding, err := bind[T](true)
 	if err != nil {
 		return nil, err
 	}
 	search.Decode = asStored
-	table, err := schema.Find(search, text, true)
+	table, err := binding.Find(search, text, true)
 	if err != nil {
 		return nil, err
 	}
 	var value T
-	decoder, err := schema.Decoder(table, search.Notation, &value)
+	decoder, err := binding.Decoder(table, search.Notation, mem.AddressOf(&value))
 	for at, found := table.Start, false; err == nil && at < len(text); {
 		at, found, err = decoder.Decode(text, at)
 		if found {
@@ -43,7 +50,7 @@ func read[T any](search Search, text string) (records []T, _ error) {
 }
 
 // cellAs reads one cell. The filler after it lets the quickest path run.
-func cellAs[T any](n Notation, cell string) (value T, _ error) {
+func cellAs[T any](n schema.Notation, cell string) (value T, _ error) {
 	records, err := read[struct {
 		Cell   T
 		Filler string
@@ -54,7 +61,7 @@ func cellAs[T any](n Notation, cell string) (value T, _ error) {
 	return records[0].Cell, nil
 }
 
-func wantCells[T any](t *testing.T, n Notation, want map[string]T) {
+func wantCells[T any](t *testing.T, n schema.Notation, want map[string]T) {
 	t.Helper()
 	for cell, value := range want {
 		got, err := cellAs[T](n, cell)
@@ -63,7 +70,7 @@ func wantCells[T any](t *testing.T, n Notation, want map[string]T) {
 	}
 }
 
-func wantRefusals[T any](t *testing.T, n Notation, want map[string]string) {
+func wantRefusals[T any](t *testing.T, n schema.Notation, want map[string]string) {
 	t.Helper()
 	for cell, message := range want {
 		_, err := cellAs[T](n, cell)
@@ -73,38 +80,38 @@ func wantRefusals[T any](t *testing.T, n Notation, want map[string]string) {
 }
 
 func TestIntegers(t *testing.T) {
-	wantCells(t, Notation{}, map[string]int64{
+	wantCells(t, schema.Notation{}, map[string]int64{
 		"0": 0, "007": 7, "１２": 12, " 12 ": 12, "\u00a012": 12, "+5": 5, "-5": -5, "\u22125": -5, "12.0": 12, "12.": 12, "1.25E+02": 125, "1e3": 1000,
 		"12345678": 12345678, "1234567890123456": 1234567890123456, "12345678901234567": 12345678901234567, "1.700000001e9": 1700000001,
 		"9223372036854775807": math.MaxInt64, "-9223372036854775808": math.MinInt64, "9007199254740993.0": 9007199254740993,
 	})
-	wantCells(t, Notation{}, map[string]int8{"127": 127, "-128": -128})
-	wantCells(t, Notation{}, map[string]uint64{"18446744073709551615": math.MaxUint64, "-0": 0})
-	wantCells(t, Notation{Thousands: ","}, map[string]int{"1,234": 1234, "-1,234,567": -1234567, "12,34,567": 1234567, "1.000": 1})
-	wantCells(t, Notation{Thousands: ".", DecimalComma: true}, map[string]int{"1.000": 1000, "1.234,00": 1234})
-	wantRefusals[int64](t, Notation{}, map[string]string{
+	wantCells(t, schema.Notation{}, map[string]int8{"127": 127, "-128": -128})
+	wantCells(t, schema.Notation{}, map[string]uint64{"18446744073709551615": math.MaxUint64, "-0": 0})
+	wantCells(t, schema.Notation{Thousands: ","}, map[string]int{"1,234": 1234, "-1,234,567": -1234567, "12,34,567": 1234567, "1.000": 1})
+	wantCells(t, schema.Notation{Thousands: ".", DecimalComma: true}, map[string]int{"1.000": 1000, "1.234,00": 1234})
+	wantRefusals[int64](t, schema.Notation{}, map[string]string{
 		"": "make it a *int64", " ": "missing value", "n/a": "not a number", "12.5": "not a whole number", "0x10": "not a number", "1_000": "not a number",
 		"12 kg": "units", `"12"`: "io.CSVInput", "9223372036854775808": "out of range", "1e30": "out of range", "1e99999": "out of range", "-": "not a number",
 		"1,234": `for 1234 give io.Thousands(",")`, "1.000": `io.DecimalComma() and io.Thousands(".")`, "1.23457E+15": "lost its last digits",
 	})
-	wantRefusals[int8](t, Notation{}, map[string]string{"128": "out of range for int8", "-129": "out of range"})
-	wantRefusals[uint16](t, Notation{}, map[string]string{"65536": "out of range", "-1": "out of range"})
-	wantRefusals[int](t, Notation{Thousands: ","}, map[string]string{"1,5": "io.DecimalComma()", "1,2,3": "not a number"})
-	wantRefusals[*int](t, Notation{}, map[string]string{"NA": `io.Missing("NA")`})
+	wantRefusals[int8](t, schema.Notation{}, map[string]string{"128": "out of range for int8", "-129": "out of range"})
+	wantRefusals[uint16](t, schema.Notation{}, map[string]string{"65536": "out of range", "-1": "out of range"})
+	wantRefusals[int](t, schema.Notation{Thousands: ","}, map[string]string{"1,5": "io.DecimalComma()", "1,2,3": "not a number"})
+	wantRefusals[*int](t, schema.Notation{}, map[string]string{"NA": `io.Missing("NA")`})
 }
 
 func TestFloats(t *testing.T) {
-	wantCells(t, Notation{}, map[string]float64{"1.5": 1.5, " -.5 ": -0.5, "1.234": 1.234, "1E-7": 1e-7, "\u22122.5": -2.5, "-Infinity": math.Inf(-1)})
-	wantCells(t, Notation{DecimalComma: true}, map[string]float64{"12,5": 12.5, "1,234": 1.234, "7": 7, "Infinity": math.Inf(1)})
-	wantCells(t, Notation{DecimalComma: true, Thousands: " "}, map[string]float32{"1\u00a0234,5": 1234.5, "1\u202f234": 1234, "1 234": 1234})
-	wantCells(t, Notation{Thousands: "'"}, map[string]float64{"1'234.5": 1234.5, "1’234": 1234})
-	wantRefusals[float64](t, Notation{}, map[string]string{
+	wantCells(t, schema.Notation{}, map[string]float64{"1.5": 1.5, " -.5 ": -0.5, "1.234": 1.234, "1E-7": 1e-7, "\u22122.5": -2.5, "-Infinity": math.Inf(-1)})
+	wantCells(t, schema.Notation{DecimalComma: true}, map[string]float64{"12,5": 12.5, "1,234": 1.234, "7": 7, "Infinity": math.Inf(1)})
+	wantCells(t, schema.Notation{DecimalComma: true, Thousands: " "}, map[string]float32{"1\u00a0234,5": 1234.5, "1\u202f234": 1234, "1 234": 1234})
+	wantCells(t, schema.Notation{Thousands: "'"}, map[string]float64{"1'234.5": 1234.5, "1’234": 1234})
+	wantRefusals[float64](t, schema.Notation{}, map[string]string{
 		"12,5": "for 12.5 give io.DecimalComma()", "1,234": `for 1.234 give io.DecimalComma(); for 1234 give io.Thousands(",")`,
 		"1.234,5": `io.DecimalComma() and io.Thousands(".")`, "1,234.5": `for 1234.5 give io.Thousands(",")`, "1 234": `for 1234 give io.Thousands(" ")`,
 		"": "missing value", ".": "not a number", "2024_01": "not a number", "0x1p4": "not a number", "1e999": "out of range", "(5)": "not a number",
 	})
-	wantRefusals[float64](t, Notation{DecimalComma: true}, map[string]string{"1.234": `io.Thousands(".")`, "1.5": "neither"})
-	wantRefusals[float32](t, Notation{}, map[string]string{"1e39": "out of range for float32"})
+	wantRefusals[float64](t, schema.Notation{DecimalComma: true}, map[string]string{"1.234": `io.Thousands(".")`, "1.5": "neither"})
+	wantRefusals[float32](t, schema.Notation{}, map[string]string{"1e39": "out of range for float32"})
 }
 
 func FuzzNumbers(f *testing.F) {
@@ -116,7 +123,7 @@ func FuzzNumbers(f *testing.F) {
 			return
 		}
 		plain := strings.ReplaceAll(width.Fold.String(strings.TrimSpace(cell)), "\u2212", "-")
-		whole, err := cellAs[int64](Notation{}, cell)
+		whole, err := cellAs[int64](schema.Notation{}, cell)
 		if _, plainErr := strconv.ParseInt(cell, 10, 64); plainErr == nil {
 			require.NoError(t, err)
 		}
@@ -124,7 +131,7 @@ func FuzzNumbers(f *testing.F) {
 			exact, _ := new(big.Rat).SetString(plain)
 			require.Equal(t, strconv.FormatInt(whole, 10), exact.RatString())
 		}
-		if got, err := cellAs[float64](Notation{}, cell); err == nil {
+		if got, err := cellAs[float64](schema.Notation{}, cell); err == nil {
 			want, err := strconv.ParseFloat(plain, 64)
 			require.NoError(t, err)
 			require.Equal(t, math.Float64bits(want), math.Float64bits(got))
@@ -134,46 +141,34 @@ func FuzzNumbers(f *testing.F) {
 
 func TestTimes(t *testing.T) {
 	day, noon := time.Date(2024, 1, 31, 0, 0, 0, 0, time.UTC), time.Date(2024, 1, 31, 12, 30, 0, 0, time.UTC)
-	wantCells(t, Notation{}, map[string]time.Time{
+	wantCells(t, schema.Notation{}, map[string]time.Time{
 		"2024-01-31": day, " 2024/01/31 ": day, "31 Jan 2024": day, "January 31, 2024": day, "2024-01-31T12:30:00Z": noon,
 		"2024-01-31 12:30:00": noon, "2024-01-31T12:30": noon, "2024-01-31 12:30:00.25": noon.Add(time.Second / 4), "2024-01-31 12:30:00+00:00": noon,
 	})
 	for _, cell := range []string{"2024-01-31T18:00:00+05:30", "2024-01-31 18:00:00+0530", "2024-01-31 18:00:00 +0530"} {
-		got, err := cellAs[time.Time](Notation{}, cell)
+		got, err := cellAs[time.Time](schema.Notation{}, cell)
 		require.NoError(t, err)
 		assert.Equal(t, "2024-01-31T18:00:00+05:30", got.Format(time.RFC3339))
 	}
-	wantCells(t, Notation{Layout: "2-Jan-2006"}, map[string]*time.Time{"31-Jan-2024": &day, "2024-01-31": &day, "": nil})
-	wantRefusals[time.Time](t, Notation{}, map[string]string{
+	wantCells(t, schema.Notation{Layout: "2-Jan-2006"}, map[string]*time.Time{"31-Jan-2024": &day, "2024-01-31": &day, "": nil})
+	wantRefusals[time.Time](t, schema.Notation{}, map[string]string{
 		"01/02/2024": `io.TimeLayout("2/1/2006") if the day is first, or io.TimeLayout("1/2/2006")`, "31.01.24 9:05": `io.TimeLayout("2.1.06 15:04")`,
 		"1/2/2024 3:04:05 PM": `"1/2/2006 3:04:05 PM"`, "2023-02-29": "not a valid", "2024-01-31 24:00:00": "not a valid", "45322": "io.TimeLayout", "": "missing",
 	})
-	wantRefusals[time.Time](t, Notation{Layout: "2006-02-01"}, map[string]string{"2024-01-31": `layout "2006-02-01"`})
-	wantRefusals[time.Time](t, Notation{Layout: time.RFC1123}, map[string]string{"Wed, 31 Jan 2024 12:30:00 EST": "zone EST"})
-}
-
-func FuzzISOTime(f *testing.F) {
-	f.Add("2024-02-29T23:59:59Z")
-	f.Add("1900-02-29")
-	f.Fuzz(func(t *testing.T, text string) {
-		if got, ok := parsePlainISO(text); ok {
-			want, err := time.Parse(time.DateTime, (strings.Replace(text, "T", " ", 1) + " 00:00:00")[:19])
-			require.NoError(t, err)
-			require.Equal(t, want, got)
-		}
-	})
+	wantRefusals[time.Time](t, schema.Notation{Layout: "2006-02-01"}, map[string]string{"2024-01-31": `layout "2006-02-01"`})
+	wantRefusals[time.Time](t, schema.Notation{Layout: time.RFC1123}, map[string]string{"Wed, 31 Jan 2024 12:30:00 EST": "zone EST"})
 }
 
 func TestOtherCells(t *testing.T) {
-	wantCells(t, Notation{}, map[string]bool{"TRUE": true, "False": false, " 1 ": true, "no": false})
-	wantRefusals[bool](t, Notation{}, map[string]string{"2": "not true or false", "": "missing"})
-	wantCells(t, Notation{}, map[string]time.Duration{"1h30m": 90 * time.Minute})
-	wantRefusals[time.Duration](t, Notation{}, map[string]string{"90": "with units"})
-	wantCells(t, Notation{}, map[string]string{" a ": " a ", "": ""})
-	wantCells(t, Notation{}, map[string][]byte{"ab": []byte("ab"), "": nil})
+	wantCells(t, schema.Notation{}, map[string]bool{"TRUE": true, "False": false, " 1 ": true, "no": false})
+	wantRefusals[bool](t, schema.Notation{}, map[string]string{"2": "not true or false", "": "missing"})
+	wantCells(t, schema.Notation{}, map[string]time.Duration{"1h30m": 90 * time.Minute})
+	wantRefusals[time.Duration](t, schema.Notation{}, map[string]string{"90": "with units"})
+	wantCells(t, schema.Notation{}, map[string]string{" a ": " a ", "": ""})
+	wantCells(t, schema.Notation{}, map[string][]byte{"ab": []byte("ab"), "": nil})
 	address := netip.MustParseAddr("192.0.2.1")
-	wantCells(t, Notation{}, map[string]*netip.Addr{"192.0.2.1": &address, " 192.0.2.1 ": &address, "": nil, " ": nil})
-	wantRefusals[netip.Addr](t, Notation{}, map[string]string{"192.0.2": "is not a netip.Addr"})
+	wantCells(t, schema.Notation{}, map[string]*netip.Addr{"192.0.2.1": &address, " 192.0.2.1 ": &address, "": nil, " ": nil})
+	wantRefusals[netip.Addr](t, schema.Notation{}, map[string]string{"192.0.2": "is not a netip.Addr"})
 }
 
 func TestRowWidths(t *testing.T) {
@@ -216,14 +211,15 @@ type mixed struct {
 
 // pathsAgree checks that the quick path reads only what the careful one does, and alike.
 func pathsAgree(t require.TestingT, table Table, text string) {
-	schema, err := ForReading(reflect.TypeFor[mixed]())
+	binding, err := bind[mixed](true)
 	require.NoError(t, err)
 	var got mixed
-	decoder, err := schema.Decoder(table, Notation{}, &got)
+	decoder, err := binding.Decoder(table, schema.Notation{}, mem.AddressOf(&got))
 	require.NoError(t, err)
 	for at := 0; at < len(text); {
-		var want mixed
-		wantNext, wantFound, wantErr := decoder.carefully(addressOf(&want), text, at)
+		wantNext, wantFound, wantErr := decoder.carefully(text, at)
+		want := got
+		got = mixed{A: 99, C: 99}
 		next, found, err := decoder.Decode(text, at)
 		require.Equal(t, []any{wantNext, wantFound, wantErr}, []any{next, found, err})
 		if found {
@@ -271,9 +267,9 @@ type sale struct {
 
 func decodeAll[T any](tb testing.TB, dialect Dialect, text string) func() {
 	tb.Helper()
-	schema, err := ForReading(reflect.TypeFor[T]())
+	binding, err := bind[T](true)
 	require.NoError(tb, err)
-	decoder, err := schema.Decoder(Table{Dialect: dialect}, Notation{}, new(T))
+	decoder, err := binding.Decoder(Table{Dialect: dialect}, schema.Notation{}, mem.AddressOf(new(T)))
 	require.NoError(tb, err)
 	return func() {
 		for at, found := 0, false; at < len(text); {

@@ -1,13 +1,17 @@
 package delimited
 
-import "math/bits"
+import (
+	"math/bits"
+
+	"github.com/thence/thence/internal/mem"
+)
 
 // readIntegers reads cells of up to 16 bare digits from the next 32 bytes, for as
 // long as the steps want integers. It returns how many it stored and the index of
 // the delimiter or line end after the last.
 //
 // All the cells' ends are found first, so that no cell waits for the one before.
-func readIntegers(steps []step, record address, text string, at int, delimiter byte) (read, end int) {
+func readIntegers(steps []step, record mem.Address, text string, at int, delimiter byte) (read, end int) {
 	if at > len(text)-40 {
 		return 0, 0
 	}
@@ -29,7 +33,7 @@ func readIntegers(steps []step, record address, text string, at int, delimiter b
 		if value >= s.bound {
 			break
 		}
-		record.plus(s.offset).setBits(s.size, value)
+		record.Plus(s.offset).SetBits(s.size, value)
 		if after := window[stop]; after != delimiter {
 			if after == '\n' || after == '\r' {
 				return read + 1, at + stop

@@ -1,22 +1,20 @@
 package delimited
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
-	"time"
 
-	"github.com/thence/thence/internal/schema/codec"
+	"github.com/thence/thence/internal/mem"
+	"github.com/thence/thence/internal/schema"
 )
 
 // A Style says how records are written.
 type Style struct {
 	// Dialect has no padding. The first of its Missing is written for nil.
 	Dialect  Dialect
-	Notation Notation
+	Notation schema.Notation
 	// Spreadsheet puts an apostrophe before text that would be taken for a formula.
 	Spreadsheet bool
 }
@@ -50,7 +48,7 @@ func (s *Style) AppendCells(b []byte, names []string, cells []Cell) (_ []byte, e
 			b = s.appendMissing(b)
 			continue
 		}
-		isText := s.Spreadsheet && !isNumber(cell.Text)
+		isText := s.Spreadsheet && !schema.IsNegativeNumber(cell.Text)
 		b, err = s.appendText(b, cell.Text, isText, s.Dialect.Quotes || cell.Text != "")
 		if err != nil {
 			if i < len(names) {
@@ -65,7 +63,7 @@ func (s *Style) AppendCells(b []byte, names []string, cells []Cell) (_ []byte, e
 // Reorder appends a record that this style wrote, with the given columns in the given order.
 func (s *Style) Reorder(b, record []byte, columns []int) []byte {
 	var cells []string
-	for text, at := view(record), 0; at < len(text); {
+	for text, at := mem.StringOf(record), 0; at < len(text); {
 		end, _ := s.Dialect.skipCell(text, at)
 		cells, at = append(cells, text[at:end]), end+len(s.Dialect.Delimiter)
 	}
@@ -76,10 +74,6 @@ func (s *Style) Reorder(b, record []byte, columns []int) []byte {
 		b = append(b, cells[column]...)
 	}
 	return append(b, '\n')
-}
-
-func isNumber(text string) bool {
-	return strings.HasPrefix(text, "-") && decimalNumber.MatchString(strings.Replace(text, ",", ".", 1))
 }
 
 func (s *Style) appendMissing(b []byte) []byte {
@@ -132,9 +126,9 @@ func (s *Style) appendQuoted(b []byte, cell, original string) ([]byte, error) {
 	switch {
 	case s.Dialect.Quotes:
 	case s.isSpecial(cell):
-		return b, fmt.Errorf("%s holds the delimiter or a line break, which TSV cannot quote; use io.CSVOutput", excerpt(original))
+		return b, fmt.Errorf("%s holds the delimiter or a line break, which TSV cannot quote; use io.CSVOutput", schema.Excerpt(original))
 	default:
-		return b, fmt.Errorf(`%s would read back as a missing value; use io.CSVOutput, or io.Missing with a mark that is no value`, excerpt(original))
+		return b, fmt.Errorf(`%s would read back as a missing value; use io.CSVOutput, or io.Missing with a mark that is no value`, schema.Excerpt(original))
 	}
 	b = append(b, '"')
 	for {
@@ -149,18 +143,18 @@ func (s *Style) appendQuoted(b []byte, cell, original string) ([]byte, error) {
 
 // An Encoder writes a variable as a record, for one goroutine.
 type Encoder struct {
-	record address
+	record mem.Address
 	style  Style
-	fields []field
+	fields []schema.Column
 	// plainNumbers is set when no number can hold the delimiter or be a missing value's mark.
 	plainNumbers bool
 	scratch      []byte
 }
 
-// Encoder returns an encoder of the variable that pointer points at.
-func (s *Schema) Encoder(style Style, pointer any) *Encoder {
+// Encoder returns an encoder of the variable at an address.
+func (b *Binding) Encoder(style Style, record mem.Address) *Encoder {
 	plain := slices.Contains(usualDelimiters, style.Dialect.Delimiter) && style.Dialect.Missing == nil && !style.Notation.DecimalComma
-	return &Encoder{record: s.variable(pointer), style: style, fields: s.fields, plainNumbers: plain}
+	return &Encoder{record: record, style: style, fields: b.columns, plainNumbers: plain}
 }
 
 // Cells returns the variable's cells.
@@ -168,17 +162,17 @@ func (e *Encoder) Cells() ([]Cell, error) {
 	cells := make([]Cell, len(e.fields))
 	for i := range e.fields {
 		f := &e.fields[i]
-		from, missing := f.in(e.record)
+		from, missing := e.find(f)
 		switch {
 		case missing:
 			cells[i].Missing = true
-		case f.kind == stringKind:
-			cells[i].Text = *as[string](from)
+		case f.Writes == schema.String:
+			cells[i].Text = *mem.At[string](from)
 		default:
 			var err error
-			e.scratch, err = e.format(e.scratch[:0], f, from)
+			e.scratch, err = e.style.Notation.Append(e.scratch[:0], f.Type, from)
 			if err != nil {
-				return nil, fmt.Errorf("column %d (%s): %w", i+1, f.name, err)
+				return nil, fmt.Errorf("column %d (%s): %w", i+1, f.Name, err)
 			}
 			cells[i].Text = string(e.scratch)
 		}
@@ -186,18 +180,10 @@ func (e *Encoder) Cells() ([]Cell, error) {
 	return cells, nil
 }
 
-// in finds a field's value in a record.
-func (f *field) in(record address) (value address, missing bool) {
-	value = record.plus(f.offset)
-	for _, flag := range f.flags {
-		if !*as[bool](record.plus(flag)) {
-			return value, true
-		}
-	}
-	if f.pointer {
-		return value.target()
-	}
-	return value, f.kind == bytesKind && *as[[]byte](value) == nil
+// find locates a column's value in the record.
+func (e *Encoder) find(c *schema.Column) (value mem.Address, missing bool) {
+	value, present := c.Locate(e.record)
+	return value, !present || c.Writes == schema.Bytes && c.IsNull(value)
 }
 
 // Append appends the variable and a line end.
@@ -220,22 +206,22 @@ func (e *Encoder) appendFields(b []byte, quoteEmpty bool) (_ []byte, err error) 
 			b = append(b, e.style.Dialect.Delimiter...)
 		}
 		f := &e.fields[i]
-		from, missing := f.in(e.record)
+		from, missing := e.find(f)
 		switch {
 		case missing:
 			b = e.style.appendMissing(b)
-		case f.kind == stringKind && quoteEmpty && *as[string](from) == "":
+		case f.Writes == schema.String && quoteEmpty && *mem.At[string](from) == "":
 			b = append(b, `""`...)
-		case f.kind == stringKind:
-			text := *as[string](from)
-			b, err = e.style.appendText(b, text, true, f.optional || e.style.Dialect.Quotes && text != "")
-		case e.plainNumbers && (f.kind == intKind || f.kind == uintKind || f.kind == floatKind):
-			b, err = e.format(b, f, from)
+		case f.Writes == schema.String:
+			text := *mem.At[string](from)
+			b, err = e.style.appendText(b, text, true, f.Nulls > 0 || e.style.Dialect.Quotes && text != "")
+		case e.plainNumbers && (f.Writes == schema.Int || f.Writes == schema.Uint || f.Writes == schema.Float || f.Writes == schema.Decimal):
+			b, err = e.style.Notation.Append(b, f.Type, from)
 		default:
 			b, err = e.appendOther(b, f, from, quoteEmpty)
 		}
 		if err != nil {
-			return b, fmt.Errorf("column %d (%s): %w", i+1, f.name, err)
+			return b, fmt.Errorf("column %d (%s): %w", i+1, f.Name, err)
 		}
 	}
 	return b, nil
@@ -243,63 +229,19 @@ func (e *Encoder) appendFields(b []byte, quoteEmpty bool) (_ []byte, err error) 
 
 var errIsMark = errors.New("is a mark for missing values; give io.Missing one that is no value")
 
-func (e *Encoder) appendOther(b []byte, f *field, from address, quoteEmpty bool) (_ []byte, err error) {
-	e.scratch, err = e.format(e.scratch[:0], f, from)
+func (e *Encoder) appendOther(b []byte, f *schema.Column, from mem.Address, quoteEmpty bool) (_ []byte, err error) {
+	e.scratch, err = e.style.Notation.Append(e.scratch[:0], f.Type, from)
 	if err != nil {
 		return b, err
 	}
-	text, isText := view(e.scratch), f.kind == bytesKind || f.kind == textKind
+	text, isText := mem.StringOf(e.scratch), isText(f.Writes)
 	switch {
 	case !isText && slices.Contains(e.style.Dialect.Missing, text):
-		return b, fmt.Errorf("%s %w", excerpt(text), errIsMark)
+		return b, fmt.Errorf("%s %w", schema.Excerpt(text), errIsMark)
 	case quoteEmpty && text == "":
 		return append(b, `""`...), nil
-	case f.kind == textKind && e.style.Spreadsheet:
-		isText = !isNumber(text)
+	case f.Writes == schema.Text && e.style.Spreadsheet:
+		isText = !schema.IsNegativeNumber(text)
 	}
-	return e.style.appendText(b, text, isText, f.canBeMissing())
-}
-
-// format appends the text of a value that is no string.
-func (e *Encoder) format(b []byte, f *field, from address) ([]byte, error) {
-	switch f.kind {
-	case intKind:
-		return strconv.AppendInt(b, from.signed(f.size), 10), nil
-	case uintKind:
-		return strconv.AppendUint(b, from.unsigned(f.size), 10), nil
-	case decimalKind:
-		return e.style.Notation.appendDecimal(b, f, from)
-	case floatKind:
-		start := len(b)
-		if f.size == 8 {
-			b = codec.AppendFloat(b, *as[float64](from), 64)
-		} else {
-			b = codec.AppendFloat(b, float64(*as[float32](from)), 32)
-		}
-		if e.style.Notation.DecimalComma {
-			if point := bytes.IndexByte(b[start:], '.'); point >= 0 {
-				b[start+point] = ','
-			}
-		}
-		return b, nil
-	case complexKind:
-		if f.size == 16 {
-			return append(b, strconv.FormatComplex(*as[complex128](from), 'g', -1, 128)...), nil
-		}
-		return append(b, strconv.FormatComplex(complex128(*as[complex64](from)), 'g', -1, 64)...), nil
-	case boolKind:
-		return strconv.AppendBool(b, *as[bool](from)), nil
-	case bytesKind:
-		return append(b, *as[[]byte](from)...), nil
-	case timeKind:
-		if f.option.Date {
-			return appendDate(b, *as[time.Time](from), e.style.Notation.layoutOf(f))
-		}
-		return appendTime(b, *as[time.Time](from), e.style.Notation.layoutOf(f))
-	case durationKind:
-		return append(b, as[time.Duration](from).String()...), nil
-	default:
-		text, err := aimed(f.methods.marshaler, from).MarshalText()
-		return append(b, text...), err
-	}
+	return e.style.appendText(b, text, isText, canBeMissing(f))
 }

@@ -5,7 +5,6 @@ import (
 	"math"
 	"math/big"
 	"net/netip"
-	"reflect"
 	"strings"
 	"testing"
 	"time"
@@ -13,16 +12,19 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"pgregory.net/rapid"
+
+	"github.com/thence/thence/internal/mem"
+	"github.com/thence/thence/internal/schema"
 )
 
 func write[T any](style Style, records ...T) (string, error) {
-	schema, err := ForWriting(reflect.TypeFor[T]())
+	binding, err := bind[T](false)
 	if err != nil {
 		return "", err
 	}
-	text, err := style.AppendHeader(nil, schema.Names())
+	text, err := style.AppendHeader(nil, binding.Names())
 	var value T
-	encoder := schema.Encoder(style, &value)
+	encoder := binding.Encoder(style, mem.AddressOf(&value))
 	for i := 0; err == nil && i < len(records); i++ {
 		value = records[i]
 		text, err = encoder.Append(text)
@@ -88,7 +90,7 @@ func TestARecordOwesNothingToTheOneBefore(t *testing.T) {
 }
 
 func refusal[T any]() error {
-	_, err := ForReading(reflect.TypeFor[T]())
+	_, err := bind[T](true)
 	return err
 }
 
@@ -98,7 +100,7 @@ func TestTypesThatDoNotFit(t *testing.T) {
 	for message, err := range map[string]error{
 		".Tags is a []string":    refusal[struct{ Tags []string }](),
 		".Any is a interface {}": refusal[struct{ Any any }](),
-		"is a *delimited.point":  refusal[*point](),
+		"written but not read":   refusal[struct{ In *struct{ S string } }](),
 		".In has no exported":    refusal[struct{ In opaque }](),
 		"opaque has no exported": refusal[opaque](),
 		`are both the column "ID`: refusal[struct {
@@ -151,7 +153,7 @@ func TestRoundTrip(t *testing.T) {
 			r.F, r.N = rapid.Ptr(rapid.Float64(), true).Draw(t, "F"), rapid.Ptr(rapid.Int32(), true).Draw(t, "N")
 			return r
 		}), 1, 10).Draw(t, "records")
-		written := roundTrip(t, Style{Dialect: dialect, Notation: Notation{DecimalComma: rapid.Bool().Draw(t, "comma")}}, records...)
+		written := roundTrip(t, Style{Dialect: dialect, Notation: schema.Notation{DecimalComma: rapid.Bool().Draw(t, "comma")}}, records...)
 		if dialect.Delimiter == "," {
 			standard, err := csv.NewReader(strings.NewReader(written)).ReadAll()
 			require.NoError(t, err)
@@ -199,10 +201,10 @@ func TestSpreadsheetKeepsFormulasAsText(t *testing.T) {
 
 func encodeSale(tb testing.TB) func() {
 	tb.Helper()
-	schema, err := ForWriting(reflect.TypeFor[sale]())
+	binding, err := bind[sale](false)
 	require.NoError(tb, err)
 	value := sale{123456, "Town 12, North", 123.45, time.Unix(1.7e9, 0).UTC(), new(3)}
-	encoder, block := schema.Encoder(Style{Dialect: commas}, &value), make([]byte, 0, 100)
+	encoder, block := binding.Encoder(Style{Dialect: commas}, mem.AddressOf(&value)), make([]byte, 0, 100)
 	return func() {
 		if _, err := encoder.Append(block); err != nil {
 			tb.Fatal(err)

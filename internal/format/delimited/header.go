@@ -4,11 +4,13 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"reflect"
 	"slices"
 	"strings"
 
 	"github.com/samber/lo"
+
+	"github.com/thence/thence/internal/mem"
+	"github.com/thence/thence/internal/schema"
 )
 
 // A Table is what a file's head says about the rest of it.
@@ -31,7 +33,7 @@ type Search struct {
 	// NoHeader says that the file has none. Names, if any, then stand in for it.
 	NoHeader bool
 	Names    []string
-	Notation Notation
+	Notation schema.Notation
 	// Decode turns a name as it is stored into UTF-8.
 	Decode func(string) (string, error)
 }
@@ -170,7 +172,7 @@ func paddingOf(dialect Dialect, text string, at int) Padding {
 // Find locates the table in the first lines of a file, all of them if whole.
 // The header is the first line that names every column in any usual dialect,
 // provided that nothing above it reads as a record.
-func (s *Schema) Find(search Search, text string, whole bool) (Table, error) {
+func (b *Binding) Find(search Search, text string, whole bool) (Table, error) {
 	h, err := search.open(text, whole)
 	if err != nil {
 		return Table{}, err
@@ -183,7 +185,7 @@ func (s *Schema) Find(search Search, text string, whole bool) (Table, error) {
 		quoted.Quotes = true // only if the names match no other way, so the header shows the quotes
 		dialects = append(dialects, quoted)
 	}
-	wanted := s.Names()
+	wanted := b.Names()
 	var above []int
 	var nearest nearMiss
 	at := h.filledLine(h.start)
@@ -193,7 +195,7 @@ func (s *Schema) Find(search Search, text string, whole bool) (Table, error) {
 			if errors.Is(err, ErrShortHead) && dialect.Delimiter == h.Dialect.Delimiter {
 				return Table{}, err
 			}
-			columns, matchErr := Match(wanted, table.Names)
+			columns, matchErr := schema.Match(wanted, table.Names)
 			matched := len(columns) - lo.Count(columns, -1)
 			switch {
 			case err != nil:
@@ -201,10 +203,10 @@ func (s *Schema) Find(search Search, text string, whole bool) (Table, error) {
 			case matchErr != nil:
 				return Table{}, &HeadError{at, matchErr}
 			case slices.Contains(columns, -1):
-				_, err = MatchAll(wanted, table.Names)
+				_, err = schema.MatchAll(wanted, table.Names)
 				nearest.note(at, matched, len(table.Names), err)
 			default:
-				return table, s.checkTitle(h, table, above)
+				return table, b.checkTitle(h, table, above)
 			}
 		}
 		above = append(above, at)
@@ -214,7 +216,7 @@ func (s *Schema) Find(search Search, text string, whole bool) (Table, error) {
 		return Table{}, ErrShortHead
 	case len(above) == 0:
 		return Table{Dialect: h.Dialect, Start: len(text)}, nil
-	case nearest.matched == 0 && errors.Is(nearest.err, errNoColumn):
+	case nearest.matched == 0 && errors.Is(nearest.err, schema.ErrNoColumn):
 		nearest.err = fmt.Errorf("%w (for a file without a header give io.NoHeader(), and for an unusual delimiter io.Delimiter)", nearest.err)
 	}
 	return Table{}, &HeadError{nearest.at, nearest.err}
@@ -234,8 +236,8 @@ func (n *nearMiss) note(at, matched, width int, err error) {
 }
 
 // checkTitle refuses to drop a line above the header that could be a record.
-func (s *Schema) checkTitle(h *head, table Table, above []int) error {
-	decoder, err := s.Decoder(table, h.Notation, reflect.New(s.typ).Interface())
+func (b *Binding) checkTitle(h *head, table Table, above []int) error {
+	decoder, err := b.Decoder(table, h.Notation, mem.New(b.typ))
 	if err != nil {
 		return err
 	}
@@ -249,7 +251,7 @@ func (s *Schema) checkTitle(h *head, table Table, above []int) error {
 		if _, found, _ := decoder.Decode(h.text, at); found {
 			names := lo.Map(cells, func(cell Cell, _ int) string { return cell.Text })
 			return &HeadError{at, fmt.Errorf("the line %s could be a record, but the header %s comes after it; if it is a title, give io.SkipLines",
-				List(names), List(table.Names))}
+				schema.Names(names), schema.Names(table.Names))}
 		}
 	}
 	return nil

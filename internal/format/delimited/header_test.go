@@ -2,11 +2,13 @@ package delimited
 
 import (
 	"math"
-	"reflect"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/thence/thence/internal/mem"
+	"github.com/thence/thence/internal/schema"
 )
 
 type item struct {
@@ -73,18 +75,6 @@ func TestHeaderFaults(t *testing.T) {
 	require.ErrorContains(t, err, `found are "itemname;qty"`)
 }
 
-func TestMatchPrefersTheCloserName(t *testing.T) {
-	header := []string{"ID", "id", "user id", "userid", "Größe", "cafe\u0301"}
-	columns, err := Match([]string{"id", "ID", "UserID", "GRÖßE", "café", "Id"}, header)
-	require.NoError(t, err)
-	assert.Equal(t, []int{1, 0, 3, 4, 5, -1}, columns)
-	for name, want := range map[string]int{"ID": 0, "UserID": 3, "User Id": 2, "other": -1} {
-		got, err := MatchOne(name, header[:4])
-		require.NoError(t, err)
-		assert.Equal(t, want, got, name)
-	}
-}
-
 func TestFindRows(t *testing.T) {
 	for _, c := range []struct {
 		dialect Dialect
@@ -109,23 +99,24 @@ func TestFindRows(t *testing.T) {
 func FuzzFind(f *testing.F) {
 	f.Add("title\n\"qty\"; itemname\n5; nut\n", true)
 	f.Add("sep=|\nqty|itemname|\"\n", false)
-	schema, _ := ForReading(reflect.TypeFor[item]())
+	binding, _ := bind[item](true)
 	f.Fuzz(func(t *testing.T, text string, whole bool) {
 		search := Search{Dialect: commas, Decode: asStored}
-		if table, err := schema.Find(search, text, whole); err == nil {
-			_, err = schema.Decoder(table, Notation{}, new(item))
+		if table, err := binding.Find(search, text, whole); err == nil {
+			_, err = binding.Decoder(table, schema.Notation{}, mem.AddressOf(new(item)))
 			require.NoError(t, err)
 			require.LessOrEqual(t, table.Start, len(text))
 		}
 		table, err := FindRows(search, text, whole)
-		rows := NewRowDecoder(table)
+		var row Row
+		rows := NewRowDecoder(table, &row)
 		for at := table.Start; err == nil && at < len(text); {
 			all, _ := table.Dialect.split(nil, math.MaxInt, text, at)
 			next, found, _ := rows.Decode(text, at)
 			require.Equal(t, all.next, next)
 			at = next
 			if found && len(table.Names) > 0 {
-				require.Equal(t, all.cells[:len(table.Names)], rows.Cells)
+				require.Equal(t, all.cells[:len(table.Names)], row.Cells)
 			}
 		}
 	})

@@ -9,6 +9,8 @@ import (
 	"sync/atomic"
 
 	"golang.org/x/sync/errgroup"
+
+	"github.com/thence/thence/internal/mem"
 )
 
 // A Plan says how to divide the records of a file for parallel reading.
@@ -106,7 +108,7 @@ func (p *Plan) lineStart(buffer *[]byte, from, to int64) (int64, error) {
 		if err != nil {
 			return 0, err
 		}
-		if next := nextLine(view(text), 0); next < len(text) {
+		if next := nextLine(mem.StringOf(text), 0); next < len(text) {
 			return from - 1 + int64(next), nil
 		}
 		from = end
@@ -125,7 +127,7 @@ func (p *Plan) effect(buffer *[]byte, start, end int64) (effect Effect, err erro
 		if bytes.IndexByte(text, '"') >= 0 {
 			first := 0
 			if from > start {
-				first = indexOrLineEnd(view(text), 0, '\n') + 1
+				first = indexOrLineEnd(mem.StringOf(text), 0, '\n') + 1
 			}
 			if first >= len(text) {
 				if request-len("\r\n") > p.LongestLine {
@@ -134,7 +136,7 @@ func (p *Plan) effect(buffer *[]byte, start, end int64) (effect Effect, err erro
 				request *= 2
 				continue
 			}
-			effect, from = p.Dialect.Effect(view(text[first:])).Then(effect), from+int64(first)
+			effect, from = p.Dialect.Effect(mem.StringOf(text[first:])).Then(effect), from+int64(first)
 		}
 		end, request = from, min(4*request, p.Request)
 	}

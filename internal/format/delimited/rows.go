@@ -1,19 +1,32 @@
 package delimited
 
-import "fmt"
+import (
+	"fmt"
+	"slices"
+)
+
+// A Row is the content of an io.Row. Its slices never change.
+type Row struct {
+	Names []string
+	Cells []Cell
+}
+
+// SameNames is quick for rows of one file, which share their names.
+func SameNames(a, b []string) bool {
+	return len(a) == len(b) && (len(a) == 0 || &a[0] == &b[0] || slices.Equal(a, b))
+}
 
 // A RowDecoder reads the records of one table as cells, for one goroutine.
 type RowDecoder struct {
-	// Cells are those of the record that was decoded last. They may be kept.
-	Cells []Cell
+	row   *Row
 	table Table
 	slab  []Cell
 }
 
 // NewRowDecoder returns a decoder whose rows have one cell for each of the table's names, if it has any.
-func NewRowDecoder(table Table) *RowDecoder { return &RowDecoder{table: table} }
+func NewRowDecoder(table Table, into *Row) *RowDecoder { return &RowDecoder{row: into, table: table} }
 
-// Decode reads the record at text[at:] into Cells, as [Decoder.Decode] does.
+// Decode reads the record at text[at:] into the row, as [Decoder.Decode] does.
 // A full row of bare delimiters is a record, since that is how one of nils is written.
 func (d *RowDecoder) Decode(text string, at int) (next int, found bool, err error) {
 	dialect, width := &d.table.Dialect, len(d.table.Names)
@@ -22,7 +35,7 @@ func (d *RowDecoder) Decode(text string, at int) (next int, found bool, err erro
 	}
 	keep := width
 	if width == 0 {
-		keep, width = MostColumns, len(d.Cells)
+		keep, width = MostColumns, len(d.row.Cells)
 	}
 	if len(d.slab) < width {
 		d.slab = make([]Cell, max(width, 256))
@@ -39,7 +52,7 @@ func (d *RowDecoder) Decode(text string, at int) (next int, found bool, err erro
 		return row.next, false, err
 	}
 	n := len(row.cells)
-	d.Cells, d.slab = row.cells[:n:n], d.slab[min(n, len(d.slab)):]
+	*d.row, d.slab = Row{d.table.Names, row.cells[:n:n]}, d.slab[min(n, len(d.slab)):]
 	return row.next, true, nil
 }
 

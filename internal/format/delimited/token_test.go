@@ -82,7 +82,7 @@ func agreesWithStandardLibrary(t require.TestingT, text string) {
 	if strictErr == nil {
 		require.NoError(t, err)
 		require.Equal(t, want, got)
-	} else if want, _ = standard(true); err == nil && !strings.Contains(text, `" `) {
+	} else if want, _ := standard(true); err == nil && !strings.Contains(text, `" `) {
 		require.Equal(t, want, got, "quotes inside an unquoted cell")
 	}
 }

@@ -6,6 +6,8 @@ import (
 	"io"
 	"slices"
 	"sync"
+
+	"github.com/thence/thence/internal/mem"
 )
 
 // markEvery bounds what is read again when offsets are asked for out of order.
@@ -50,7 +52,7 @@ func (x *Index) Breaks(offset int64, open func(start, end int64) io.Reader) (int
 		if x.KeepCR {
 			at.breaks.n += int64(bytes.Count(buffer[:n], []byte{'\n'}))
 		} else {
-			at.breaks.add(view(buffer[:n]))
+			at.breaks.add(mem.StringOf(buffer[:n]))
 		}
 		at.offset += int64(n)
 		if at.offset == offset || at.offset-marked >= markEvery {

@@ -8,7 +8,8 @@ import (
 	"io"
 	"math/bits"
 	"strings"
-	"unsafe"
+
+	"github.com/thence/thence/internal/mem"
 )
 
 const (
@@ -70,9 +71,7 @@ func (w *Window) Breaks(offset int64) int64 {
 	return w.breaks.n
 }
 
-func (w *Window) block() string { return view(w.buffer) }
-
-func view(b []byte) string { return unsafe.String(unsafe.SliceData(b), len(b)) } //nolint:gosec // see Window
+func (w *Window) block() string { return mem.StringOf(w.buffer) }
 
 // fill drops all but the last keep bytes of the block, and reads more.
 func (w *Window) fill(keep int) (string, error) {
@@ -147,11 +146,11 @@ func CountBreaks(text string) int {
 
 // countCRLF looks at 32 places a step, where strings.Count would make a call for each line.
 func countCRLF(text string) (n int) {
-	b := unsafe.Slice(unsafe.StringData(text), len(text)) //nolint:gosec // only read
+	b := mem.BytesOf(text)
 	for ; len(b) > 32; b = b[32:] {
 		n += bits.OnesCount64(crlfAt(b[:9]) | crlfAt(b[8:17])>>1 | crlfAt(b[16:25])>>2 | crlfAt(b[24:33])>>3)
 	}
-	return n + strings.Count(view(b), "\r\n")
+	return n + strings.Count(mem.StringOf(b), "\r\n")
 }
 
 // crlfAt sets the high bit of each of the first eight of nine bytes at which a CRLF starts.

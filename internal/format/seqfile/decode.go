@@ -1,64 +1,62 @@
 package seqfile
 
 import (
+	"cmp"
 	"encoding/binary"
 	"errors"
 	"fmt"
 	"math"
-	"reflect"
+	"strings"
 	"unicode/utf8"
 
-	"github.com/thence/thence/internal/mem/slab"
+	"github.com/samber/lo"
+
+	"github.com/thence/thence/internal/mem"
+	"github.com/thence/thence/internal/schema"
 )
 
-// A Decoder turns a Writable's bytes into a value that does not refer to them.
+// A Decoder turns a Writable's bytes into a value, at an address, that does not refer to them.
 // It serves one goroutine.
-type Decoder[T any] func(data []byte) (T, error)
+type Decoder func(data []byte, to mem.Address) error
 
 // ErrMalformed reports bytes that the Writable cannot have written, as opposed
 // to a value that the Go type cannot hold.
 var ErrMalformed = errors.New("the file is damaged: the bytes are not those of its Writable")
 
-// NewDecoder returns a decoder of the Java class into T, or an error that says
-// which types the class can be read into.
-func NewDecoder[T any](class string) (Decoder[T], error) {
-	var decoder Decoder[T]
-	var fitting string
-	switch class {
-	case textClass:
-		decoder, fitting = bytesDecoder[T](textPayload), "string"
-	case bytesClass:
-		decoder, fitting = bytesDecoder[T](bytesPayload), "[]byte"
-	case byteClass:
-		decoder, fitting = integerDecoder[T](fixed(1)), "int8"
-	case shortClass:
-		decoder, fitting = integerDecoder[T](fixed(2)), "int16"
-	case intClass:
-		decoder, fitting = integerDecoder[T](fixed(4)), "int32"
-	case longClass:
-		decoder, fitting = integerDecoder[T](fixed(8)), "int64"
-	case vIntClass:
-		decoder, fitting = integerDecoder[T](variable), "int32"
-	case vLongClass:
-		decoder, fitting = integerDecoder[T](variable), "int64"
-	case booleanClass:
-		decoder, fitting = converted[T](fixed(1), func(n int64) bool { return n != 0 }), "bool"
-	case floatClass:
-		decoder, fitting = floatDecoder[T](), "float32"
-	case doubleClass:
-		decoder, fitting = converted[T](fixed(8), func(n int64) float64 { return math.Float64frombits(uint64(n)) }), "float64"
-	case nullClass:
-		fitting = "struct{}"
-		if t := reflect.TypeFor[T](); t.Kind() == reflect.Struct && t.NumField() == 0 {
-			decoder = converted[T](fixed(0), func(int64) struct{} { return struct{}{} })
-		}
-	default:
-		return nil, fmt.Errorf("%q has no Go type: only Text, BytesWritable, BooleanWritable, NullWritable and the number Writables do", class)
+// numberClasses gives each class's size in bytes, which is 0 for a varint, and the Go type that fits it.
+var numberClasses = map[string]struct {
+	size    int
+	fitting string
+}{
+	byteClass: {1, "int8"}, shortClass: {2, "int16"}, intClass: {4, "int32"}, longClass: {8, "int64"}, vIntClass: {0, "int32"}, vLongClass: {0, "int64"},
+	booleanClass: {1, "bool"}, floatClass: {4, "float32"}, doubleClass: {8, "float64"},
+}
+
+// CheckReadable refuses a type that no Writable can be read into.
+func CheckReadable(t *schema.Type) error {
+	_, err := NewEncoder(t)
+	return lo.Ternary(t.Reads == schema.Text, nil, err)
+}
+
+// NewDecoder returns a decoder of one of the header's Java classes into a type,
+// or an error that says which type the class can be read into.
+func (h Header) NewDecoder(class string, t *schema.Type) (Decoder, error) {
+	number, isNumber := numberClasses[class]
+	holdsBytes := t.Kind == schema.String || t.Kind == schema.Bytes
+	switch {
+	case class == textClass && (holdsBytes || t.Reads == schema.Text || t.Reads == schema.Time || t.Reads == schema.Decimal):
+		return bytesDecoder(t, textPayload, t.Reads != t.Kind && (t.Kind != schema.String || h.marked) || !holdsBytes), nil
+	case class == bytesClass && holdsBytes:
+		return bytesDecoder(t, bytesPayload, false), nil
+	case class == nullClass && isNull(t):
+		return func(data []byte, _ mem.Address) error { return lo.Ternary(len(data) == 0, nil, ErrMalformed) }, nil
+	case isNumber && numberSetter(class, t) != nil:
+		return numberDecoder(t, number.size, numberSetter(class, t)), nil
 	}
-	if decoder == nil {
-		return nil, fmt.Errorf("%s cannot be read into %v: use %s", class, reflect.TypeFor[T](), fitting)
+	if fitting := cmp.Or(number.fitting, map[string]string{textClass: "string", bytesClass: "[]byte", nullClass: "struct{}"}[class]); fitting != "" {
+		return nil, fmt.Errorf("%s cannot be read into %v: use %s", class, t.Go, fitting)
 	}
-	return decoder, nil
+	return nil, fmt.Errorf("%q has no Go type: only Text, BytesWritable, BooleanWritable, NullWritable and the number Writables do", class)
 }
 
 func textPayload(data []byte) ([]byte, bool) {
@@ -73,102 +71,64 @@ func bytesPayload(data []byte) ([]byte, bool) {
 	return data[4:], int64(binary.BigEndian.Uint32(data)) == int64(len(data)-4)
 }
 
-func bytesDecoder[T any](payload func([]byte) ([]byte, bool)) Decoder[T] {
-	t := reflect.TypeFor[T]()
-	isString := t.Kind() == reflect.String
-	if !isString && (t.Kind() != reflect.Slice || t.Elem().Kind() != reflect.Uint8) {
-		return nil
-	}
-	var copies slab.Slab
-	return func(data []byte) (none T, _ error) {
+// bytesDecoder takes the bytes as they are, unless they are to be parsed as the type's text.
+func bytesDecoder(t *schema.Type, payload func([]byte) ([]byte, bool), parsed bool) Decoder {
+	parser := schema.Parser{Notation: schema.Plain}
+	return func(data []byte, to mem.Address) error {
 		data, ok := payload(data)
 		switch {
 		case !ok:
-			return none, ErrMalformed
-		case !isString:
-			return as[T](copies.Bytes(data)), nil
+			return ErrMalformed
+		case t.Kind == schema.Bytes && !parsed:
+			*mem.At[[]byte](to) = parser.Copies.Bytes(data)
 		case !utf8.Valid(data):
-			return none, fmt.Errorf("%.40q is not UTF-8: read it into a []byte", data)
+			return fmt.Errorf("%.40q is not UTF-8: read it into a []byte", data)
+		case !parsed:
+			*mem.At[string](to) = parser.Copies.String(data)
+		default:
+			if err := parser.Parse(t, to, mem.StringOf(data)); err != nil {
+				return fmt.Errorf("%.40q %w", data, err)
+			}
 		}
-		return as[T](copies.String(data)), nil
-	}
-}
-
-// A numberFormat reads a number that takes up all of data.
-type numberFormat func(data []byte) (n int64, ok bool)
-
-func fixed(size int) numberFormat {
-	return func(data []byte) (n int64, ok bool) {
-		for _, b := range data {
-			n = n<<8 | int64(b)
-		}
-		unused := 64 - 8*size
-		return n << unused >> unused, len(data) == size
-	}
-}
-
-func variable(data []byte) (int64, bool) {
-	n, size := varint(data)
-	return n, size > 0 && size == len(data)
-}
-
-// converted returns nil unless T is of the same kind as U.
-func converted[T, U any](read numberFormat, convert func(int64) U) Decoder[T] {
-	if reflect.TypeFor[T]().Kind() != reflect.TypeFor[U]().Kind() {
 		return nil
 	}
-	return func(data []byte) (none T, _ error) {
-		n, ok := read(data)
-		if !ok {
-			return none, ErrMalformed
+}
+
+// numberSetter returns what stores a class's bits and reports whether they fit, or nil if none could.
+func numberSetter(class string, t *schema.Type) func(to mem.Address, n int64) bool {
+	switch {
+	case class == booleanClass && t.Kind == schema.Bool:
+		return func(to mem.Address, n int64) bool { *mem.At[bool](to) = n != 0; return true }
+	case class == floatClass && t.Kind == schema.Float:
+		return func(to mem.Address, n int64) bool {
+			t.SetFloat(to, float64(math.Float32frombits(uint32(n))))
+			return true
 		}
-		return as[T](convert(n)), nil
-	}
-}
-
-func floatDecoder[T any]() Decoder[T] {
-	single := func(n int64) float32 { return math.Float32frombits(uint32(n)) }
-	if reflect.TypeFor[T]().Kind() == reflect.Float64 {
-		return converted[T](fixed(4), func(n int64) float64 { return float64(single(n)) })
-	}
-	return converted[T](fixed(4), single)
-}
-
-func integerDecoder[T any](read numberFormat) Decoder[T] {
-	switch reflect.TypeFor[T]().Kind() {
-	case reflect.Int:
-		return narrowed[T, int](read)
-	case reflect.Int8:
-		return narrowed[T, int8](read)
-	case reflect.Int16:
-		return narrowed[T, int16](read)
-	case reflect.Int32:
-		return narrowed[T, int32](read)
-	case reflect.Int64:
-		return narrowed[T, int64](read)
-	case reflect.Uint:
-		return narrowed[T, uint](read)
-	case reflect.Uint8:
-		return narrowed[T, uint8](read)
-	case reflect.Uint16:
-		return narrowed[T, uint16](read)
-	case reflect.Uint32:
-		return narrowed[T, uint32](read)
-	case reflect.Uint64:
-		return narrowed[T, uint64](read)
+	case class == doubleClass && t.Kind == schema.Float && t.Size == 8:
+		return func(to mem.Address, n int64) bool { *mem.At[int64](to) = n; return true }
+	case strings.HasPrefix(numberClasses[class].fitting, "int") && isInteger(t):
+		return func(to mem.Address, n int64) bool { return t.SetInteger(to, n, false) }
 	}
 	return nil
 }
 
-func narrowed[T any, N integer](read numberFormat) Decoder[T] {
-	return func(data []byte) (none T, _ error) {
-		n, ok := read(data)
-		if !ok {
-			return none, ErrMalformed
+func numberDecoder(t *schema.Type, size int, set func(mem.Address, int64) bool) Decoder {
+	return func(data []byte, to mem.Address) error {
+		n, length := int64(0), size
+		if size == 0 {
+			n, length = varint(data)
+		} else {
+			for _, b := range data {
+				n = n<<8 | int64(b)
+			}
+			n = n << (64 - 8*size) >> (64 - 8*size)
 		}
-		if narrow := N(n); int64(narrow) == n && (narrow < 0) == (n < 0) {
-			return as[T](narrow), nil
+		if length == 0 || length != len(data) {
+			return ErrMalformed
 		}
-		return none, fmt.Errorf("%d does not fit %v", n, reflect.TypeFor[T]())
+		if !set(to, n) {
+			return fmt.Errorf("%d does not fit %v", n, t.Go)
+		}
+		return nil
 	}
 }

@@ -6,6 +6,11 @@ import (
 	"math"
 	"reflect"
 	"unicode/utf8"
+
+	"github.com/samber/lo"
+
+	"github.com/thence/thence/internal/mem"
+	"github.com/thence/thence/internal/schema"
 )
 
 // The Writables that have a Go type.
@@ -27,80 +32,74 @@ const (
 )
 
 // An Encoder serialises a Go type as a Writable. Goroutines may share it.
-type Encoder[T any] struct {
+type Encoder struct {
 	// Class is the Writable's Java name.
 	Class string
-	// Append appends a value's bytes.
-	Append func(dst []byte, value T) ([]byte, error)
+	// Append appends the bytes of the value at an address.
+	Append func(dst []byte, from mem.Address) ([]byte, error)
+	// marked is set if the file needs [schema.TextMark].
+	marked bool
 }
 
-// NewEncoder returns T's encoder, or an error if T has no Writable.
-func NewEncoder[T any]() (Encoder[T], error) {
-	switch t := reflect.TypeFor[T](); t.Kind() {
-	case reflect.String:
-		return Encoder[T]{textClass, encodeText[T]}, nil
-	case reflect.Slice:
-		if t.Elem().Kind() == reflect.Uint8 {
-			return Encoder[T]{bytesClass, encodeBytes[T]}, nil
-		}
-	case reflect.Struct:
-		if t.NumField() == 0 {
-			return Encoder[T]{nullClass, func(dst []byte, _ T) ([]byte, error) { return dst, nil }}, nil
-		}
-	case reflect.Bool:
-		return fixedEncoder[T, uint8](booleanClass, 1), nil
-	case reflect.Int8:
-		return fixedEncoder[T, int8](byteClass, 1), nil
-	case reflect.Uint8:
-		return fixedEncoder[T, uint8](shortClass, 2), nil
-	case reflect.Int16:
-		return fixedEncoder[T, int16](shortClass, 2), nil
-	case reflect.Uint16:
-		return fixedEncoder[T, uint16](intClass, 4), nil
-	case reflect.Int32:
-		return fixedEncoder[T, int32](intClass, 4), nil
-	case reflect.Uint32:
-		return fixedEncoder[T, uint32](longClass, 8), nil
-	case reflect.Int:
-		return fixedEncoder[T, int](longClass, 8), nil
-	case reflect.Int64:
-		return fixedEncoder[T, int64](longClass, 8), nil
-	case reflect.Uint:
-		return fixedEncoder[T, uint](longClass, 8), nil
-	case reflect.Uint64:
-		return fixedEncoder[T, uint64](longClass, 8), nil
-	case reflect.Float32:
-		return fixedEncoder[T, int32](floatClass, 4), nil
-	case reflect.Float64:
-		return fixedEncoder[T, int64](doubleClass, 8), nil
+// integerClasses are by their size in bytes.
+var integerClasses = map[int]string{1: byteClass, 2: shortClass, 4: intClass, 8: longClass}
+
+// NewEncoder returns a type's encoder, or an error if it has no Writable.
+func NewEncoder(t *schema.Type) (Encoder, error) {
+	switch size := int(t.Size); {
+	case t.Writes == schema.String || t.Writes == schema.Text || t.Writes == schema.Time || t.Writes == schema.Decimal:
+		return Encoder{textClass, textEncoder(t), t.Kind == schema.String && t.Writes == schema.Text}, nil
+	case t.Kind == schema.Bytes:
+		return Encoder{Class: bytesClass, Append: encodeBytes}, nil
+	case isNull(t):
+		return Encoder{Class: nullClass, Append: func(dst []byte, _ mem.Address) ([]byte, error) { return dst, nil }}, nil
+	case t.Kind == schema.Bool:
+		return fixedEncoder(t, booleanClass, 1), nil
+	case t.Kind == schema.Float:
+		return fixedEncoder(t, lo.Ternary(size == 4, floatClass, doubleClass), size), nil
+	case isInteger(t):
+		// An unsigned integer needs the next size up, and an int is a long on every processor.
+		size = min(lo.Ternary(t.Kind == schema.Uint || t.Go.Kind() == reflect.Int, 2*size, size), 8)
+		return fixedEncoder(t, integerClasses[size], size), nil
 	}
-	return Encoder[T]{}, fmt.Errorf("the type %v has no Writable: use a string, []byte, bool, integer or float, or struct{} for NullWritable", reflect.TypeFor[T]())
+	return Encoder{}, fmt.Errorf("the type %v has no Writable: use a string, []byte, bool, integer, float or type with a text form, or struct{} for NullWritable", t.Go)
 }
 
-type integer interface {
-	int | int8 | int16 | int32 | int64 | uint | uint8 | uint16 | uint32 | uint64
+func isNull(t *schema.Type) bool { return t.Kind == schema.Struct && t.Go.NumField() == 0 }
+
+func isInteger(t *schema.Type) bool {
+	return t.Kind == schema.Int || t.Kind == schema.Uint || t.Kind == schema.Duration
 }
 
-// fixedEncoder writes the bits of T, taken as an N, as size big-endian bytes.
-func fixedEncoder[T any, N integer](class string, size int) Encoder[T] {
-	return Encoder[T]{class, func(dst []byte, value T) ([]byte, error) {
-		n := as[N](value)
-		if n > 0 && uint64(n) > math.MaxInt64 {
-			return nil, fmt.Errorf("%d does not fit a LongWritable", uint64(n))
+// fixedEncoder writes a value's bits as size big-endian bytes.
+func fixedEncoder(t *schema.Type, class string, size int) Encoder {
+	return Encoder{Class: class, Append: func(dst []byte, from mem.Address) ([]byte, error) {
+		bits := from.Unsigned(t.Size)
+		if t.Kind == schema.Int {
+			bits = uint64(from.Signed(t.Size))
+		} else if t.Kind == schema.Uint && bits > math.MaxInt64 {
+			return nil, fmt.Errorf("%d does not fit a LongWritable", bits)
 		}
-		return binary.BigEndian.AppendUint64(dst, uint64(n)<<(64-8*size))[:len(dst)+size], nil
+		return binary.BigEndian.AppendUint64(dst, bits<<(64-8*size))[:len(dst)+size], nil
 	}}
 }
 
-func encodeText[T any](dst []byte, value T) ([]byte, error) {
-	text := as[string](value)
-	if !utf8.ValidString(text) {
-		return nil, fmt.Errorf("%.40q is not UTF-8, as Text must be: write it as a []byte", text)
+func textEncoder(t *schema.Type) func([]byte, mem.Address) ([]byte, error) {
+	return func(dst []byte, from mem.Address) (_ []byte, err error) {
+		var text []byte
+		if t.Writes == schema.String {
+			text = mem.BytesOf(*mem.At[string](from))
+		} else {
+			text, err = schema.Plain.Append(nil, t, from)
+		}
+		if !utf8.Valid(text) {
+			return nil, fmt.Errorf("%.40q is not UTF-8, as Text must be: write it as a []byte", text)
+		}
+		return appendText(dst, mem.StringOf(text)), err
 	}
-	return appendText(dst, text), nil
 }
 
-func encodeBytes[T any](dst []byte, value T) ([]byte, error) {
-	data := as[[]byte](value)
+func encodeBytes(dst []byte, from mem.Address) ([]byte, error) {
+	data := *mem.At[[]byte](from)
 	return append(binary.BigEndian.AppendUint32(dst, uint32(len(data))), data...), nil
 }

@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"reflect"
 	"strconv"
 	"strings"
 	"testing"
@@ -15,6 +16,9 @@ import (
 	"github.com/samber/lo"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/thence/thence/internal/mem"
+	"github.com/thence/thence/internal/schema"
 )
 
 // sequenceSamples holds files that Hadoop wrote, and the program that had it do so.
@@ -25,11 +29,24 @@ type pair[K, V any] struct {
 	Value V
 }
 
+func encoderOf[T any]() (Encoder, error) {
+	return NewEncoder(schema.Of(reflect.TypeFor[T](), schema.SequenceFile))
+}
+
+func decoderOf[T any](class string) (func([]byte) (T, error), error) {
+	decode, err := Header{}.NewDecoder(class, schema.Of(reflect.TypeFor[T](), schema.SequenceFile))
+	value := new(T)
+	return func(data []byte) (T, error) {
+		err := decode(data, mem.AddressOf(value))
+		return *value, err
+	}, err
+}
+
 func decodeFile[K, V any](path string) (pairs []pair[K, V], _ error) {
 	data := lo.Must(os.ReadFile(path))
 	header := lo.Must(ReadHeader(bytes.NewReader(data)))
-	keys, keyErr := NewDecoder[K](header.KeyClass)
-	values, valueErr := NewDecoder[V](header.ValueClass)
+	keys, keyErr := decoderOf[K](header.KeyClass)
+	values, valueErr := decoderOf[V](header.ValueClass)
 	records, err := readSplit(data, 20_000)
 	if err := cmp.Or(keyErr, valueErr, err); err != nil {
 		return nil, err
@@ -54,15 +71,15 @@ func readSequence[K, V any](t *testing.T, path string) []pair[K, V] {
 
 func writeSequence[K, V any](t *testing.T, pairs ...pair[K, V]) (path string, _ error) {
 	t.Helper()
-	keys, keyErr := NewEncoder[K]()
-	values, valueErr := NewEncoder[V]()
+	keys, keyErr := encoderOf[K]()
+	values, valueErr := encoderOf[V]()
 	if err := cmp.Or(keyErr, valueErr); err != nil {
 		return "", err
 	}
 	var file bytes.Buffer
-	w := NewWriter(&file, keys.Class, values.Class)
+	w := NewWriter(&file, keys, values)
 	for _, p := range pairs {
-		record, err := AppendRecord(nil, keys, p.Key, values, p.Value)
+		record, err := AppendRecord(nil, keys, mem.AddressOf(&p.Key), values, mem.AddressOf(&p.Value))
 		if err != nil {
 			return "", err
 		}

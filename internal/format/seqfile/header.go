@@ -10,6 +10,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
+
+	"github.com/thence/thence/internal/schema"
 )
 
 const (
@@ -32,6 +34,7 @@ type Header struct {
 
 	codec  string // empty if nothing is compressed
 	blocks bool
+	marked bool   // with schema.TextMark
 	sync   []byte // syncEscape and the file's marker
 }
 
@@ -61,7 +64,7 @@ func readHeader(in *source) (Header, error) {
 	if compressed {
 		header.codec = fields.text()
 	}
-	fields.skipMetadata()
+	header.marked = fields.metadata()
 	header.sync = append([]byte(syncEscape), fields.take(markerSize)...)
 	header.Size = in.offset
 	switch {
@@ -105,22 +108,27 @@ func (f *headerFields) flag() bool {
 	return f.err == nil && data[0] == 1
 }
 
-func (f *headerFields) skipMetadata() {
+// metadata passes the pairs, and reports whether one has the mark.
+func (f *headerFields) metadata() (marked bool) {
 	count := f.take(4)
 	if f.err != nil {
-		return
+		return false
 	}
 	for pairs := binary.BigEndian.Uint32(count); pairs > 0 && f.err == nil; pairs-- {
-		f.text()
+		marked = f.text() == schema.TextMark || marked
 		f.text()
 	}
+	return marked
 }
 
 // appendHeader appends the header of a plain file, up to its marker.
-func appendHeader(dst []byte, keyClass, valueClass string) []byte {
+func appendHeader(dst []byte, keys, values Encoder) []byte {
 	dst = append(append(dst, magic...), version)
-	dst = appendText(appendText(dst, keyClass), valueClass)
-	dst = append(dst, 0, 0)                      // neither values nor blocks are compressed
+	dst = appendText(appendText(dst, keys.Class), values.Class)
+	dst = append(dst, 0, 0) // neither values nor blocks are compressed
+	if keys.marked || values.marked {
+		return appendText(appendText(binary.BigEndian.AppendUint32(dst, 1), schema.TextMark), "true")
+	}
 	return binary.BigEndian.AppendUint32(dst, 0) // no metadata
 }
 

@@ -21,6 +21,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/thence/thence/internal/format/compress"
+	"github.com/thence/thence/internal/mem"
 )
 
 const testLimit = 2 << 20
@@ -132,7 +133,7 @@ func TestDamagedSyncIsAnErrorAtEverySplitSize(t *testing.T) {
 func TestMarkerInsideARecordNeverYieldsFalseRecords(t *testing.T) {
 	marker := "0123456789abcdef"
 	inner := syncEscape + marker + "\x00\x00\x00\x02\x00\x00\x00\x01kv"
-	data := slices.Concat(appendHeader(nil, "K", "V"), []byte(marker), frame("", inner))
+	data := slices.Concat(appendHeader(nil, Encoder{Class: "K"}, Encoder{Class: "V"}), []byte(marker), frame("", inner))
 	for size := 1; size <= len(data); size++ {
 		if records, err := readSplit(data, size); err != nil {
 			require.ErrorContains(t, err, "own sync marker")
@@ -186,7 +187,7 @@ func TestFalseLengthsAndBombsTakeLittleMemory(t *testing.T) {
 func write(t testing.TB, blocks ...[]byte) []byte {
 	t.Helper()
 	var file bytes.Buffer
-	w := NewWriter(&file, textClass, bytesClass)
+	w := NewWriter(&file, Encoder{Class: textClass}, Encoder{Class: bytesClass})
 	for _, block := range blocks {
 		require.NoError(t, lo.T2(w.Write(block)).B)
 	}
@@ -204,7 +205,7 @@ func TestWrittenBytesDependOnTheRecordsAlone(t *testing.T) {
 
 	// A file within a file has syncs of its own, which must not pass for the outer one's.
 	assert.Equal(t, [][2]string{{"inner", string(data)}}, lo.Must(readSplit(write(t, frame("inner", string(data))), 30_000)))
-	_, err := NewWriter(io.Discard, textClass, bytesClass).Write(slices.Concat(frames[0], frame("inner", string(data))))
+	_, err := NewWriter(io.Discard, Encoder{Class: textClass}, Encoder{Class: bytesClass}).Write(slices.Concat(frames[0], frame("inner", string(data))))
 	assert.ErrorContains(t, err, "sync marker")
 }
 
@@ -219,12 +220,12 @@ func TestVarintsRoundTrip(t *testing.T) {
 }
 
 func TestRecordsTakeNoAllocation(t *testing.T) {
-	keys, values := lo.Must(NewEncoder[string]()), lo.Must(NewEncoder[int64]())
-	block := make([]byte, 0, 1<<20)
-	assert.Zero(t, testing.AllocsPerRun(2000, func() { block, _ = AppendRecord(block, keys, "word", values, 7) }))
+	keys, values := lo.Must(encoderOf[string]()), lo.Must(encoderOf[int64]())
+	block, word, seven := make([]byte, 0, 1<<20), mem.AddressOf(new("word")), mem.AddressOf(new(int64(7)))
+	assert.Zero(t, testing.AllocsPerRun(2000, func() { block, _ = AppendRecord(block, keys, word, values, seven) }))
 
 	r := lo.Must(NewReader(bytes.NewReader(write(t, block)), math.MaxInt64, testLimit))
-	key, value := lo.Must(NewDecoder[string](textClass)), lo.Must(NewDecoder[int64](longClass))
+	key, value := lo.Must(decoderOf[string](textClass)), lo.Must(decoderOf[int64](longClass))
 	var total int64
 	assert.Zero(t, testing.AllocsPerRun(2000, func() {
 		record, _ := r.Next()
@@ -249,7 +250,7 @@ func FuzzReader(f *testing.F) {
 		}
 		for _, record := range whole {
 			for _, class := range []string{textClass, bytesClass} {
-				if value, err := lo.Must(NewDecoder[[]byte](class))([]byte(record[1])); !errors.Is(err, ErrMalformed) {
+				if value, err := lo.Must(decoderOf[[]byte](class))([]byte(record[1])); !errors.Is(err, ErrMalformed) {
 					require.True(t, strings.HasSuffix(record[1], string(value)))
 				}
 			}
@@ -268,13 +269,13 @@ func TestBzip2StopsAtTheLimit(t *testing.T) {
 }
 
 func BenchmarkRead(b *testing.B) {
-	keys, values := lo.Must(NewEncoder[string]()), lo.Must(NewEncoder[int64]())
+	keys, values := lo.Must(encoderOf[string]()), lo.Must(encoderOf[int64]())
 	var block []byte
 	for i := range int64(200_000) {
-		block = lo.Must(AppendRecord(block, keys, fmt.Sprint("word", i), values, i))
+		block = lo.Must(AppendRecord(block, keys, mem.AddressOf(new(fmt.Sprint("word", i))), values, mem.AddressOf(&i)))
 	}
 	data := write(b, block)
-	key, value := lo.Must(NewDecoder[string](textClass)), lo.Must(NewDecoder[int64](longClass))
+	key, value := lo.Must(decoderOf[string](textClass)), lo.Must(decoderOf[int64](longClass))
 	b.SetBytes(int64(len(data)))
 	for b.Loop() {
 		r := lo.Must(NewReader(bytes.NewReader(data), math.MaxInt64, testLimit))

@@ -9,13 +9,15 @@ import (
 	"fmt"
 	"io"
 	"math"
+
+	"github.com/thence/thence/internal/mem"
 )
 
 // syncInterval is Hadoop's distance between syncs.
 const syncInterval = 100 << 10
 
 // AppendRecord appends a framed record, as a [Writer] takes them.
-func AppendRecord[K, V any](dst []byte, keys Encoder[K], key K, values Encoder[V], value V) ([]byte, error) {
+func AppendRecord(dst []byte, keys Encoder, key mem.Address, values Encoder, value mem.Address) ([]byte, error) {
 	start := len(dst)
 	dst, err := keys.Append(binary.BigEndian.AppendUint64(dst, 0), key)
 	if err != nil {
@@ -47,9 +49,9 @@ type Writer struct {
 	sinceSync int
 }
 
-// NewWriter returns a writer of records of the given Java classes.
-func NewWriter(out io.Writer, keyClass, valueClass string) *Writer {
-	return &Writer{out: bufio.NewWriter(out), header: appendHeader(nil, keyClass, valueClass)}
+// NewWriter returns a writer of records from the given encoders.
+func NewWriter(out io.Writer, keys, values Encoder) *Writer {
+	return &Writer{out: bufio.NewWriter(out), header: appendHeader(nil, keys, values)}
 }
 
 // Write writes whole records that [AppendRecord] has framed.

@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"errors"
 	"slices"
+
+	"github.com/thence/thence/internal/mem"
 )
 
 // checked handles a type that marshals itself and holds private pointers. Its
@@ -20,7 +22,7 @@ const (
 	markMarshalled = 1
 )
 
-func (p checked) encode(e *encoder, dst []byte, a Address, d depth) ([]byte, error) {
+func (p checked) encode(e *encoder, dst []byte, a mem.Address, d depth) ([]byte, error) {
 	// A type inside itself is checked once, from the outside.
 	if slices.Contains(e.checking, p.own.typ) {
 		return p.fields.encode(e, append(dst, markFields), a, d)
@@ -36,9 +38,9 @@ func (p checked) encode(e *encoder, dst []byte, a Address, d depth) ([]byte, err
 	return out, err
 }
 
-func (p checked) survivesMarshalling(e *encoder, a Address, fields []byte, d depth) bool {
-	b, err := e.marshal(p.own.write, a)
-	restored := allocate(p.own.typ)
+func (p checked) survivesMarshalling(e *encoder, a mem.Address, fields []byte, d depth) bool {
+	b, err := e.marshal(p.own.Coder, a)
+	restored := mem.New(p.own.typ)
 	if err != nil || p.own.readGuarded(restored, bytes.Clone(b)) != nil {
 		return false
 	}
@@ -46,7 +48,7 @@ func (p checked) survivesMarshalling(e *encoder, a Address, fields []byte, d dep
 	return err == nil && bytes.Equal(fields, again)
 }
 
-func (p checked) decode(d *decoder, src []byte, a Address, nesting int) ([]byte, error) {
+func (p checked) decode(d *decoder, src []byte, a mem.Address, nesting int) ([]byte, error) {
 	switch {
 	case d.startsWith(src, markFields):
 		return p.fields.decode(d, src[1:], a, nesting)

@@ -6,6 +6,8 @@ package codec
 import (
 	"errors"
 	"reflect"
+
+	"github.com/thence/thence/internal/mem"
 )
 
 // ErrSeparator is writable.ErrSeparator.
@@ -52,7 +54,7 @@ func newCoder(t reflect.Type, r role) (*Coder, error) {
 }
 
 // Append adds the encoding of the value at a to dst. On an error it returns dst as it was.
-func (c *Coder) Append(dst []byte, a Address) ([]byte, error) {
+func (c *Coder) Append(dst []byte, a mem.Address) ([]byte, error) {
 	switch {
 	case c.keyScalar != notScalar:
 		return appendKeyScalar(dst, c.keyScalar, a), nil
@@ -67,7 +69,7 @@ func (c *Coder) Append(dst []byte, a Address) ([]byte, error) {
 }
 
 // Decode reads from the front of src into the zero value at a, and returns how many bytes it took.
-func (c *Coder) Decode(src []byte, a Address) (n int, err error) {
+func (c *Coder) Decode(src []byte, a mem.Address) (n int, err error) {
 	switch {
 	case c.keyScalar != notScalar:
 		n = c.decoder.keyScalar(src, c.keyScalar, a)

@@ -6,6 +6,8 @@ import (
 	"sync"
 
 	"github.com/samber/lo"
+
+	"github.com/thence/thence/internal/schema"
 )
 
 // role is what a type is used as.
@@ -110,11 +112,11 @@ func (c *compiler) kindOps(t reflect.Type, offset uintptr, path string) []op {
 func (c *compiler) wholePart(t reflect.Type) (whole part, reason string) {
 	own := ownCoder(t, c.role)
 	switch standard := standardPart(t, c.role); {
-	case own.complete():
+	case own.Complete():
 		return own, ""
-	case own.write != nil || own.read != nil:
+	case own.Append != nil || own.Decode != nil:
 		return nil, "has only one of the methods of writable." + lo.Ternary(c.role == asKey, "KeyCoder", "ValueCoder")
-	case c.role == asKey && (ownCoder(t, asValue).complete() || standard == nil && orderIsHidden(t)):
+	case c.role == asKey && (ownCoder(t, asValue).Complete() || standard == nil && orderIsHidden(t)):
 		return nil, "encodes itself, and its order is not known; make it a writable.KeyCoder, or use a plainer key"
 	case standard != nil:
 		return standard, ""
@@ -133,7 +135,7 @@ func (c *compiler) wholePart(t reflect.Type) (whole part, reason string) {
 func (c *compiler) fieldOps(t reflect.Type, offset uintptr, path string) (ops []op) {
 	for f := range t.Fields() {
 		fieldPath := path + "." + f.Name
-		if c.role == asKey && isDescending(f) && f.Type.Size() > 0 {
+		if c.role == asKey && schema.IsDescending(f) && f.Type.Size() > 0 {
 			ops = append(ops, op{offset: offset + f.Offset, part: descending{c.program(f.Type, fieldPath)}})
 		} else {
 			ops = append(ops, c.ops(f.Type, offset+f.Offset, fieldPath)...)

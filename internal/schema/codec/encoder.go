@@ -5,6 +5,9 @@ import (
 	"fmt"
 	"math/bits"
 	"reflect"
+
+	"github.com/thence/thence/internal/mem"
+	"github.com/thence/thence/internal/schema"
 )
 
 // maxNesting bounds recursion through pointers, slices and maps, well short of
@@ -39,7 +42,7 @@ const unwatchedLevels = 4
 // descend takes one step along a reference. It finds cycles as Brent does: the
 // target of every step that is a power of two is marked, and the steps below
 // it are compared with that mark.
-func (e *encoder) descend(d depth, t reflect.Type, a Address, length int) (depth, error) {
+func (e *encoder) descend(d depth, t reflect.Type, a mem.Address, length int) (depth, error) {
 	d.nesting++
 	if d.nesting > maxNesting {
 		return d, fmt.Errorf("writable: a value of type %v is nested more than %d deep", t, maxNesting)
@@ -49,7 +52,7 @@ func (e *encoder) descend(d depth, t reflect.Type, a Address, length int) (depth
 	if level < 0 {
 		return d, nil
 	}
-	here := visit{t, a.identity(), length}
+	here := visit{t, a.Identity(), length}
 	if d.steps&(d.steps-1) == 0 {
 		e.marks = append(e.marks[:level], here)
 	} else if e.marks[level] == here {
@@ -58,13 +61,10 @@ func (e *encoder) descend(d depth, t reflect.Type, a Address, length int) (depth
 	return d, nil
 }
 
-// appendMethod is a type's own way to write the value at an address.
-type appendMethod func(a Address, dst []byte) ([]byte, error)
-
-// marshal calls method on a spare buffer, so that it cannot touch earlier
+// marshal calls a type's own method on a spare buffer, so that it cannot touch earlier
 // output. The result is good until the next call.
-func (e *encoder) marshal(method appendMethod, a Address) ([]byte, error) {
-	out, err := method(a, e.buffer[:0])
+func (e *encoder) marshal(coder schema.Coder, a mem.Address) ([]byte, error) {
+	out, err := coder.Append(a, e.buffer[:0])
 	if len(out) > cap(e.buffer) {
 		// out is not kept, as it may be the value's own memory.
 		e.buffer = make([]byte, 0, 2*len(out))

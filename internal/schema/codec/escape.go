@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"math/bits"
 
+	"github.com/thence/thence/internal/mem"
 	"github.com/thence/thence/internal/mem/shorttext"
 )
 
@@ -44,7 +45,7 @@ func hasByteBelow(b []byte, limit byte) bool {
 }
 
 func appendEscaped(dst, b []byte) []byte {
-	if start, n := shorttext.Start(stringOf(b)), len(dst); start != nil && cap(dst)-n >= 16 {
+	if start, n := shorttext.Start(mem.StringOf(b)), len(dst); start != nil && cap(dst)-n >= 16 {
 		first, second := shorttext.Words(start, len(b))
 		mask := &shorttext.Masks[len(b)&shorttext.Longest]
 		if bytesBelow(first|^mask[0], escape+1)|bytesBelow(second|^mask[1], escape+1) == 0 {

@@ -7,6 +7,8 @@ import (
 	"reflect"
 	"slices"
 	"time"
+
+	"github.com/thence/thence/internal/schema"
 )
 
 // refusal is the error for a type that cannot play a role. path leads from the
@@ -68,14 +70,13 @@ func holdsPrivatePointer(t reflect.Type) bool {
 // fields or elements do not give its order and equality, as with big.Rat, a
 // decimal or net.IP. Numbers, strings and arrays order as they do in Go.
 func orderIsHidden(t reflect.Type) bool {
-	if t.Kind() != reflect.Struct && t.Kind() != reflect.Slice || t == reflect.TypeFor[netip.AddrPort]() {
+	if t.Kind() != reflect.Struct && t.Kind() != reflect.Slice || t == reflect.TypeFor[netip.AddrPort]() || schema.IsDecimal(t) {
 		return false
 	}
 	if _, ok := standardMarshalling(t); !ok {
 		return false
 	}
-	comparesItself := slices.ContainsFunc([]lookup{findCompare, findCmp, findLess, findEqual}, func(find lookup) bool { return find.declaredBy(t) })
-	return comparesItself || holds(t, func(t reflect.Type, private bool) bool {
+	return schema.ComparesItself(t) || holds(t, func(t reflect.Type, private bool) bool {
 		return private && (t.Kind() == reflect.Pointer || t.Kind() == reflect.Slice)
 	})
 }
@@ -98,7 +99,7 @@ func holds(root reflect.Type, match func(t reflect.Type, private bool) bool) boo
 		if match(t, private) {
 			return true
 		}
-		if _, marshals := standardMarshalling(t); t != root && (marshals || ownCoder(t, asValue).complete()) {
+		if _, marshals := standardMarshalling(t); t != root && (marshals || ownCoder(t, asValue).Complete()) {
 			return false
 		}
 		switch t.Kind() {
@@ -116,6 +117,3 @@ func holds(root reflect.Type, match func(t reflect.Type, private bool) bool) boo
 	}
 	return walk(root, false)
 }
-
-// isDescending recognises the field of a Desc, also in a type declared from one.
-func isDescending(f reflect.StructField) bool { return f.Tag.Get("writable") == "descending" }

@@ -5,6 +5,8 @@ import (
 	"encoding/binary"
 	"reflect"
 	"slices"
+
+	"github.com/thence/thence/internal/mem"
 )
 
 // valueMap is 0 for nil, or the length plus one and the entries in the order
@@ -14,12 +16,12 @@ type valueMap struct {
 	key, elem *program
 }
 
-func (p valueMap) encode(e *encoder, dst []byte, a Address, d depth) ([]byte, error) {
-	m := a.reflected(p.typ)
+func (p valueMap) encode(e *encoder, dst []byte, a mem.Address, d depth) ([]byte, error) {
+	m := a.Value(p.typ)
 	if m.IsNil() {
 		return append(dst, 0), nil
 	}
-	d, err := e.descend(d, p.typ, *at[Address](a), 1)
+	d, err := e.descend(d, p.typ, *mem.At[mem.Address](a), 1)
 	if err != nil {
 		return nil, err
 	}
@@ -41,7 +43,7 @@ func (p valueMap) encode(e *encoder, dst []byte, a Address, d depth) ([]byte, er
 	return s.sort(dst), nil
 }
 
-func (p valueMap) decode(d *decoder, src []byte, a Address, nesting int) ([]byte, error) {
+func (p valueMap) decode(d *decoder, src []byte, a mem.Address, nesting int) ([]byte, error) {
 	length, src, err := d.length(src, p.key.minBytes+p.elem.minBytes)
 	if err != nil || length < 0 {
 		return src, err
@@ -50,9 +52,9 @@ func (p valueMap) decode(d *decoder, src []byte, a Address, nesting int) ([]byte
 		return nil, errDamaged
 	}
 	m := reflect.MakeMapWithSize(p.typ, length)
-	a.reflected(p.typ).Set(m)
-	keyAt, elemAt := allocate(p.key.typ), allocate(p.elem.typ)
-	key, elem := keyAt.reflected(p.key.typ), elemAt.reflected(p.elem.typ)
+	a.Value(p.typ).Set(m)
+	keyAt, elemAt := mem.New(p.key.typ), mem.New(p.elem.typ)
+	key, elem := keyAt.Value(p.key.typ), elemAt.Value(p.elem.typ)
 	for range length {
 		key.SetZero()
 		elem.SetZero()
@@ -77,7 +79,7 @@ type mapSorter struct {
 	typ           reflect.Type
 	iter          reflect.MapIter
 	key, elem     reflect.Value
-	keyAt, elemAt Address
+	keyAt, elemAt mem.Address
 	entries       []entry
 	sorted        []byte
 }
@@ -93,8 +95,8 @@ func (e *encoder) borrowSorter(m reflect.Value) *mapSorter {
 	if free := e.sorters[t]; len(free) > 0 {
 		s, e.sorters[t] = free[len(free)-1], free[:len(free)-1]
 	} else {
-		s = &mapSorter{typ: t, keyAt: allocate(t.Key()), elemAt: allocate(t.Elem())}
-		s.key, s.elem = s.keyAt.reflected(t.Key()), s.elemAt.reflected(t.Elem())
+		s = &mapSorter{typ: t, keyAt: mem.New(t.Key()), elemAt: mem.New(t.Elem())}
+		s.key, s.elem = s.keyAt.Value(t.Key()), s.elemAt.Value(t.Elem())
 	}
 	s.iter.Reset(m)
 	s.entries = s.entries[:0]

@@ -1,6 +1,10 @@
 package codec
 
-import "reflect"
+import (
+	"reflect"
+
+	"github.com/thence/thence/internal/mem"
+)
 
 // A program encodes and decodes one type. Nested structs are flattened into
 // one list of ops, each of which handles the field at its offset and takes at
@@ -24,9 +28,9 @@ type op struct {
 
 // A part handles a field that is neither a scalar nor a pointer.
 type part interface {
-	encode(e *encoder, dst []byte, a Address, d depth) ([]byte, error)
+	encode(e *encoder, dst []byte, a mem.Address, d depth) ([]byte, error)
 	// decode fills the zero value at a, and returns the rest of src.
-	decode(d *decoder, src []byte, a Address, nesting int) ([]byte, error)
+	decode(d *decoder, src []byte, a mem.Address, nesting int) ([]byte, error)
 }
 
 // Marks for a pointer and for each element of a slice key. Absent sorts first.
@@ -38,12 +42,12 @@ const (
 // encode follows a pointer in the last op by looping, so that a linked list
 // takes no stack. The whole loop counts as one level of nesting, since a part
 // may recurse from inside it.
-func (p *program) encode(e *encoder, dst []byte, a Address, d depth) ([]byte, error) {
+func (p *program) encode(e *encoder, dst []byte, a mem.Address, d depth) ([]byte, error) {
 	var err error
 	outer := d.nesting
 	for i := 0; i < len(p.ops); i++ {
 		o := &p.ops[i]
-		field := a.plus(o.offset)
+		field := a.Plus(o.offset)
 		switch {
 		case o.scalar != notScalar && p.role == asKey:
 			dst = appendKeyScalar(dst, o.scalar, field)
@@ -51,14 +55,14 @@ func (p *program) encode(e *encoder, dst []byte, a Address, d depth) ([]byte, er
 			dst = appendValueScalar(dst, o.scalar, field)
 		case o.part != nil:
 			dst, err = o.part.encode(e, dst, field, d)
-		case at[Address](field).isNil():
+		case mem.At[mem.Address](field).IsNil():
 			dst = append(dst, markAbsent)
 		case i == len(p.ops)-1:
 			dst = append(dst, markPresent)
-			p, a, i = o.pointee, *at[Address](field), -1
+			p, a, i = o.pointee, *mem.At[mem.Address](field), -1
 			d, err = e.descend(depth{d.steps, outer}, p.typ, a, 1)
 		default:
-			dst, err = o.pointee.encodeElements(e, append(dst, markPresent), *at[Address](field), 1, d)
+			dst, err = o.pointee.encodeElements(e, append(dst, markPresent), *mem.At[mem.Address](field), 1, d)
 		}
 		if err != nil {
 			return nil, err
@@ -68,19 +72,19 @@ func (p *program) encode(e *encoder, dst []byte, a Address, d depth) ([]byte, er
 }
 
 // encodeElements encodes the n values that a pointer or a slice refers to.
-func (p *program) encodeElements(e *encoder, dst []byte, first Address, n int, d depth) ([]byte, error) {
+func (p *program) encodeElements(e *encoder, dst []byte, first mem.Address, n int, d depth) ([]byte, error) {
 	if len(p.ops) == 0 {
 		return dst, nil
 	}
 	d, err := e.descend(d, p.typ, first, n)
 	size := p.typ.Size()
 	for i := 0; i < n && err == nil; i++ {
-		dst, err = p.encode(e, dst, first.index(i, size), d)
+		dst, err = p.encode(e, dst, first.Index(i, size), d)
 	}
 	return dst, err
 }
 
-func (p *program) decode(d *decoder, src []byte, a Address, nesting int) ([]byte, error) {
+func (p *program) decode(d *decoder, src []byte, a mem.Address, nesting int) ([]byte, error) {
 	if nesting > maxNesting && len(p.ops) > 0 {
 		return nil, errDamaged
 	}
@@ -88,7 +92,7 @@ func (p *program) decode(d *decoder, src []byte, a Address, nesting int) ([]byte
 	outer := nesting
 	for i := 0; i < len(p.ops); i++ {
 		o := &p.ops[i]
-		field := a.plus(o.offset)
+		field := a.Plus(o.offset)
 		switch {
 		case o.scalar != notScalar:
 			var n int
@@ -108,8 +112,8 @@ func (p *program) decode(d *decoder, src []byte, a Address, nesting int) ([]byte
 		case !d.startsWith(src, markPresent) || !d.claim(1, o.pointee.minBytes):
 			return nil, errDamaged
 		default:
-			target := allocate(o.pointee.typ)
-			*at[Address](field) = target
+			target := mem.New(o.pointee.typ)
+			*mem.At[mem.Address](field) = target
 			if i == len(p.ops)-1 {
 				p, a, i, src, nesting = o.pointee, target, -1, src[1:], outer+1
 			} else {

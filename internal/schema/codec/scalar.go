@@ -1,6 +1,10 @@
 package codec
 
-import "reflect"
+import (
+	"reflect"
+
+	"github.com/thence/thence/internal/mem"
+)
 
 // scalar is the layout of a field that is handled without a part.
 type scalar uint8
@@ -43,58 +47,58 @@ func scalarOf(t reflect.Type) scalar {
 	}
 }
 
-func loadInt(kind scalar, a Address) int64 {
+func loadInt(kind scalar, a mem.Address) int64 {
 	switch kind {
 	case scalarInt64:
-		return *at[int64](a)
+		return *mem.At[int64](a)
 	case scalarInt32:
-		return int64(*at[int32](a))
+		return int64(*mem.At[int32](a))
 	case scalarInt16:
-		return int64(*at[int16](a))
+		return int64(*mem.At[int16](a))
 	default:
-		return int64(*at[int8](a))
+		return int64(*mem.At[int8](a))
 	}
 }
 
-func loadUint(kind scalar, a Address) uint64 {
+func loadUint(kind scalar, a mem.Address) uint64 {
 	switch kind {
 	case scalarUint64:
-		return *at[uint64](a)
+		return *mem.At[uint64](a)
 	case scalarUint32:
-		return uint64(*at[uint32](a))
+		return uint64(*mem.At[uint32](a))
 	case scalarUint16:
-		return uint64(*at[uint16](a))
+		return uint64(*mem.At[uint16](a))
 	default:
-		return uint64(*at[uint8](a))
+		return uint64(*mem.At[uint8](a))
 	}
 }
 
 // storeInt reports whether v fits.
-func storeInt(kind scalar, a Address, v int64) bool {
+func storeInt(kind scalar, a mem.Address, v int64) bool {
 	switch kind {
 	case scalarInt64:
-		*at[int64](a) = v
+		*mem.At[int64](a) = v
 		return true
 	case scalarInt32:
-		*at[int32](a) = int32(v)
+		*mem.At[int32](a) = int32(v)
 		return int64(int32(v)) == v
 	default:
-		*at[int16](a) = int16(v)
+		*mem.At[int16](a) = int16(v)
 		return int64(int16(v)) == v
 	}
 }
 
 // storeUint reports whether v fits.
-func storeUint(kind scalar, a Address, v uint64) bool {
+func storeUint(kind scalar, a mem.Address, v uint64) bool {
 	switch kind {
 	case scalarUint64:
-		*at[uint64](a) = v
+		*mem.At[uint64](a) = v
 		return true
 	case scalarUint32:
-		*at[uint32](a) = uint32(v)
+		*mem.At[uint32](a) = uint32(v)
 		return v>>32 == 0
 	default:
-		*at[uint16](a) = uint16(v)
+		*mem.At[uint16](a) = uint16(v)
 		return v>>16 == 0
 	}
 }

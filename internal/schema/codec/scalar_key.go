@@ -4,45 +4,47 @@ import (
 	"encoding/binary"
 	"math"
 	"math/bits"
+
+	"github.com/thence/thence/internal/mem"
 )
 
-func appendKeyScalar(dst []byte, kind scalar, a Address) []byte {
+func appendKeyScalar(dst []byte, kind scalar, a mem.Address) []byte {
 	switch kind {
 	case scalarString:
-		return appendEscaped(dst, bytesOf(*at[string](a)))
+		return appendEscaped(dst, mem.BytesOf(*mem.At[string](a)))
 	case scalarBytes:
-		return appendEscaped(dst, *at[[]byte](a))
+		return appendEscaped(dst, *mem.At[[]byte](a))
 	case scalarInt16, scalarInt32, scalarInt64:
 		return appendOrderedInt(dst, loadInt(kind, a))
 	case scalarUint16, scalarUint32, scalarUint64:
 		return appendMagnitude(dst, loadUint(kind, a), 0)
 	case scalarFloat64:
-		f := *at[float64](a)
+		f := *mem.At[float64](a)
 		return binary.BigEndian.AppendUint64(dst, orderFloat(f, math.Float64bits(f)))
 	case scalarFloat32:
-		f := *at[float32](a)
+		f := *mem.At[float32](a)
 		return binary.BigEndian.AppendUint32(dst, uint32(orderFloat(float64(f), uint64(math.Float32bits(f))<<32)>>32))
 	case scalarInt8:
-		return append(dst, *at[byte](a)^0x80)
+		return append(dst, *mem.At[byte](a)^0x80)
 	default:
-		return append(dst, *at[byte](a))
+		return append(dst, *mem.At[byte](a))
 	}
 }
 
 // keyScalar decodes into a and returns the bytes taken, or 0 for damaged input.
-func (d *decoder) keyScalar(src []byte, kind scalar, a Address) int {
+func (d *decoder) keyScalar(src []byte, kind scalar, a mem.Address) int {
 	if len(src) == 0 {
 		return 0
 	}
 	switch kind {
 	case scalarString:
 		b, n := d.unescape(src)
-		*at[string](a) = stringOf(b)
+		*mem.At[string](a) = mem.StringOf(b)
 		return n
 	case scalarBytes:
 		b, n := d.unescape(src)
 		if len(b) > 0 {
-			*at[[]byte](a) = b
+			*mem.At[[]byte](a) = b
 		}
 		return n
 	case scalarInt16, scalarInt32, scalarInt64:
@@ -55,20 +57,20 @@ func (d *decoder) keyScalar(src []byte, kind scalar, a Address) int {
 		}
 	case scalarFloat64:
 		if len(src) >= 8 {
-			*at[uint64](a) = unorderFloat(binary.BigEndian.Uint64(src) ^ d.invertWord())
+			*mem.At[uint64](a) = unorderFloat(binary.BigEndian.Uint64(src) ^ d.invertWord())
 			return 8
 		}
 	case scalarFloat32:
 		if len(src) >= 4 {
-			*at[uint32](a) = uint32(unorderFloat(uint64(binary.BigEndian.Uint32(src))<<32^d.invertWord()) >> 32)
+			*mem.At[uint32](a) = uint32(unorderFloat(uint64(binary.BigEndian.Uint32(src))<<32^d.invertWord()) >> 32)
 			return 4
 		}
 	case scalarInt8:
-		*at[byte](a) = src[0] ^ d.invert ^ 0x80
+		*mem.At[byte](a) = src[0] ^ d.invert ^ 0x80
 		return 1
 	default:
 		if b := src[0] ^ d.invert; kind != scalarBool || b <= 1 {
-			*at[byte](a) = b
+			*mem.At[byte](a) = b
 			return 1
 		}
 	}

@@ -1,15 +1,19 @@
 package codec
 
-import "encoding/binary"
+import (
+	"encoding/binary"
+
+	"github.com/thence/thence/internal/mem"
+)
 
 // Integers are varints, floats are their bits, and a string is its length and
 // its bytes. What can be nil has its length plus one, and 0 for nil.
-func appendValueScalar(dst []byte, kind scalar, a Address) []byte {
+func appendValueScalar(dst []byte, kind scalar, a mem.Address) []byte {
 	switch kind {
 	case scalarString:
-		return appendSized(dst, bytesOf(*at[string](a)))
+		return appendSized(dst, mem.BytesOf(*mem.At[string](a)))
 	case scalarBytes:
-		b := *at[[]byte](a)
+		b := *mem.At[[]byte](a)
 		if b == nil {
 			return append(dst, 0)
 		}
@@ -19,20 +23,20 @@ func appendValueScalar(dst []byte, kind scalar, a Address) []byte {
 	case scalarUint16, scalarUint32, scalarUint64:
 		return binary.AppendUvarint(dst, loadUint(kind, a))
 	case scalarFloat64:
-		return binary.LittleEndian.AppendUint64(dst, *at[uint64](a))
+		return binary.LittleEndian.AppendUint64(dst, *mem.At[uint64](a))
 	case scalarFloat32:
-		return binary.LittleEndian.AppendUint32(dst, *at[uint32](a))
+		return binary.LittleEndian.AppendUint32(dst, *mem.At[uint32](a))
 	default:
-		return append(dst, *at[byte](a))
+		return append(dst, *mem.At[byte](a))
 	}
 }
 
 // valueScalar decodes into a and returns the bytes taken, or 0 for damaged input.
-func (d *decoder) valueScalar(src []byte, kind scalar, a Address) int {
+func (d *decoder) valueScalar(src []byte, kind scalar, a mem.Address) int {
 	switch kind {
 	case scalarString:
 		b, n := readSized(src)
-		*at[string](a) = stringOf(d.clone(b))
+		*mem.At[string](a) = mem.StringOf(d.clone(b))
 		return n
 	case scalarBytes:
 		length, n := binary.Uvarint(src)
@@ -40,7 +44,7 @@ func (d *decoder) valueScalar(src []byte, kind scalar, a Address) int {
 			return n
 		}
 		if n > 0 && length-1 <= uint64(len(src)-n) {
-			*at[[]byte](a) = d.clone(src[n:][:length-1])
+			*mem.At[[]byte](a) = d.clone(src[n:][:length-1])
 			return n + int(length-1)
 		}
 	case scalarInt16, scalarInt32, scalarInt64:
@@ -53,17 +57,17 @@ func (d *decoder) valueScalar(src []byte, kind scalar, a Address) int {
 		}
 	case scalarFloat64:
 		if len(src) >= 8 {
-			*at[uint64](a) = binary.LittleEndian.Uint64(src)
+			*mem.At[uint64](a) = binary.LittleEndian.Uint64(src)
 			return 8
 		}
 	case scalarFloat32:
 		if len(src) >= 4 {
-			*at[uint32](a) = binary.LittleEndian.Uint32(src)
+			*mem.At[uint32](a) = binary.LittleEndian.Uint32(src)
 			return 4
 		}
 	default:
 		if len(src) > 0 && (kind != scalarBool || src[0] <= 1) {
-			*at[byte](a) = src[0]
+			*mem.At[byte](a) = src[0]
 			return 1
 		}
 	}

@@ -4,12 +4,14 @@ import (
 	"encoding/binary"
 	"math"
 	"reflect"
+
+	"github.com/thence/thence/internal/mem"
 )
 
 // descending inverts a key's bytes, which reverses the order of a prefix-free encoding.
 type descending struct{ inner *program }
 
-func (p descending) encode(e *encoder, dst []byte, a Address, d depth) ([]byte, error) {
+func (p descending) encode(e *encoder, dst []byte, a mem.Address, d depth) ([]byte, error) {
 	out, err := p.inner.encode(e, dst, a, d)
 	if err == nil {
 		invertBytes(out[len(dst):])
@@ -17,7 +19,7 @@ func (p descending) encode(e *encoder, dst []byte, a Address, d depth) ([]byte, 
 	return out, err
 }
 
-func (p descending) decode(d *decoder, src []byte, a Address, nesting int) ([]byte, error) {
+func (p descending) decode(d *decoder, src []byte, a mem.Address, nesting int) ([]byte, error) {
 	d.invert = ^d.invert
 	rest, err := p.inner.decode(d, src, a, nesting)
 	d.invert = ^d.invert
@@ -27,12 +29,12 @@ func (p descending) decode(d *decoder, src []byte, a Address, nesting int) ([]by
 // byteArray is that many bytes, as they are.
 type byteArray int
 
-func (p byteArray) encode(_ *encoder, dst []byte, a Address, _ depth) ([]byte, error) {
-	return append(dst, a.bytes(int(p))...), nil
+func (p byteArray) encode(_ *encoder, dst []byte, a mem.Address, _ depth) ([]byte, error) {
+	return append(dst, a.Bytes(int(p))...), nil
 }
 
-func (p byteArray) decode(d *decoder, src []byte, a Address, _ int) ([]byte, error) {
-	return d.read(a.bytes(int(p)), src)
+func (p byteArray) decode(d *decoder, src []byte, a mem.Address, _ int) ([]byte, error) {
+	return d.read(a.Bytes(int(p)), src)
 }
 
 // array is its elements, one after another.
@@ -41,18 +43,18 @@ type array struct {
 	length int
 }
 
-func (p array) encode(e *encoder, dst []byte, a Address, d depth) (_ []byte, err error) {
+func (p array) encode(e *encoder, dst []byte, a mem.Address, d depth) (_ []byte, err error) {
 	size := p.elem.typ.Size()
 	for i := 0; i < p.length && err == nil; i++ {
-		dst, err = p.elem.encode(e, dst, a.index(i, size), d)
+		dst, err = p.elem.encode(e, dst, a.Index(i, size), d)
 	}
 	return dst, err
 }
 
-func (p array) decode(d *decoder, src []byte, a Address, nesting int) (_ []byte, err error) {
+func (p array) decode(d *decoder, src []byte, a mem.Address, nesting int) (_ []byte, err error) {
 	size := p.elem.typ.Size()
 	for i := 0; i < p.length && err == nil; i++ {
-		src, err = p.elem.decode(d, src, a.index(i, size), nesting)
+		src, err = p.elem.decode(d, src, a.Index(i, size), nesting)
 	}
 	return src, err
 }
@@ -63,28 +65,28 @@ type valueSlice struct {
 	elem *program
 }
 
-func (p valueSlice) encode(e *encoder, dst []byte, a Address, d depth) ([]byte, error) {
-	s := at[sliceHeader](a)
-	if s.data.isNil() {
+func (p valueSlice) encode(e *encoder, dst []byte, a mem.Address, d depth) ([]byte, error) {
+	s := mem.At[mem.Slice](a)
+	if s.Data.IsNil() {
 		return append(dst, 0), nil
 	}
-	dst = binary.AppendUvarint(dst, uint64(s.len)+1)
-	return p.elem.encodeElements(e, dst, s.data, s.len, d)
+	dst = binary.AppendUvarint(dst, uint64(s.Len)+1)
+	return p.elem.encodeElements(e, dst, s.Data, s.Len, d)
 }
 
-func (p valueSlice) decode(d *decoder, src []byte, a Address, nesting int) ([]byte, error) {
+func (p valueSlice) decode(d *decoder, src []byte, a mem.Address, nesting int) ([]byte, error) {
 	length, src, err := d.length(src, p.elem.minBytes)
 	if err != nil || length < 0 {
 		return src, err
 	}
-	s := at[sliceHeader](a)
+	s := mem.At[mem.Slice](a)
 	if length == 0 || p.elem.typ.Size() == 0 {
-		*s = sliceHeader{nowhere, length, length}
+		*s = mem.Slice{mem.Nowhere, length, length}
 		return src, nil
 	}
-	a.reflected(p.typ).Grow(length)
-	s.len, s.cap = length, length
-	return array{p.elem, length}.decode(d, src, s.data, nesting+1)
+	a.Value(p.typ).Grow(length)
+	s.Len, s.Cap = length, length
+	return array{p.elem, length}.decode(d, src, s.Data, nesting+1)
 }
 
 // length reads the length of a slice or a map, which is -1 for nil.
@@ -103,32 +105,32 @@ type keySlice struct {
 	elem *program
 }
 
-func (p keySlice) encode(e *encoder, dst []byte, a Address, d depth) ([]byte, error) {
-	s := at[sliceHeader](a)
-	d, err := e.descend(d, p.elem.typ, s.data, s.len)
+func (p keySlice) encode(e *encoder, dst []byte, a mem.Address, d depth) ([]byte, error) {
+	s := mem.At[mem.Slice](a)
+	d, err := e.descend(d, p.elem.typ, s.Data, s.Len)
 	size := p.elem.typ.Size()
-	for i := 0; i < s.len && err == nil; i++ {
-		dst, err = p.elem.encode(e, append(dst, markPresent), s.data.index(i, size), d)
+	for i := 0; i < s.Len && err == nil; i++ {
+		dst, err = p.elem.encode(e, append(dst, markPresent), s.Data.Index(i, size), d)
 	}
 	return append(dst, markAbsent), err
 }
 
-func (p keySlice) decode(d *decoder, src []byte, a Address, nesting int) (_ []byte, err error) {
-	s := at[sliceHeader](a)
+func (p keySlice) decode(d *decoder, src []byte, a mem.Address, nesting int) (_ []byte, err error) {
+	s := mem.At[mem.Slice](a)
 	size := p.elem.typ.Size()
 	for !d.startsWith(src, markAbsent) {
 		if !d.startsWith(src, markPresent) || !d.claim(1, p.elem.minBytes) {
 			return nil, errDamaged
 		}
-		if s.len == s.cap {
-			a.reflected(p.typ).Grow(max(2, s.len))
+		if s.Len == s.Cap {
+			a.Value(p.typ).Grow(max(2, s.Len))
 		}
-		s.len++
-		src, err = p.elem.decode(d, src[1:], s.data.index(s.len-1, size), nesting+1)
+		s.Len++
+		src, err = p.elem.decode(d, src[1:], s.Data.Index(s.Len-1, size), nesting+1)
 		if err != nil {
 			return nil, err
 		}
 	}
-	s.cap = s.len
+	s.Cap = s.Len
 	return src[1:], nil
 }

@@ -8,6 +8,9 @@ import (
 	"time"
 
 	"github.com/samber/lo"
+
+	"github.com/thence/thence/internal/mem"
+	"github.com/thence/thence/internal/schema"
 )
 
 // Standard types whose fields do not give their order.
@@ -17,17 +20,14 @@ var (
 	ipType     = reflect.TypeFor[netip.Addr]()
 )
 
-// definedAs reports whether t is the struct type base, or is declared as `type t base`.
-func definedAs(t, base reflect.Type) bool { return t.Kind() == reflect.Struct && t.ConvertibleTo(base) }
-
 // standardPart returns nil unless t is one of the standard types above.
 func standardPart(t reflect.Type, r role) part {
 	switch {
-	case definedAs(t, timeType):
+	case schema.DefinedAs(t, timeType):
 		return lo.Ternary[part](r == asKey, timeKey{}, timeValue{})
-	case definedAs(t, bigIntType):
+	case schema.DefinedAs(t, bigIntType):
 		return bigInt{}
-	case definedAs(t, ipType):
+	case schema.DefinedAs(t, ipType):
 		return ipAddress{}
 	default:
 		return nil
@@ -38,8 +38,8 @@ func standardPart(t reflect.Type, r role) part {
 // magnitude, inverted for a negative number.
 type bigInt struct{}
 
-func (bigInt) encode(_ *encoder, dst []byte, a Address, _ depth) ([]byte, error) {
-	x := at[big.Int](a)
+func (bigInt) encode(_ *encoder, dst []byte, a mem.Address, _ depth) ([]byte, error) {
+	x := mem.At[big.Int](a)
 	length := (x.BitLen() + 7) / 8
 	dst = slices.Grow(appendOrderedInt(dst, int64(x.Sign()*length)), length)
 	magnitude := x.FillBytes(dst[len(dst):][:length])
@@ -49,7 +49,7 @@ func (bigInt) encode(_ *encoder, dst []byte, a Address, _ depth) ([]byte, error)
 	return dst[:len(dst)+length], nil
 }
 
-func (bigInt) decode(d *decoder, src []byte, a Address, _ int) ([]byte, error) {
+func (bigInt) decode(d *decoder, src []byte, a mem.Address, _ int) ([]byte, error) {
 	signed, n := d.orderedInt(src)
 	length := uint64(max(signed, -signed))
 	if n == 0 || length > uint64(len(src)) {
@@ -60,7 +60,7 @@ func (bigInt) decode(d *decoder, src []byte, a Address, _ int) ([]byte, error) {
 	if signed < 0 {
 		invertBytes(magnitude)
 	}
-	if x := at[big.Int](a).SetBytes(magnitude); signed < 0 {
+	if x := mem.At[big.Int](a).SetBytes(magnitude); signed < 0 {
 		x.Neg(x)
 	}
 	return rest, err
@@ -70,30 +70,30 @@ func (bigInt) decode(d *decoder, src []byte, a Address, _ int) ([]byte, error) {
 // the order of netip.Addr.Compare.
 type ipAddress struct{}
 
-func (ipAddress) encode(_ *encoder, dst []byte, a Address, _ depth) ([]byte, error) {
-	ip := at[netip.Addr](a)
+func (ipAddress) encode(_ *encoder, dst []byte, a mem.Address, _ depth) ([]byte, error) {
+	ip := mem.At[netip.Addr](a)
 	b := ip.As16()
 	dst = append(append(dst, byte(ip.BitLen())), b[16-ip.BitLen()/8:]...)
 	if ip.Is6() {
-		dst = appendEscaped(dst, bytesOf(ip.Zone()))
+		dst = appendEscaped(dst, mem.BytesOf(ip.Zone()))
 	}
 	return dst, nil
 }
 
-func (ipAddress) decode(d *decoder, src []byte, a Address, _ int) ([]byte, error) {
+func (ipAddress) decode(d *decoder, src []byte, a mem.Address, _ int) ([]byte, error) {
 	switch {
 	case d.startsWith(src, 0):
 		return src[1:], nil
 	case d.startsWith(src, 32):
 		var b [4]byte
 		rest, err := d.read(b[:], src[1:])
-		*at[netip.Addr](a) = netip.AddrFrom4(b)
+		*mem.At[netip.Addr](a) = netip.AddrFrom4(b)
 		return rest, err
 	case d.startsWith(src, 128):
 		var b [16]byte
 		rest, err := d.read(b[:], src[1:])
 		if zone, n := d.unescape(rest); err == nil && n > 0 {
-			*at[netip.Addr](a) = netip.AddrFrom16(b).WithZone(stringOf(zone))
+			*mem.At[netip.Addr](a) = netip.AddrFrom16(b).WithZone(mem.StringOf(zone))
 			return rest[n:], nil
 		}
 	}

@@ -1,57 +1,71 @@
 package codec
 
 import (
+	"cmp"
 	"encoding/json/jsontext"
+	"fmt"
 	"reflect"
+	"slices"
 	"strconv"
 	"unicode/utf8"
 
 	"github.com/samber/lo"
+
+	"github.com/thence/thence/internal/mem"
+	"github.com/thence/thence/internal/schema"
 )
 
-// nested returns the writer of t in JSON's notation, which holds no tab or line break.
-func (c *textCompiler) nested(t reflect.Type, path string) textWriter {
-	if pending, ok := c.nestedWriters[t]; ok {
-		return func(e *encoder, dst []byte, a Address, d depth) ([]byte, error) { return (*pending)(e, dst, a, d) }
-	}
-	if c.refuses(t, path) {
-		return nil
-	}
-	var write textWriter
-	c.nestedWriters[t] = &write
-	write = c.nestedPresent(t, path)
-	if absent := absentMethod(t); absent != nil {
-		write = nullIf(absent, write)
-	}
-	if t.Kind() == reflect.Pointer || t.Kind() == reflect.Slice || t.Kind() == reflect.Map {
-		write = nullIf(func(a Address) bool { return at[Address](a).isNil() }, write)
-	}
-	return write
+// textWriter appends the text of the value at a.
+type textWriter func(e *encoder, dst []byte, a mem.Address, d depth) ([]byte, error)
+
+// A textCompiler builds the writers of one root type. It keeps the first refusal in err.
+type textCompiler struct {
+	root    reflect.Type
+	writers map[*schema.Type]*textWriter
+	err     error
 }
 
-func nullIf(missing func(Address) bool, write textWriter) textWriter {
-	return func(e *encoder, dst []byte, a Address, d depth) ([]byte, error) {
-		if missing(a) {
+// nested returns the writer of t in JSON's notation, which holds no tab or line break.
+func (c *textCompiler) nested(t *schema.Type, path string) textWriter {
+	write := c.writers[t]
+	if write == nil {
+		write = new(textWriter)
+		c.writers[t] = write
+		*write = c.nestedPresent(t, path)
+	}
+	return func(e *encoder, dst []byte, a mem.Address, d depth) ([]byte, error) {
+		if t.IsNull(a) {
 			return append(dst, "null"...), nil
 		}
-		return write(e, dst, a, d)
+		return (*write)(e, dst, a, d)
 	}
 }
 
-func (c *textCompiler) nestedPresent(t reflect.Type, path string) textWriter {
-	switch leaf, quoted := leafWriter(t); {
-	case quoted:
-		return func(e *encoder, dst []byte, a Address, d depth) ([]byte, error) {
-			out, err := leaf(e, dst, a, d)
-			return e.quoteFrom(out, len(dst)), err
+func (c *textCompiler) nestedPresent(t *schema.Type, path string) textWriter {
+	if t.Err != nil {
+		c.err = cmp.Or(c.err, fmt.Errorf("the field %v%s: %w", c.root, path, t.Err))
+		return nil
+	}
+	switch reason := notData(t.Go); {
+	case t.Writes.IsScalar():
+		bare := slices.Contains([]schema.Kind{schema.Bool, schema.Int, schema.Uint, schema.Float, schema.Duration, schema.Decimal}, t.Writes)
+		return func(e *encoder, dst []byte, a mem.Address, _ depth) ([]byte, error) {
+			out, err := schema.Plain.Append(dst, t, a)
+			if bare || err != nil {
+				return out, err
+			}
+			return e.quoteFrom(out, len(dst)), nil
 		}
-	case leaf != nil:
-		return leaf
-	case t.Kind() == reflect.Struct:
+	case reason != "":
+		c.err = cmp.Or(c.err, refusal(c.root, asText, path, t.Go, reason))
+		return nil
+	case t.Kind == schema.Maybe:
+		return c.nested(t.Elem, path)
+	case t.Kind == schema.Struct:
 		return c.nestedStruct(t, path)
-	case t.Kind() == reflect.Map:
+	case t.Kind == schema.Map:
 		return c.nestedMap(t, path)
-	case t.Kind() == reflect.Pointer:
+	case t.Kind == schema.Pointer:
 		return c.nestedPointer(t, path)
 	default:
 		return c.nestedList(t, path)
@@ -63,57 +77,55 @@ func (c *textCompiler) nestedPresent(t reflect.Type, path string) textWriter {
 func (e *encoder) quoteFrom(out []byte, start int) []byte {
 	e.buffer = append(e.buffer[:0], out[start:]...)
 	if !utf8.Valid(e.buffer) {
-		return strconv.AppendQuote(out[:start], stringOf(e.buffer))
+		return strconv.AppendQuote(out[:start], mem.StringOf(e.buffer))
 	}
 	out, _ = jsontext.AppendQuote(out[:start], e.buffer) // fails only on invalid UTF-8
 	return out
 }
 
-func (c *textCompiler) nestedPointer(t reflect.Type, path string) textWriter {
-	write := c.nested(t.Elem(), path)
-	return func(e *encoder, dst []byte, a Address, d depth) ([]byte, error) {
-		d, err := e.descend(d, t, *at[Address](a), 1)
+func (c *textCompiler) nestedPointer(t *schema.Type, path string) textWriter {
+	write := c.nested(t.Elem, path)
+	return func(e *encoder, dst []byte, a mem.Address, d depth) ([]byte, error) {
+		d, err := e.descend(d, t.Go, *mem.At[mem.Address](a), 1)
 		if err != nil {
 			return nil, err
 		}
-		return write(e, dst, *at[Address](a), d)
+		return write(e, dst, *mem.At[mem.Address](a), d)
 	}
 }
 
-func (c *textCompiler) nestedList(t reflect.Type, path string) textWriter {
-	write, size := c.nested(t.Elem(), path+"[]"), t.Elem().Size()
-	return func(e *encoder, dst []byte, a Address, d depth) (_ []byte, err error) {
+func (c *textCompiler) nestedList(t *schema.Type, path string) textWriter {
+	write, size := c.nested(t.Elem, path+"[]"), t.Elem.Size
+	return func(e *encoder, dst []byte, a mem.Address, d depth) (_ []byte, err error) {
 		var length int
-		if t.Kind() == reflect.Array {
-			length = t.Len()
+		if t.Kind == schema.Array {
+			length = t.Go.Len()
 		} else {
-			a, length = at[sliceHeader](a).data, at[sliceHeader](a).len
-			d, err = e.descend(d, t, a, length)
+			a, length = mem.At[mem.Slice](a).Data, mem.At[mem.Slice](a).Len
+			d, err = e.descend(d, t.Go, a, length)
 		}
 		dst = append(dst, '[')
 		for i := 0; i < length && err == nil; i++ {
 			if i > 0 {
 				dst = append(dst, ',')
 			}
-			dst, err = write(e, dst, a.index(i, size), d)
+			dst, err = write(e, dst, a.Index(i, size), d)
 		}
 		return append(dst, ']'), err
 	}
 }
 
-func (c *textCompiler) nestedStruct(t reflect.Type, path string) textWriter {
-	fields, transparent := textFields(t)
-	members := lo.Map(fields, func(f reflect.StructField, i int) column {
-		label := lo.Ternary(i > 0, `,"`, `"`) + f.Name + `":`
-		return column{name: label, offset: f.Offset, write: c.nested(f.Type, path+"."+f.Name)}
-	})
-	return func(e *encoder, dst []byte, a Address, d depth) (_ []byte, err error) {
-		if transparent {
-			return members[0].write(e, dst, a.plus(members[0].offset), d)
+func (c *textCompiler) nestedStruct(t *schema.Type, path string) textWriter {
+	writers := lo.Map(t.Fields, func(f schema.Field, _ int) textWriter { return c.nested(f.Type, path+"."+f.Path) })
+	return func(e *encoder, dst []byte, a mem.Address, d depth) (_ []byte, err error) {
+		if t.WrapsOneField() {
+			return writers[0](e, dst, a.Plus(t.Fields[0].Offset), d)
 		}
 		dst = append(dst, '{')
-		for i := 0; i < len(members) && err == nil; i++ {
-			dst, err = members[i].write(e, append(dst, members[i].name...), a.plus(members[i].offset), d)
+		for i := 0; i < len(writers) && err == nil; i++ {
+			f := &t.Fields[i]
+			dst = append(append(append(dst, lo.Ternary(i > 0, `,"`, `"`)...), f.Name...), `":`...)
+			dst, err = writers[i](e, dst, a.Plus(f.Offset), d)
 		}
 		return append(dst, '}'), err
 	}
@@ -121,15 +133,15 @@ func (c *textCompiler) nestedStruct(t reflect.Type, path string) textWriter {
 
 // nestedMap writes entries in key order, or in the order of their text where
 // the keys have none. Each is sorted behind its key's encoding, which is then dropped.
-func (c *textCompiler) nestedMap(t reflect.Type, path string) textWriter {
-	writeKey, writeElem := c.nested(t.Key(), path+"[key]"), c.nested(t.Elem(), path+"[]")
-	order := compile(t.Key(), asKey)
-	return func(e *encoder, dst []byte, a Address, d depth) ([]byte, error) {
-		d, err := e.descend(d, t, *at[Address](a), 1)
+func (c *textCompiler) nestedMap(t *schema.Type, path string) textWriter {
+	writeKey, writeElem := c.nested(t.Key, path+"[key]"), c.nested(t.Elem, path+"[]")
+	order := compile(t.Key.Go, asKey)
+	return func(e *encoder, dst []byte, a mem.Address, d depth) ([]byte, error) {
+		d, err := e.descend(d, t.Go, *mem.At[mem.Address](a), 1)
 		if err != nil {
 			return nil, err
 		}
-		s := e.borrowSorter(a.reflected(t))
+		s := e.borrowSorter(a.Value(t.Go))
 		defer e.returnSorter(s)
 		dst = append(dst, '{')
 		for s.next() {

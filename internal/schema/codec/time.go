@@ -4,23 +4,25 @@ import (
 	"encoding/binary"
 	"sync"
 	"time"
+
+	"github.com/thence/thence/internal/mem"
 )
 
 // timeKey is the seconds and nanoseconds since 1970.
 type timeKey struct{}
 
-func (timeKey) encode(_ *encoder, dst []byte, a Address, _ depth) ([]byte, error) {
-	t := at[time.Time](a)
+func (timeKey) encode(_ *encoder, dst []byte, a mem.Address, _ depth) ([]byte, error) {
+	t := mem.At[time.Time](a)
 	return appendOrderedInt(appendOrderedInt(dst, t.Unix()), int64(t.Nanosecond())), nil
 }
 
-func (timeKey) decode(d *decoder, src []byte, a Address, _ int) ([]byte, error) {
+func (timeKey) decode(d *decoder, src []byte, a mem.Address, _ int) ([]byte, error) {
 	seconds, n := d.orderedInt(src)
 	nanos, m := d.orderedInt(src[n:])
 	if n == 0 || m == 0 || nanos < 0 || nanos >= int64(time.Second) {
 		return nil, errDamaged
 	}
-	*at[time.Time](a) = time.Unix(seconds, nanos).UTC()
+	*mem.At[time.Time](a) = time.Unix(seconds, nanos).UTC()
 	return src[n+m:], nil
 }
 
@@ -29,8 +31,8 @@ func (timeKey) decode(d *decoder, src []byte, a Address, _ int) ([]byte, error) 
 // of the location if that has rules.
 type timeValue struct{}
 
-func (timeValue) encode(_ *encoder, dst []byte, a Address, _ depth) ([]byte, error) {
-	t := at[time.Time](a)
+func (timeValue) encode(_ *encoder, dst []byte, a mem.Address, _ depth) ([]byte, error) {
+	t := mem.At[time.Time](a)
 	dst = binary.AppendVarint(dst, t.Unix())
 	nanos := uint64(t.Nanosecond()) << 1
 	if t.Location() == time.UTC {
@@ -38,7 +40,7 @@ func (timeValue) encode(_ *encoder, dst []byte, a Address, _ depth) ([]byte, err
 	}
 	abbreviation, offset := t.Zone()
 	dst = binary.AppendVarint(binary.AppendUvarint(dst, nanos|1), int64(offset))
-	return appendSized(appendSized(dst, bytesOf(abbreviation)), bytesOf(rulesName(t, abbreviation))), nil
+	return appendSized(appendSized(dst, mem.BytesOf(abbreviation)), mem.BytesOf(rulesName(t, abbreviation))), nil
 }
 
 // rulesName is the name under which t's location can be loaded, or "" for a fixed zone.
@@ -55,7 +57,7 @@ func rulesName(t *time.Time, abbreviation string) string {
 	return name
 }
 
-func (timeValue) decode(d *decoder, src []byte, a Address, _ int) ([]byte, error) {
+func (timeValue) decode(d *decoder, src []byte, a mem.Address, _ int) ([]byte, error) {
 	seconds, n := binary.Varint(src)
 	if n <= 0 {
 		return nil, errDamaged
@@ -64,7 +66,7 @@ func (timeValue) decode(d *decoder, src []byte, a Address, _ int) ([]byte, error
 	if m <= 0 || nanos>>1 >= uint64(time.Second) {
 		return nil, errDamaged
 	}
-	t := at[time.Time](a)
+	t := mem.At[time.Time](a)
 	*t = time.Unix(seconds, int64(nanos>>1)).UTC()
 	if nanos&1 == 0 {
 		return src[n+m:], nil

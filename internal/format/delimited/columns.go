@@ -1,0 +1,80 @@
+package delimited
+
+import (
+	"fmt"
+	"reflect"
+	"slices"
+
+	"github.com/samber/lo"
+
+	"github.com/thence/thence/internal/schema"
+)
+
+// A Binding is the columns of a type, worked out once for reading or for writing.
+type Binding struct {
+	typ reflect.Type
+	// columns include the fields called _, which stand for a column by position.
+	columns []schema.Column
+}
+
+// Bind returns the columns of a type, or says why it does not fit a table.
+func Bind(t *schema.Type, reading bool) (*Binding, error) {
+	columns, err := t.Columns(reading)
+	if err != nil {
+		return nil, err
+	}
+	method := lo.Ternary(reading, "encoding.TextUnmarshaler", "encoding.TextMarshaler")
+	for _, c := range named(columns) {
+		switch kind := c.Stored(reading); {
+		case kind == schema.Struct && len(c.Fields) == 0:
+			return nil, fmt.Errorf(`%s has no exported fields to serve as columns; export them, implement %s, or tag it csv:"-"`, c.Path, method)
+		case !kind.IsScalar():
+			return nil, fmt.Errorf(`%s is a %s, which does not fit in a cell; implement %s, or tag it csv:"-"`, c.Path, c.Go, method)
+		case reading && lo.CountBy(c.Hops[len(c.Hops)-c.Nulls:], schema.Hop.HasNil) > 1:
+			return nil, fmt.Errorf("%s can be absent in two ways, and a cell in one; use a %s in one Maybe, or a pointer", c.Path, c.Go)
+		case reading && !showsItsStructs(c, columns):
+			return nil, fmt.Errorf("%s lies in a pointer or a Maybe of a struct whose cells can all be empty, so it can be written but not read; "+
+				"use a struct whose fields are pointers", c.Path)
+		}
+	}
+	if len(named(columns)) == 0 {
+		return nil, fmt.Errorf("%s has no exported fields to serve as columns", t.Go)
+	}
+	return &Binding{t.Go, lo.Ternary(reading, columns, named(columns))}, nil
+}
+
+// showsItsStructs reports whether each struct round a column that can be nil has a cell that is filled whenever it is not.
+func showsItsStructs(c schema.Column, all []schema.Column) bool {
+	for i, hop := range c.Hops[:len(c.Hops)-c.Nulls] {
+		shown := slices.ContainsFunc(named(all), func(other schema.Column) bool {
+			return !isText(other.Reads) && len(other.Hops) > i && slices.Equal(other.Hops[:i+1], c.Hops[:i+1]) &&
+				other.Nulls == 0 && !slices.ContainsFunc(other.Hops[i+1:], schema.Hop.HasNil)
+		})
+		if hop.HasNil() && !shown {
+			return false
+		}
+	}
+	return true
+}
+
+// isText reports whether a cell's spaces matter to a kind, and an empty one is a value.
+func isText(kind schema.Kind) bool {
+	return kind == schema.String || kind == schema.Bytes || kind == schema.Text
+}
+
+// canBeMissing reports whether a column has a value, nil, for a missing cell.
+func canBeMissing(c *schema.Column) bool { return c.Nulls > 0 || c.Writes == schema.Bytes }
+
+func named(columns []schema.Column) []schema.Column {
+	return lo.Reject(columns, func(c schema.Column, _ int) bool { return c.Blank })
+}
+
+// Names returns the names of the columns.
+func (b *Binding) Names() []string {
+	return lo.Map(named(b.columns), func(c schema.Column, _ int) string { return c.Name })
+}
+
+// keepsText reports whether a decoded value holds parts of the text that it was read from.
+func (b *Binding) keepsText() bool {
+	return slices.ContainsFunc(b.columns, func(c schema.Column) bool { return c.Reads == schema.String })
+}

@@ -1,0 +1,180 @@
+package delimited
+
+import (
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+
+	"github.com/samber/lo"
+
+	"github.com/thence/thence/internal/mem"
+	"github.com/thence/thence/internal/schema"
+)
+
+// An Output says how to write the CSV or TSV files of one output.
+type Output struct {
+	Style
+	// Binding is nil for rows of cells. Names are then nil too, if each file takes them from its first row.
+	Binding  *Binding
+	Names    []string
+	NoHeader bool
+}
+
+// Header returns the line of names, if the files have one.
+func (o *Output) Header(names []string) ([]byte, error) {
+	if o.NoHeader || len(names) == 0 {
+		return nil, nil
+	}
+	return o.AppendHeader(nil, names)
+}
+
+// Encoder returns a function, for one goroutine, that appends to a block the
+// variable at an address, which is of the binding's type or a [Row].
+func (o *Output) Encoder(from mem.Address) func(block []byte) ([]byte, error) {
+	if o.Binding != nil {
+		return o.Binding.Encoder(o.Style, from).Append
+	}
+	encoder := &rowEncoder{style: &o.Style, wanted: o.Names, row: mem.At[Row](from)}
+	return lo.Ternary(o.Names == nil, encoder.appendFramed, encoder.appendWanted)
+}
+
+// Writer starts a file. It returns nil if the blocks go to the file as they are.
+func (o *Output) Writer(file io.Writer) (io.WriteCloser, error) {
+	start, err := o.Header(o.Names)
+	if err != nil {
+		return nil, err
+	}
+	if o.Style.Spreadsheet {
+		start = append([]byte("\ufeff"), start...)
+	}
+	if _, err := file.Write(start); err != nil || o.Names != nil {
+		return nil, err
+	}
+	return &rowWriter{file: file, style: &o.Style, header: o.Header}, nil
+}
+
+// A rowEncoder encodes rows, whose columns may differ from one to the next.
+type rowEncoder struct {
+	style  *Style
+	wanted []string
+	row    *Row
+	// names are those of the last row, and columns says where it has the wanted ones.
+	names   []string
+	columns []int
+	cells   []Cell
+}
+
+func (e *rowEncoder) appendWanted(block []byte) (_ []byte, err error) {
+	if len(e.row.Cells) == 0 && e.row.Names != nil {
+		return block, nil
+	}
+	if e.columns == nil || !SameNames(e.names, e.row.Names) {
+		e.columns, err = schema.MatchAll(e.wanted, e.row.Names)
+		if err != nil {
+			return block, err
+		}
+		e.names = e.row.Names
+	}
+	e.cells = e.cells[:0]
+	for _, column := range e.columns {
+		e.cells = append(e.cells, e.row.Cells[column])
+	}
+	return e.style.AppendCells(block, e.wanted, e.cells)
+}
+
+// A file's header is known only to its writer, which sees the first row. So rows
+// travel to it in frames: a kind, a length of four bytes, and the content. The
+// names come at the start of each block, and again wherever they change.
+const (
+	namesFrame = iota // no content; the frames of the names follow
+	nameFrame
+	rowFrame // a line as it is to be written, or nothing for a row without cells
+
+	frameHead = 5
+)
+
+func appendFrame(block []byte, kind byte, content string) []byte {
+	return append(binary.LittleEndian.AppendUint32(append(block, kind), uint32(len(content))), content...)
+}
+
+func (e *rowEncoder) appendFramed(block []byte) (_ []byte, err error) {
+	if len(block) == 0 || !SameNames(e.names, e.row.Names) {
+		block, e.names = appendFrame(block, namesFrame, ""), e.row.Names
+		for _, name := range e.row.Names {
+			block = appendFrame(block, nameFrame, name)
+		}
+	}
+	block = appendFrame(block, rowFrame, "")
+	start := len(block)
+	if len(e.row.Cells) > 0 {
+		block, err = e.style.AppendCells(block, e.row.Names, e.row.Cells)
+	}
+	length := uint64(len(block) - start)
+	if length>>32 > 0 {
+		return block, errors.New("a row of 4 GiB or more cannot be written")
+	}
+	binary.LittleEndian.PutUint32(block[start-4:], uint32(length))
+	return block, err
+}
+
+// A rowWriter writes framed rows under the names of the first.
+type rowWriter struct {
+	file   io.Writer
+	style  *Style
+	header func(names []string) ([]byte, error)
+
+	started      bool
+	first, names []string
+	// settled is set once columns suits names. They are nil where no cell needs to move.
+	settled bool
+	columns []int
+	text    []byte
+}
+
+func (w *rowWriter) Write(block []byte) (int, error) {
+	w.text = w.text[:0]
+	for rest := block; len(rest) > 0; {
+		end := frameHead + int(binary.LittleEndian.Uint32(rest[1:]))
+		switch content := rest[frameHead:end]; rest[0] {
+		case namesFrame:
+			w.names, w.settled = nil, false
+		case nameFrame:
+			w.names = append(w.names, string(content))
+		default:
+			if err := w.settle(); err != nil {
+				return 0, err
+			}
+			if w.columns == nil || len(content) == 0 {
+				w.text = append(w.text, content...)
+			} else {
+				w.text = w.style.Reorder(w.text, content, w.columns)
+			}
+		}
+		rest = rest[end:]
+	}
+	_, err := w.file.Write(w.text)
+	return len(block), err
+}
+
+func (w *rowWriter) settle() (err error) {
+	if w.settled {
+		return nil
+	}
+	w.settled, w.columns = true, nil
+	switch {
+	case !w.started:
+		w.started, w.first = true, w.names
+		w.text, err = w.header(w.first)
+	case !slices.Equal(w.first, w.names):
+		w.columns, err = schema.MatchAll(w.first, w.names)
+		if err != nil || len(w.first) != len(w.names) {
+			return fmt.Errorf("a row has the columns %s, but the first had %s; choose those to write with io.Columns",
+				schema.Names(w.names), schema.Names(w.first))
+		}
+	}
+	return err
+}
+
+func (w *rowWriter) Close() error { return nil }

@@ -1,0 +1,153 @@
+package json
+
+import (
+	"cmp"
+	"encoding/json/jsontext"
+	"strings"
+
+	"github.com/samber/lo"
+
+	"github.com/thence/thence/internal/mem"
+	"github.com/thence/thence/internal/schema"
+)
+
+// An object reads a struct. It looks up each name once, and then expects the names in the order that they last came.
+type object struct {
+	*Decoder
+	members []member
+	// rest takes the names that no member has, if the struct has such a field.
+	rest  *member
+	names map[string]*name
+	// start stands before the first name.
+	start name
+	// found is a stack, with an entry for each member of each object of this type that is being read.
+	found []finding
+}
+
+type member struct {
+	schema.Column
+	reach func(mem.Address) mem.Address
+	read  *reader
+}
+
+// A name is one that has been met in an object.
+type name struct {
+	// literal has the quotes and the colon.
+	literal string
+	// member is the index of the closest one, or -1. Its distance is 1 for the exact name.
+	member, distance int
+	next             *name
+}
+
+// A finding is the closest name that a member has had in one object, and what came of reading its value.
+type finding struct {
+	name *name
+	err  error
+}
+
+// mostNames bounds the names that are remembered, since an object's names may be data.
+const mostNames, longestName = 1024, 256
+
+func (d *Decoder) object(t *schema.Type) reader {
+	o := &object{Decoder: d, names: map[string]*name{}}
+	for _, column := range lo.Must(t.Members("", true)) {
+		m := member{column, column.Reacher(), d.readerOf(column.Type)}
+		if m.Quoted {
+			m.read = new(d.compile(m.Type, true))
+		}
+		if takesTheRest(column) {
+			o.rest = &m
+		} else {
+			o.members = append(o.members, m)
+		}
+	}
+	// The library reads what is no object by a method that an embedded field lends, if there is one.
+	other := d.byLibrary(t)
+	if len(t.Fields) == 0 && t.Size > 0 {
+		return other
+	}
+	return func(to mem.Address) error {
+		if d.peek() != '{' {
+			return other(to)
+		}
+		return o.read(to)
+	}
+}
+
+func (o *object) read(to mem.Address) (err error) {
+	base, rest := len(o.found), []byte(nil)
+	o.found = append(o.found, make([]finding, len(o.members))...)
+	for last, more := &o.start, o.enter('}'); more; more = o.next('}') {
+		last = o.nameAfter(last)
+		if last.member >= 0 {
+			o.readMember(to, last, base+last.member)
+		} else if value := o.skip(); o.rest != nil {
+			rest = append(append(append(rest, ','), last.literal...), value...)
+		}
+	}
+	for _, found := range o.found[base:] {
+		if found.err != nil && err == nil {
+			err = within(strings.Trim(found.name.literal, `":`), found.err)
+		}
+	}
+	o.found = o.found[:base]
+	if rest != nil && o.fault == nil {
+		outer := o.scanner
+		o.text, o.at = "{"+string(rest[1:])+"}", 0
+		err = cmp.Or(err, (*o.rest.read)(o.rest.reach(to)))
+		o.scanner = outer
+	}
+	return err
+}
+
+// readMember lets the closest name win, in whichever order the names come.
+func (o *object) readMember(record mem.Address, n *name, entry int) {
+	m, earlier := &o.members[n.member], o.found[entry].name
+	to := m.reach(record)
+	switch {
+	case earlier == nil:
+	case n.distance < earlier.distance:
+		to.Value(m.Go).SetZero()
+	case n.distance == earlier.distance:
+		o.found[entry].err = misfitf("%w, also as %s", errTwice, strings.TrimSuffix(n.literal, ":"))
+		fallthrough
+	default:
+		o.skip()
+		return
+	}
+	err := (*m.read)(to)
+	o.found[entry] = finding{n, err}
+}
+
+// nameAfter passes a name and its colon.
+func (o *object) nameAfter(last *name) *name {
+	o.peek()
+	if n := last.next; n != nil && strings.HasPrefix(o.text[o.at:], n.literal) {
+		o.at += len(n.literal)
+		return n
+	}
+	literal, _ := o.quoted()
+	o.colon()
+	n := o.names[literal]
+	if n == nil {
+		n = o.lookUp(literal)
+		if len(o.names) == mostNames || len(literal) > longestName {
+			return n
+		}
+		o.names[n.literal[:len(literal)]] = n
+	}
+	last.next = n
+	return n
+}
+
+func (o *object) lookUp(literal string) *name {
+	n := &name{literal: literal + ":", member: -1}
+	text, _ := jsontext.AppendUnquote(nil, literal) // Half a surrogate pair matches no field.
+	for i, m := range o.members {
+		distance := schema.Distance(m.Name, string(text))
+		if distance == 1 || distance > 1 && !m.CaseStrict && (n.member < 0 || distance < n.distance) {
+			n.member, n.distance = i, distance
+		}
+	}
+	return n
+}

@@ -1,0 +1,231 @@
+package parquet
+
+import (
+	"fmt"
+	"reflect"
+
+	"github.com/samber/lo"
+
+	"github.com/thence/thence/internal/mem"
+	"github.com/thence/thence/internal/schema"
+)
+
+// A loader moves a column's next value to an address that holds a zero.
+type loader func(mem.Address)
+
+// An assembler builds rows of a Go type from the columns of one file.
+type assembler struct {
+	load    loader
+	cursors []*cursor
+	limit   rowLimit
+	allowed int64 // a size that limit has passed
+	parser  schema.Parser
+	// rawStrings is set for a file that holds a string type's string where it would now have its text.
+	rawStrings bool
+
+	// size and bad are of the row being built.
+	size int64
+	bad  *badValue
+}
+
+// A badValue is one that its field cannot hold exactly.
+type badValue struct {
+	// text is column=value.
+	text  string
+	cause error
+}
+
+// newAssembler returns an error if a column is missing, or no value of it could fit its field.
+func newAssembler(row *schema.Type, f *file, limit rowLimit) (a *assembler, err error) {
+	a = &assembler{limit: limit, parser: schema.Parser{Notation: schema.Plain}, rawStrings: f.hasRawStrings()}
+	a.load, err = a.bindStruct(rowShape(row), f.root)
+	return a, err
+}
+
+// reject marks the row as bad. Loading goes on, to keep the columns in step.
+func (a *assembler) reject(s shape, c *column, value, reason string) {
+	if a.bad == nil {
+		a.bad = &badValue{
+			text:  c.path + "=" + value,
+			cause: fmt.Errorf("the column %q holds %.80s, which does not fit the field %s (%v): %s", c.path, value, s.path, s.Go, reason),
+		}
+	}
+}
+
+// charge counts bytes that the row takes beyond its struct.
+func (a *assembler) charge(n int) {
+	a.size += int64(n)
+	if a.size > a.allowed {
+		if err := a.limit(a.size); err != nil {
+			panic(refusal{err})
+		}
+		a.allowed = a.size
+	}
+}
+
+func mismatch(s shape, c *column, advice string) error {
+	return fmt.Errorf("the column %q is %s, which cannot be read into the field %s (%v): %s", c.path, c.typeName, s.path, s.Go, advice)
+}
+
+func (a *assembler) bind(s shape, c *column) (loader, error) {
+	before := len(a.cursors)
+	load, err := a.bindPresent(s, c)
+	if err != nil || !c.optional {
+		return load, err
+	}
+	cursors := a.cursors[before:]
+	first, hasNil := cursors[0], s.HasNil()
+	return func(to mem.Address) {
+		if first.definition() >= c.defined {
+			load(to)
+			return
+		}
+		for _, cursor := range cursors {
+			cursor.skip(c.defined)
+		}
+		if !hasNil && !s.IsNull(to) {
+			a.reject(s, c, "null", "make the field a pointer")
+		}
+	}, nil
+}
+
+// bindPresent returns the loader for values that are not null.
+func (a *assembler) bindPresent(s shape, c *column) (loader, error) {
+	switch {
+	case s.Err != nil:
+		return nil, fmt.Errorf("the field %s: %w", s.path, s.Err)
+	case s.Kind == schema.Pointer:
+		return a.bindPointer(s, c)
+	case s.Kind == schema.Maybe:
+		load, err := a.bindPresent(s.element(), c)
+		return func(to mem.Address) {
+			load(to)
+			s.SetPresent(to)
+		}, err
+	case c.meaning == structs && s.Kind == schema.Struct && len(s.Fields) > 0:
+		return a.bindStruct(s, c)
+	case (c.meaning == lists || c.meaning == maps) && s.Kind == schema.List:
+		return a.bindList(s, c)
+	case c.meaning == maps && s.Kind == schema.Map:
+		return a.bindMap(s, c)
+	}
+	cursor := &cursor{column: c}
+	a.cursors = append(a.cursors, cursor)
+	if load := a.bindLeaf(s, cursor); load != nil {
+		return load, nil
+	}
+	return nil, mismatch(s, c, advice[c.meaning])
+}
+
+var advice = map[meaning]string{
+	unreadable:       "no Go type reads it, so leave the field out",
+	booleans:         "use bool",
+	integers:         "use an integer or a float; a time or a duration needs its unit in the tag: millis, micros or nanos",
+	floats:           "use float64",
+	decimals:         "use writable.Decimal, string, float64, or an integer tagged decimal(precision,scale)",
+	binaries:         "use string or []byte, or a type with UnmarshalText",
+	uuids:            "use [16]byte or string",
+	timestamps:       "use time.Time",
+	julianTimestamps: "use time.Time",
+	timesOfDay:       "use time.Duration",
+	structs:          "use a struct",
+	lists:            "use a slice, of anything but bytes",
+	maps:             "use a map, or a slice of structs with the fields Key and Value",
+}
+
+func (a *assembler) bindPointer(s shape, c *column) (loader, error) {
+	load, err := a.bindPresent(s.element(), c)
+	targets := mem.NewArena(s.Elem.Go)
+	return func(to mem.Address) {
+		a.charge(int(max(s.Elem.Size, 1)))
+		target := targets.New()
+		*mem.At[mem.Address](to) = target
+		load(target)
+	}, err
+}
+
+func (a *assembler) bindStruct(s shape, c *column) (loader, error) {
+	type member struct {
+		load   loader
+		offset uintptr
+	}
+	fields, err := s.Members(s.path, true)
+	if err != nil {
+		return nil, err
+	}
+	names := lo.Map(c.children, func(child *column, _ int) string { return child.name })
+	within := lo.Ternary(c.path == "", "", fmt.Sprintf(" in %q", c.path))
+	members := make([]member, len(fields))
+	for i, f := range fields {
+		members[i].offset = f.Offset
+		found, err := schema.MatchOne(f.Name, names)
+		switch {
+		case err != nil:
+			err = fmt.Errorf("%w%s, or tag the field %s with its exact name", err, within, f.Path)
+		case found >= 0:
+			members[i].load, err = a.bind(shapeOf(f), c.children[found])
+		case f.Embedded && f.Kind == schema.Struct && len(f.Fields) > 0:
+			// An embedded type with a text form may be stored as its fields.
+			members[i].load, err = a.bindStruct(shapeOf(f), c)
+		default:
+			err = fmt.Errorf("no column %q%s for the field %s; the columns found are %s", f.Name, within, f.Path, schema.Names(names))
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	return func(to mem.Address) {
+		for _, m := range members {
+			m.load(to.Plus(m.offset))
+		}
+	}, nil
+}
+
+func (a *assembler) bindList(s shape, c *column) (loader, error) {
+	before := len(a.cursors)
+	load, err := a.bind(s.element(), c.element)
+	if err != nil {
+		return nil, err
+	}
+	cursors, elements := a.cursors[before:], mem.NewArena(s.element().Go)
+	first, size := cursors[0], int(max(s.element().Size, 1))
+	return func(to mem.Address) {
+		more := first.definition() >= c.filled
+		if !more {
+			for _, cursor := range cursors {
+				cursor.skip(c.filled)
+			}
+		}
+		for more {
+			a.charge(size)
+			load(elements.Add())
+			more = first.repetition() == c.repeats
+			for _, cursor := range cursors[1:] {
+				if (cursor.repetition() == c.repeats) != more {
+					cursor.fail(errUneven)
+				}
+			}
+		}
+		*mem.At[mem.Slice](to) = elements.Cut()
+	}, nil
+}
+
+// bindMap reflects on each entry, for there is no other way into a map of any type.
+func (a *assembler) bindMap(s shape, c *column) (loader, error) {
+	load, err := a.bindList(s, c)
+	entryType := s.element().Go
+	var entries mem.Slice
+	return func(to mem.Address) {
+		load(mem.AddressOf(&entries))
+		result := reflect.MakeMapWithSize(s.Go, entries.Len)
+		for i := range entries.Len {
+			entry := entries.Data.Index(i, entryType.Size()).Value(entryType)
+			result.SetMapIndex(entry.Field(0), entry.Field(1))
+			if result.Len() <= i {
+				a.reject(s, c, fmt.Sprintf("the key %#v twice", entry.Field(0)), "use a slice of structs with the fields Key and Value")
+				break
+			}
+		}
+		to.Value(s.Go).Set(result)
+	}, err
+}

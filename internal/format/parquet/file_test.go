@@ -1,0 +1,253 @@
+package parquet
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"math/rand/v2"
+	"os"
+	"reflect"
+	"runtime"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/parquet-go/parquet-go"
+	"github.com/parquet-go/parquet-go/compress"
+	"github.com/parquet-go/parquet-go/encoding/thrift"
+	"github.com/parquet-go/parquet-go/format"
+	"github.com/samber/lo"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/thence/thence/internal/mem"
+	"github.com/thence/thence/internal/schema"
+)
+
+func testLimit(bytes int64) error {
+	if bytes > 1<<20 {
+		return errors.New("too long")
+	}
+	return nil
+}
+
+func scan[T any](stored io.ReaderAt, size int, yield func(T)) error {
+	f, err := openFile(stored, int64(size), 4096)
+	if err != nil {
+		return err
+	}
+	r, err := newRowReader(f, schema.Of(reflect.TypeFor[T](), schema.Parquet), testLimit)
+	for group := 0; err == nil && group < len(f.RowGroups()); group++ {
+		_, err = r.readGroup(group, func(row mem.Address, _ *badValue) bool { yield(*mem.At[T](row)); return true })
+	}
+	return err
+}
+
+func readAll[T any](data []byte) (rows []T, err error) {
+	err = scan(bytes.NewReader(data), len(data), func(row T) { rows = append(rows, row) })
+	return rows, err
+}
+
+func writeAll[T any](out io.Writer, budget int64, n int, row func(int) T) {
+	l := lo.Must(NewLayout(schema.Of(reflect.TypeFor[T](), schema.Parquet)))
+	w := NewWriter(out, l, budget)
+	var block []byte
+	var value T
+	for i := range n {
+		value = row(i)
+		block = lo.Must(l.AppendRow(block[:0], mem.AddressOf(&value)))
+		lo.Must(w.Write(block))
+	}
+	lo.Must0(w.Close())
+}
+
+type order struct {
+	ID    int64
+	Word  *string
+	Price *float64
+	Day   *time.Time
+	Items []struct {
+		SKU string
+		Qty int32
+	}
+	Nested [][]string
+}
+
+func someOrder(i int) (o order) {
+	o.ID, o.Word, o.Price, o.Nested = int64(i), new(fmt.Sprint("w", i%1000)), new(float64(i)/4), [][]string{{"a"}, nil}[:i%3]
+	o.Items = make([]struct {
+		SKU string
+		Qty int32
+	}, i%3)
+	return o
+}
+
+func orderFile(n int) []byte {
+	var file bytes.Buffer
+	writeAll(&file, 64<<20, n, someOrder)
+	return file.Bytes()
+}
+
+func allocated(do func()) uint64 {
+	var before, after runtime.MemStats
+	runtime.ReadMemStats(&before)
+	do()
+	runtime.ReadMemStats(&after)
+	return after.TotalAlloc - before.TotalAlloc
+}
+
+// Our pages carry checksums, so damage to them is always found. A footer has none.
+func TestDamageIsAnErrorAndNeverOtherRows(t *testing.T) {
+	data := orderFile(20)
+	want := lo.Must(readAll[order](data))
+	require.Equal(t, lo.Times(20, someOrder), want)
+	groups := lo.Must(openFile(bytes.NewReader(data), int64(len(data)), 4096)).Metadata().RowGroups
+	pagesEnd := len(magic) + int(storedSize(groups[0]))
+	for at := range data {
+		broken := bytes.Clone(data)
+		broken[at] ^= 1 << (at % 8)
+		if rows, err := readAll[order](broken); err == nil && at < pagesEnd {
+			require.Equal(t, want, rows, "byte %d", at)
+		}
+		_, err := readAll[order](data[:at])
+		require.Error(t, err)
+	}
+}
+
+type failingFile struct {
+	io.ReaderAt
+	reads *int
+}
+
+var errStore = errors.New("the store is down")
+
+func (f failingFile) ReadAt(p []byte, offset int64) (int, error) {
+	*f.reads--
+	if *f.reads < 0 {
+		return 0, errStore
+	}
+	return f.ReaderAt.ReadAt(p, offset)
+}
+
+func TestEveryFailedReadSurfacesAndIsNotCalledDamage(t *testing.T) {
+	data := orderFile(3000)
+	for reads := 0; ; reads++ {
+		rows := 0
+		err := scan(failingFile{bytes.NewReader(data), new(reads)}, len(data), func(order) { rows++ })
+		if err == nil {
+			assert.Equal(t, 3000, rows)
+			assert.Greater(t, reads, 10)
+			return
+		}
+		require.ErrorIs(t, err, errStore)
+		require.NotContains(t, err.Error(), "damaged")
+	}
+}
+
+func TestAPageThatClaimsTooMuchIsRefusedBeforeItIsRead(t *testing.T) {
+	for want, header := range map[string]format.PageHeader{
+		"more than there is": {CompressedPageSize: 1 << 30},
+		"too long":           {UncompressedPageSize: 1 << 30},
+		"claims more":        {DictionaryPageHeader: thrift.New(format.DictionaryPageHeader{NumValues: 1 << 30})},
+		"past the limit":     {DataPageHeader: thrift.New(format.DataPageHeader{NumValues: 1 << 30})},
+	} {
+		data := lo.Must(thrift.Marshal(new(thrift.CompactProtocol), &header))
+		chunk := format.ColumnChunk{MetaData: format.ColumnMetaData{TotalCompressedSize: int64(len(data)), NumValues: 1 << 40}}
+		guard := lo.Must(newPageGuard(bytes.NewReader(data), int64(len(data)), &chunk, testLimit))
+		_, err := guard.ReadAt(make([]byte, 2), 0)
+		assert.ErrorContains(t, err, want)
+	}
+}
+
+func TestABombStopsAtItsPagesSize(t *testing.T) {
+	for _, codec := range boundedCodecs {
+		bomb := lo.Must(parquet.LookupCompressionCodec(codec.CompressionCodec()).Encode(nil, make([]byte, 16<<20)))
+		decode := func(codec compress.Codec) {
+			_, err := codec.Decode(make([]byte, 1000), bomb)
+			require.Error(t, err, codec.String())
+		}
+		assert.Less(t, allocated(func() { decode(codec) }), uint64(12<<20), codec.String())
+	}
+}
+
+func TestRowsTakeNoAllocation(t *testing.T) {
+	const n = 50_000
+	rows := lo.Times(n, someOrder)
+	var file bytes.Buffer
+	assert.Less(t, testing.AllocsPerRun(1, func() { file.Reset(); writeAll(&file, 64<<20, n, func(i int) order { return rows[i] }) }), n/20.0)
+	assert.Less(t, testing.AllocsPerRun(1, func() { lo.Must0(scan(bytes.NewReader(file.Bytes()), file.Len(), func(order) {})) }), n/20.0)
+}
+
+func TestTheWritersMemoryStaysWithinItsBudget(t *testing.T) {
+	live := func() int64 {
+		var stats runtime.MemStats
+		runtime.GC()
+		runtime.GC()
+		runtime.ReadMemStats(&stats)
+		return int64(stats.HeapAlloc)
+	}
+	type row struct {
+		N    uint64
+		Text string
+	}
+	const budget, total = 4 << 20, 48 << 20
+	for _, width := range []int{100, 100_000} {
+		random, text, n := rand.NewChaCha8([32]byte{}), make([]byte, width), total/width
+		before, peak := live(), int64(0)
+		writeAll(io.Discard, budget, n, func(i int) row {
+			if i%(n/17) == 0 {
+				peak = max(peak, live()-before)
+			}
+			lo.Must(random.Read(text))
+			for j := range text {
+				text[j] &= 0x7f
+			}
+			return row{random.Uint64(), string(text)}
+		})
+		assert.Less(t, peak, int64(budget), "rows of %d bytes", width)
+	}
+}
+
+func FuzzReader(f *testing.F) {
+	f.Add(orderFile(20))
+	f.Add(lo.Must(os.ReadFile("../../../testdata/parquet/types.parquet")))
+	f.Fuzz(func(t *testing.T, data []byte) {
+		err := scan(bytes.NewReader(data), len(data), func(row order) {
+			require.Equal(t, strings.ToValidUTF8(lo.FromPtr(row.Word), ""), lo.FromPtr(row.Word))
+		})
+		if !bytes.HasSuffix(data, []byte(magic)) {
+			require.Error(t, err)
+		}
+	})
+}
+
+type flatRow struct {
+	ID, Customer int64
+	Price        float64
+	Word         string
+}
+
+func BenchmarkFlatRows(b *testing.B) {
+	const n = 1_000_000
+	words := lo.Times(1000, func(i int) string { return fmt.Sprint("word", i) })
+	var file bytes.Buffer
+	write := func() {
+		file.Reset()
+		writeAll(&file, 64<<20, n, func(i int) flatRow {
+			return flatRow{int64(i), int64(i * 7919 % 100_000), float64(i) / 4, words[i%1000]}
+		})
+	}
+	write()
+	for name, run := range map[string]func(){
+		"write": write,
+		"read":  func() { lo.Must0(scan(bytes.NewReader(file.Bytes()), file.Len(), func(flatRow) {})) },
+	} {
+		b.Run(name, func(b *testing.B) {
+			for b.Loop() {
+				run()
+			}
+			b.ReportMetric(float64(b.Elapsed().Nanoseconds())/float64(b.N*n), "ns/row")
+		})
+	}
+}
