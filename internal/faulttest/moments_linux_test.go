@@ -66,8 +66,8 @@ type probe struct {
 	ended chan struct{}
 	// stop returns once ctx has ended.
 	stop func()
-	// onSpill sees every operation on a spill.
-	onSpill   vfs.Hook
+	// onFile, if set, sees every file operation.
+	onFile    vfs.Hook
 	lateReads atomic.Int64
 	watchers  sync.WaitGroup
 }
@@ -85,8 +85,8 @@ func (p *probe) stopAt(value int) func(k, v int) (int, int) {
 // stopAtSpillRead stops the job within the nth read of a spill, and counts those that follow.
 func (p *probe) stopAtSpillRead(n int64) {
 	var reads atomic.Int64
-	p.onSpill = func(op *vfs.Op) error {
-		if op.Kind == "read" && reads.Add(1) >= n {
+	p.onFile = func(op *vfs.Op) error {
+		if op.Temp && op.Kind == "read" && reads.Add(1) >= n {
 			p.stop()
 			// The news reaches workers through a goroutine, which this gives its turn.
 			time.Sleep(time.Duration(p.lateReads.Add(1)-1) * time.Millisecond)
@@ -151,10 +151,10 @@ func endlessSort(p *probe) chain.Chain[int, int] {
 	var passed atomic.Int64
 	var mu sync.Mutex
 	var perRun, written int64
-	p.onSpill = func(op *vfs.Op) error {
+	p.onFile = func(op *vfs.Op) error {
 		mu.Lock()
 		defer mu.Unlock()
-		if op.Kind != "write" {
+		if !op.Temp || op.Kind != "write" {
 			return nil
 		}
 		written = passed.Load()

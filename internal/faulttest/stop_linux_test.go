@@ -25,14 +25,14 @@ import (
 // job then took, which unlike the time on the clock does not grow on a busy machine.
 func (m moment) interrupt(ctx context.Context, w sandbox, stop func()) (time.Duration, error) {
 	var stoppedAt time.Duration
-	p := &probe{sandbox: w, ctx: ctx, ended: make(chan struct{}), onSpill: func(*vfs.Op) error { return nil }}
+	p := &probe{sandbox: w, ctx: ctx, ended: make(chan struct{})}
 	p.stop = sync.OnceFunc(func() { stoppedAt = processorTime(); stop(); <-ctx.Done() })
-	_, err := m.records(p).Then(io.TextOutput[int, int](w.path("out/result"))).Execute(vfs.WithHook(ctx, func(op *vfs.Op) error {
-		if op.Temp {
-			return p.onSpill(op)
-		}
-		return nil
-	}), append(m.options, chain.TempDir(w.path("tmp")), chain.Overwrite())...)
+	job, jobCtx := m.records(p).Then(io.TextOutput[int, int](w.path("out/result"))), ctx
+	// A hook hides a pipe's descriptor, which changes how the pipe is read.
+	if p.onFile != nil {
+		jobCtx = vfs.WithHook(ctx, p.onFile)
+	}
+	_, err := job.Execute(jobCtx, append(m.options, chain.TempDir(w.path("tmp")), chain.Overwrite())...)
 	close(p.ended)
 	if ctx.Err() == nil {
 		return 0, errors.Join(errors.New("the moment never came"), err)
