@@ -40,14 +40,17 @@ func checkRandomChains[K, V any](t *testing.T, keys keyType[K], values valueType
 	tempDir := t.TempDir()
 	var spills int64
 	var pauses pauses
-	for seed := range uint64(*randomChains) {
+	for seed := range uint64(lo.Ternary(testing.Short(), *randomChains/2, *randomChains)) {
 		r := rand.New(rand.NewPCG(seed, uint64(stringKeys.digest(t.Name()))))
-		workers := []int{1 + r.IntN(5), 1 + r.IntN(5), 1 + r.IntN(mostWorkers), mostWorkers}[r.IntN(4)]
-		paused := values
-		if workers > 5 {
-			paused.number = func(v V) int64 { return pauses.at(values.number(v)) }
+		workers, leastRecords := 1+r.IntN(lo.Ternary(seed%4 == 1, mostWorkers, 5)), 0
+		if seed%6 == 0 {
+			workers, leastRecords = mostWorkers, 4*mostWorkers
 		}
-		twins, recipe := randomGraph(r, keys, paused)
+		inChain := values.shared()
+		if workers > 5 {
+			inChain.number = func(v V) int64 { return pauses.at(values.number(v)) }
+		}
+		twins, recipe := randomGraph(r, keys, inChain, leastRecords)
 		last, other := twins[len(twins)-1], twins[r.IntN(len(twins))]
 		output := rowOutput[K, V]{&memoryOutput{parts: r.IntN(5)}, keys, values}
 
@@ -76,7 +79,7 @@ type pauses struct {
 
 // at returns n, after a pause for some.
 func (p *pauses) at(n int64) int64 {
-	if n%4 == 1 {
+	if n%2 == 1 {
 		p.count(1)
 		time.Sleep(time.Duration(1 + n%3))
 		p.count(-1)
@@ -91,17 +94,17 @@ func (p *pauses) count(change int) {
 	p.most = max(p.most, p.now)
 }
 
-func randomInput[K, V any](r *rand.Rand, keys keyType[K], values valueType[V]) twin[K, V] {
+func randomInput[K, V any](r *rand.Rand, keys keyType[K], values valueType[V], leastRecords int) twin[K, V] {
 	count := 1 + r.Int64N(1<<r.IntN(10))
-	want := lo.Times(r.IntN(1<<r.IntN(11)), func(int) record[K] { return record[K]{keys.of(r.Int64N(count)), r.Int64N(1000)} })
+	want := lo.Times(max(leastRecords, r.IntN(1<<r.IntN(11))), func(int) record[K] { return record[K]{keys.of(r.Int64N(count)), r.Int64N(1000)} })
 	return twin[K, V]{chain.Of(lo.Map(want, func(r record[K], _ int) chain.Pair[K, V] { return pair(r.key, values.of(r.n)) })...), want}
 }
 
 // randomGraph returns chains that share their parts in random ways, and how they were made.
-func randomGraph[K, V any](r *rand.Rand, keys keyType[K], values valueType[V]) (twins []twin[K, V], recipe []string) {
+func randomGraph[K, V any](r *rand.Rand, keys keyType[K], values valueType[V], leastRecords int) (twins []twin[K, V], recipe []string) {
 	operators := lo.Assign(recordOperators(keys, values), groupOperators(keys, values), sortOperators(keys, values), joinOperators(keys, values))
 	names := slices.Sorted(maps.Keys(operators))
-	twins = []twin[K, V]{randomInput(r, keys, values), randomInput(r, keys, values)}
+	twins = []twin[K, V]{randomInput(r, keys, values, leastRecords), randomInput(r, keys, values, leastRecords)}
 	for range 1 + r.IntN(8) {
 		a, b, name := len(twins)-1, r.IntN(len(twins)), names[r.IntN(len(names))]
 		if r.IntN(3) == 0 {

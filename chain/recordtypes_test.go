@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/thence/thence/task"
@@ -29,6 +30,15 @@ type valueType[V any] struct {
 	of     func(int64) V
 	number func(V) int64
 	add    func(a, b V) V
+}
+
+// shared gives the same value for a number each time, so that a change to one in place shows in others.
+func (t valueType[V]) shared() valueType[V] {
+	var made sync.Map
+	return valueType[V]{number: t.number, add: t.add, of: func(n int64) V {
+		v, _ := made.LoadOrStore(n, t.of(n))
+		return v.(V)
+	}}
 }
 
 func unchanged[T any](v T) T { return v }
