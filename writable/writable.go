@@ -58,7 +58,9 @@ type ValueCoder interface {
 
 // ErrSeparator is wrapped by the error for a column that holds a line break,
 // or a tab where it would shift the columns after it.
-var ErrSeparator = codec.ErrSeparator
+var ErrSeparator = errSeparator
+
+var errSeparator = codec.ErrSeparator
 
 // Key returns a codec whose byte order is the order of T's values. Equal keys
 // give equal bytes, no encoding is a prefix of another, and Decode gives the

@@ -47,58 +47,16 @@ func scalarOf(t reflect.Type) scalar {
 	}
 }
 
-func loadInt(kind scalar, a mem.Address) int64 {
-	switch kind {
-	case scalarInt64:
-		return *mem.At[int64](a)
-	case scalarInt32:
-		return int64(*mem.At[int32](a))
-	case scalarInt16:
-		return int64(*mem.At[int16](a))
-	default:
-		return int64(*mem.At[int8](a))
-	}
-}
+// size is an integer's, in bytes.
+func (s scalar) size() uintptr { return 1 << ((s - scalarInt8) & 3) }
 
-func loadUint(kind scalar, a mem.Address) uint64 {
-	switch kind {
-	case scalarUint64:
-		return *mem.At[uint64](a)
-	case scalarUint32:
-		return uint64(*mem.At[uint32](a))
-	case scalarUint16:
-		return uint64(*mem.At[uint16](a))
-	default:
-		return uint64(*mem.At[uint8](a))
-	}
-}
-
-// storeInt reports whether v fits.
+// storeInt reports whether v fits; likewise storeUint.
 func storeInt(kind scalar, a mem.Address, v int64) bool {
-	switch kind {
-	case scalarInt64:
-		*mem.At[int64](a) = v
-		return true
-	case scalarInt32:
-		*mem.At[int32](a) = int32(v)
-		return int64(int32(v)) == v
-	default:
-		*mem.At[int16](a) = int16(v)
-		return int64(int16(v)) == v
-	}
+	a.SetBits(kind.size(), uint64(v))
+	return kind == scalarInt64 || a.Signed(kind.size()) == v
 }
 
-// storeUint reports whether v fits.
 func storeUint(kind scalar, a mem.Address, v uint64) bool {
-	switch kind {
-	case scalarUint64:
-		*mem.At[uint64](a) = v
-		return true
-	case scalarUint32:
-		*mem.At[uint32](a) = uint32(v)
-		return v>>32 == 0
-	default:
-		*mem.At[uint16](a) = uint16(v)
-		return v>>16 == 0
-	}
+	a.SetBits(kind.size(), v)
+	return kind == scalarUint64 || a.Unsigned(kind.size()) == v
 }

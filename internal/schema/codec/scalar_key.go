@@ -15,9 +15,9 @@ func appendKeyScalar(dst []byte, kind scalar, a mem.Address) []byte {
 	case scalarBytes:
 		return appendEscaped(dst, *mem.At[[]byte](a))
 	case scalarInt16, scalarInt32, scalarInt64:
-		return appendOrderedInt(dst, loadInt(kind, a))
+		return appendOrderedInt(dst, a.Signed(kind.size()))
 	case scalarUint16, scalarUint32, scalarUint64:
-		return appendMagnitude(dst, loadUint(kind, a), 0)
+		return appendMagnitude(dst, a.Unsigned(kind.size()), 0)
 	case scalarFloat64:
 		f := *mem.At[float64](a)
 		return binary.BigEndian.AppendUint64(dst, orderFloat(f, math.Float64bits(f)))

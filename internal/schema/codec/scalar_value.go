@@ -19,9 +19,9 @@ func appendValueScalar(dst []byte, kind scalar, a mem.Address) []byte {
 		}
 		return append(binary.AppendUvarint(dst, uint64(len(b))+1), b...)
 	case scalarInt16, scalarInt32, scalarInt64:
-		return binary.AppendVarint(dst, loadInt(kind, a))
+		return binary.AppendVarint(dst, a.Signed(kind.size()))
 	case scalarUint16, scalarUint32, scalarUint64:
-		return binary.AppendUvarint(dst, loadUint(kind, a))
+		return binary.AppendUvarint(dst, a.Unsigned(kind.size()))
 	case scalarFloat64:
 		return binary.LittleEndian.AppendUint64(dst, *mem.At[uint64](a))
 	case scalarFloat32:
