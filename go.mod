@@ -23,6 +23,7 @@ require (
 	github.com/samber/lo v1.53.0
 	github.com/sebdah/goldie/v2 v2.8.0
 	github.com/stretchr/testify v1.12.1
+	github.com/ulikunitz/xz v0.5.18
 	go.uber.org/goleak v1.3.0
 	gocloud.dev v0.51.0
 	golang.org/x/sync v0.25.0

@@ -2,8 +2,10 @@
 //
 // An input's path is a file, a folder, a glob, a pipe, or "-" for standard input;
 // [And] adds more. Folders are read recursively, without the names that start
-// with "_" or ".". Files come in name order, big ones are read in parallel, and
-// those that end in .gz, .zst, .lz4 or .bz2 are decompressed. A path that matches
+// with "_" or ".", other than partitions. A table with a log, or an unfinished
+// output, is refused without [PlainFiles]. Files come in name order, big ones are
+// read in parallel, and those with an ending such as .gz, .zst, .xz or .zip are
+// decompressed; [Compression] names the codec of others. A path that matches
 // nothing is an error, and so is a file that changes during the job. A bad record
 // fails the job with its file, line and cause, unless the chain traps it.
 // [FileInput] gives all this to a [Format] of your own.

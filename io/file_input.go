@@ -7,7 +7,6 @@ import (
 	"encoding/gob"
 	"errors"
 	"fmt"
-	"io"
 	"math"
 	"runtime/debug"
 	"slices"
@@ -45,6 +44,8 @@ type fileInput struct {
 	paths     []string
 	options   options
 	maxRecord int
+	// signature is empty for a format whose files may start in any way.
+	signature format.Signature
 	cutFile   func(context.Context, chain.Settings, *File) ([]Cut, error)
 	readCut   cutReader
 	err       error
@@ -90,6 +91,11 @@ func newFileInput(kind, path string, uses use, given []Option) *fileInput {
 	}
 	_, err := charset.Lookup(in.options.encoding)
 	in.refuse(err)
+	if name := in.options.compression; name != nil {
+		if _, err := compress.ForInput(*name); err != nil {
+			in.refuse(fmt.Errorf("io.Compression(%q): %w", *name, err))
+		}
+	}
 	in.maxRecord, err = in.options.recordLimit()
 	in.refuse(err)
 	return in
@@ -109,35 +115,30 @@ func (in *fileInput) Describe() (kind, location string, err error) {
 
 // A piece is a cut of a file. A split's Spec is a list of them.
 type piece struct {
-	File find.File
-	Cut  Cut
-	Turn int // at a stream
+	File  find.File
+	Cut   Cut
+	Turn  int    // at a stream
+	Codec string // empty if the file is not compressed
 }
 
 func (p piece) stored() int64 { return max(min(p.Cut.End, p.File.Info.Size)-p.Cut.Start, 0) }
 
 // effort is the piece's share of the work, in bytes.
 func (p piece) effort() int64 {
-	if compressedName(p.File) != "" {
+	if p.Codec != "" {
 		return p.stored()*expansion + openCost
 	}
 	return p.stored() + openCost
 }
 
-// compressedName returns the name whose ending gives the file's codec, which for
-// a link may be its target's. It is empty if the file is not compressed.
-func compressedName(file find.File) string {
-	return lo.FindOrElse([]string{file.Name, file.Path}, "", compress.Applies)
-}
+func (p piece) seekable() bool { return source.HasSize(p.File) && p.Codec == "" }
 
-func seekable(file find.File) bool { return source.HasSize(file) && compressedName(file) == "" }
-
-func whole(file find.File) piece {
-	p := piece{File: file, Cut: Cut{End: math.MaxInt64}}
+func whole(file find.File, codec string) piece {
+	p := piece{File: file, Cut: Cut{End: math.MaxInt64}, Codec: codec}
 	switch {
 	case file.Stream():
 		p.File.Info.Size, p.Turn = 0, stream.Turn(file)
-	case seekable(file):
+	case p.seekable():
 		p.Cut.End = file.Info.Size
 	}
 	return p
@@ -149,12 +150,11 @@ func (in *fileInput) List(ctx context.Context, settings chain.Settings) (chain.L
 	if err != nil {
 		return chain.Listing{}, err
 	}
-	found, err := find.Files(ctx, in.paths)
+	found, err := find.Options{Plain: in.options.plainFiles}.Files(ctx, in.paths)
 	if err != nil {
 		return chain.Listing{}, err
 	}
 	listing := chain.Listing{Paths: found.Folders}
-	var effort int64
 	for _, file := range found.Files {
 		if file.Stream() && settings.Cluster {
 			return chain.Listing{}, fmt.Errorf("%s: a cluster cannot read a stream of this process: save it to a file that all workers see", file.Name)
@@ -162,11 +162,14 @@ func (in *fileInput) List(ctx context.Context, settings chain.Settings) (chain.L
 		if !file.Stream() {
 			listing.Paths = append(listing.Paths, file.Path)
 		}
-		effort += whole(file).effort()
 	}
-	share := max(effort/int64(splitsPerWorker*max(settings.Workers, 1))+1, smallestSplit)
+	files, err := in.wholeFiles(ctx, settings, found.Files)
+	if err != nil {
+		return chain.Listing{}, err
+	}
+	share := max(lo.SumBy(files, piece.effort)/int64(splitsPerWorker*max(settings.Workers, 1))+1, smallestSplit)
 	settings.SplitSize = min(cmp.Or(max(settings.SplitSize, 0), share), share)
-	pieces, err := in.cut(ctx, settings, encoding, found.Files)
+	pieces, err := in.cut(ctx, settings, encoding, files)
 	if err != nil {
 		return chain.Listing{}, err
 	}
@@ -179,26 +182,26 @@ func (in *fileInput) charset(settings chain.Settings) (charset.Charset, error) {
 }
 
 // cut has the format cut the big files, several at a time.
-func (in *fileInput) cut(ctx context.Context, settings chain.Settings, encoding charset.Charset, files []find.File) ([]piece, error) {
+func (in *fileInput) cut(ctx context.Context, settings chain.Settings, encoding charset.Charset, files []piece) ([]piece, error) {
 	pieces := make([][]piece, len(files))
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(max(settings.Workers, 1))
-	for i, found := range files {
-		pieces[i] = []piece{whole(found)}
-		if !seekable(found) || found.Info.Size <= settings.SplitSize {
+	for i, whole := range files {
+		pieces[i] = []piece{whole}
+		if !whole.seekable() || whole.File.Info.Size <= settings.SplitSize {
 			continue
 		}
 		group.Go(func() error {
-			file := in.file(ctx, settings, encoding, pieces[i][0])
+			file := in.file(ctx, settings, encoding, whole)
 			var cuts []Cut
 			err := contain(func() (err error) {
 				cuts, err = in.cutFile(ctx, settings, file)
 				return err
 			})
 			if len(cuts) > 0 {
-				pieces[i] = lo.Map(cuts, func(cut Cut, _ int) piece { return piece{File: found, Cut: cut} })
+				pieces[i] = lo.Map(cuts, func(cut Cut, _ int) piece { return piece{File: whole.File, Cut: cut} })
 			}
-			return file.stored.Finish(err)
+			return file.stored.Finish(in.explain(file, err))
 		})
 	}
 	err := group.Wait()
@@ -268,16 +271,22 @@ func (in *fileInput) read(ctx context.Context, settings chain.Settings, file *Fi
 	file.stored.Advance = feed.Advance
 	feed.File(file.Name(), nil)
 	feed.At(cut.Start)
+	// A stream's start is gone by the time that the format fails.
+	if in.signature != "" && !file.Seekable() {
+		if err := checkStart(file); err != nil {
+			return false, file.stored.Finish(err)
+		}
+	}
 	more, err = in.readCut(ctx, settings, file, cut, feed)
-	return more, file.stored.Finish(err)
+	return more, file.stored.Finish(in.explain(file, err))
 }
 
 func (in *fileInput) file(ctx context.Context, settings chain.Settings, encoding charset.Charset, p piece) *File {
 	const leastRequest, mostRequest, shareOfBudget = 1 << 20, 16 << 20, 8
 	request := min(max(settings.Memory/int64(max(settings.Workers, 1))/shareOfBudget, leastRequest), mostRequest)
 	stored := &source.File{Context: ctx, Found: p.File, Turn: p.Turn, MaxRecord: in.maxRecord, Request: request}
-	if name := compressedName(p.File); name != "" {
-		stored.Decompress = func(r io.Reader) io.ReadCloser { return compress.Open(name, r) }
+	if p.Codec != "" {
+		stored.Decompress = lo.Must(compress.ForInput(p.Codec)).Open
 	}
 	return &File{lines.File{File: stored, Charset: encoding, Indexes: &in.indexes}}
 }

@@ -59,7 +59,8 @@ func TestAWronglyDeclaredInputIsRefused(t *testing.T) {
 }
 
 func TestInputDecompresses(t *testing.T) {
-	for _, name := range []string{"members.gz", "members.zst", "members.lz4", "members.hadoop.lz4", "members.bz2"} {
+	for _, name := range []string{"members.gz", "members.zst", "members.lz4", "members.hadoop.lz4", "members.bz2",
+		"members.xz", "members.deflate", "members.hadoop.snappy"} {
 		path := filepath.Join("../testdata/compressed", name)
 		assert.Equal(t, []string{"a", "bc"}, inputValues(t, io.TextInput(path), chain.SplitSize(1)), name)
 		stored := lo.Must(os.ReadFile(path))
@@ -130,9 +131,13 @@ func TestAnInputThatChangesIsAnError(t *testing.T) {
 func TestEveryFailedFileOperationIsReported(t *testing.T) {
 	dir := inputFolder(t, "a", "1\n2\n3\n4\n", "b.gz", gzipOf("5\n"), "c/d", "6")
 	broken := errors.New("broken")
+	dir = lo.Must(filepath.EvalSymlinks(dir))
 	for failAt := int64(1); ; failAt++ {
 		var seen, open atomic.Int64
 		ctx := vfs.WithHook(t.Context(), func(op *vfs.Op) error {
+			if !vfs.Within(op.Name, dir) {
+				return nil // An ancestor that cannot be looked into is no error.
+			}
 			failed := seen.Add(1) == failAt
 			switch {
 			case op.Kind == "close":

@@ -35,13 +35,21 @@ type Cut struct {
 
 // FileInput reads the files at path in a format. It finds the files, packs
 // small ones together, decompresses by file ending, and fails if a file changes
-// during the job. It takes the options [And] and [MaxRecord].
+// during the job. It takes the options [And], [Compression], [MaxRecord] and [PlainFiles].
 func FileInput[K, V any](path string, format Format[K, V], options ...Option) chain.Chain[K, V] {
 	kind, err := format.Describe()
 	in := newFileInput(kind, path, anyInput, options)
 	in.refuse(err)
+	in.signature = signatureOf(format)
 	in.cutFile, in.readCut = format.Cut, untypedReader(format)
 	return chainOf[K, V](in)
+}
+
+func signatureOf(typed any) format.Signature {
+	if signed, ok := typed.(format.Signed); ok {
+		return signed.Signature()
+	}
+	return ""
 }
 
 func untypedReader[K, V any](typed Format[K, V]) cutReader {

@@ -5,9 +5,10 @@ import "fmt"
 const defaultMaxRecord = 64 << 20
 
 type inputOptions struct {
-	morePaths []string
-	encoding  string
-	maxRecord *int
+	morePaths  []string
+	encoding   string
+	maxRecord  *int
+	plainFiles bool
 }
 
 // And gives an input more paths. The files of all its paths are read together
@@ -22,6 +23,14 @@ func And(paths ...string) Option {
 // order mark overrides it, except that "raw" passes all bytes on as they are.
 func Encoding(name string) Option {
 	return Option{"Encoding", textInput | delimitedInput, func(o *options) { o.encoding = name }}
+}
+
+// PlainFiles makes any file input read the files that a folder holds, where it would refuse because
+// they may not be its rows: in a Delta, Iceberg or Hudi table, the output of a Spark stream, or an
+// output that Hadoop or Spark has not committed. Deleted and uncommitted rows are then read too.
+// Parts of no bytes are skipped, and so are a table's log and hidden names.
+func PlainFiles() Option {
+	return Option{"PlainFiles", anyInput, func(o *options) { o.plainFiles = true }}
 }
 
 // MaxRecord sets the length in bytes of an input's longest record, which is

@@ -20,6 +20,9 @@ func SingleFile() Option {
 // Compression compresses an output's parts, or its stream, with "gzip", "zstd"
 // or "lz4". A path that ends in .gz, .zst or .lz4 needs no such option, and a
 // [SingleFile] must have the ending, since readers go by it.
+//
+// For any file input it names the codec of all its files, whatever their endings:
+// one of those, "bzip2", "xz", "snappy", "deflate" or "zip", or "none".
 func Compression(codec string) Option {
-	return Option{"Compression", anyOutput, func(o *options) { o.compression = &codec }}
+	return Option{"Compression", anyInput | anyOutput, func(o *options) { o.compression = &codec }}
 }

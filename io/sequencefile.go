@@ -19,7 +19,7 @@ import (
 // into struct{}. Text is also read into a time, a decimal or a type with UnmarshalText.
 // A file of other classes than K and V can hold fails the job.
 // A number that is out of its type's range is a bad record, and so is a string
-// that is not UTF-8. SequenceFileInput takes the options [And] and [MaxRecord].
+// that is not UTF-8. SequenceFileInput takes the options of [FileInput].
 func SequenceFileInput[K, V any](path string, options ...Option) chain.Chain[K, V] {
 	return chainOf[K, V](sequenceInput(path, options, reflect.TypeFor[K](), reflect.TypeFor[V](), func(to format.Feed) (_, _ mem.Address, emit func() bool) {
 		feed, key, value := to.(*chain.Feed[K, V]), new(K), new(V)
@@ -31,6 +31,7 @@ func sequenceInput(path string, given []Option, keyType, valueType reflect.Type,
 	newRecord func(format.Feed) (key, value mem.Address, emit func() bool),
 ) *fileInput {
 	in := newFileInput("SequenceFileInput", path, anyInput, given)
+	in.signature = "SEQ"
 	keys, values := schema.Of(keyType, schema.SequenceFile), schema.Of(valueType, schema.SequenceFile)
 	in.refuse(cmp.Or(seqfile.About("the keys", seqfile.CheckReadable(keys)), seqfile.About("the values", seqfile.CheckReadable(values))))
 	in.cutFile = func(_ context.Context, settings chain.Settings, file *File) ([]Cut, error) {

@@ -113,7 +113,6 @@ func TestSequenceFileRefusals(t *testing.T) {
 	lo.Must(zipper.Write(plain))
 	require.NoError(t, zipper.Close())
 	assert.Equal(t, sequenceLines(40), readSequence[int64, string](t, save("lines.seq.gz", zipped.Bytes())))
-	assert.Empty(t, readSequence[int64, string](t, save("empty", nil)))
 	assert.Empty(t, readSequence[int64, string](t, lo.Must(writeSequence[int64, string](t))))
 }
 

@@ -11,7 +11,7 @@ import (
 // TextInput reads lines, each keyed by its byte offset in its file. A line ends
 // with LF, CRLF or CR, which is left out. The path is a file, a folder, a glob,
 // a pipe, or "-" for standard input. A line that is not valid in its encoding is
-// a bad record. TextInput takes the options [And], [Encoding], [MaxRecord] and [KeepCR].
+// a bad record. TextInput takes the options of [FileInput], [Encoding] and [KeepCR].
 func TextInput(path string, options ...Option) chain.Chain[int64, string] {
 	return chainOf[int64, string](lineInput("TextInput", path, plainLines, options, parseLine))
 }
@@ -59,7 +59,7 @@ func lineInput(kind, path string, uses use, given []Option, newParser func(forma
 
 // WholeFileInput reads each file as one record: its name, starting as path does,
 // and its text, with line endings as they are. With Encoding("raw") the value is
-// the file's bytes. It takes the options [And], [Encoding] and [MaxRecord].
+// the file's bytes. It takes the options of [FileInput], and [Encoding].
 func WholeFileInput(path string, options ...Option) chain.Chain[string, string] {
 	in := newFileInput("WholeFileInput", path, anyInput|textInput, options)
 	in.cutFile = func(context.Context, chain.Settings, *File) ([]Cut, error) { return nil, nil }

@@ -114,7 +114,7 @@ func TestTextInputNamesTheLineOfBadBytes(t *testing.T) {
 
 func TestWhatIsNotTextIsRefusedByItsEnding(t *testing.T) {
 	for name, message := range map[string]string{
-		"in.tar.gz": "a .tar file is an archive", "in.ZIP": "a .zip file is an archive", "in.csv.xz": ".xz compression is not read",
+		"in.tar.gz": "a .tar file is an archive", "in.7Z": "a .7z file is an archive", "in.csv.lzo": ".lzo compression is not read",
 		"in.xlsx": "a .xlsx file is a workbook", "in.parquet": "a .parquet file is not text",
 	} {
 		path := inputFile(t, name, gzipOf("a\n"))

@@ -22,6 +22,7 @@ import (
 	"reflect"
 
 	"github.com/thence/thence/chain"
+	"github.com/thence/thence/internal/format"
 	"github.com/thence/thence/internal/format/parquet"
 	"github.com/thence/thence/internal/mem"
 	"github.com/thence/thence/internal/schema"
@@ -33,7 +34,7 @@ import (
 // column that is missing, or of a type that its field cannot take, fails the
 // job. A row with a value that its field cannot hold exactly is a bad record,
 // as is one with a null for a field that has no nil. Input takes the options
-// [io.And] and [io.MaxRecord].
+// [io.And], [io.Compression], [io.MaxRecord] and [io.PlainFiles].
 func Input[T any](path string, options ...io.Option) chain.Chain[int64, T] {
 	input, err := parquet.NewInput(schema.Of(reflect.TypeFor[T](), schema.Parquet))
 	return io.FileInput[int64, T](path, inputFormat[T]{cutter{input, err}}, options...)
@@ -53,6 +54,8 @@ type cutter struct {
 }
 
 func (c cutter) Describe() (string, error) { return "ParquetInput", c.err }
+
+func (cutter) Signature() format.Signature { return "PAR1" }
 
 func (c cutter) Cut(_ context.Context, settings chain.Settings, file *io.File) (cuts []io.Cut, _ error) {
 	err := c.input.Cut(file, settings.SplitSize, func(start, end int64, note []byte) {

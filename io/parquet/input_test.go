@@ -289,7 +289,6 @@ func TestFilesThatAreNotPlainParquet(t *testing.T) {
 	lo.Must(zipper.Write(data))
 	require.NoError(t, zipper.Close())
 	assert.Equal(t, sampleRows, mustRead[everyType](t, save(t, "a.parquet.gz", zipped.Bytes())))
-	assert.Empty(t, mustRead[everyType](t, save(t, "empty", nil)))
 
 	require.ErrorContains(t, readError[everyType](t, save(t, "short", data[:len(data)-1])), "short: the file is cut short")
 	require.ErrorContains(t, readError[everyType](t, save(t, "a.csv", []byte("id\n1\n"))), "a.csv: not a Parquet file")

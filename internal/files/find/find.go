@@ -13,6 +13,7 @@ import (
 	"github.com/samber/lo"
 	"golang.org/x/sync/errgroup"
 
+	"github.com/thence/thence/internal/files/table"
 	"github.com/thence/thence/internal/files/vfs"
 )
 
@@ -29,6 +30,8 @@ type File struct {
 	// Path is absolute, unless the file is a stream.
 	Path string
 	Info vfs.Info
+	// Blank marks a part of no bytes that a finished job left, which stands for no records in any format.
+	Blank bool
 }
 
 // Stream reports whether the file is a pipe or a device, which can be read only once.
@@ -49,8 +52,20 @@ type Found struct {
 
 // Files finds the files at paths. Each is a file, a folder, a glob or "-".
 // A path that matches nothing is an error that matches fs.ErrNotExist.
-func Files(ctx context.Context, paths []string) (Found, error) {
-	f := finder{ctx: ctx, listed: map[string][]vfs.Info{}, walked: map[string]bool{}}
+func Files(ctx context.Context, paths []string) (Found, error) { return Options{}.Files(ctx, paths) }
+
+// Options adjust [Files].
+type Options struct {
+	// Plain takes the files of tables, and of other tools' unfinished outputs, as they are.
+	Plain bool
+}
+
+// Files is the function [Files] with these options.
+func (o Options) Files(ctx context.Context, paths []string) (Found, error) {
+	f := finder{
+		plain: o.Plain, ctx: ctx, listed: map[string][]vfs.Info{}, walked: map[string]bool{},
+		tables: map[string]*table.Table{}, progress: map[string]progress{},
+	}
 	for _, path := range paths {
 		if err := f.find(path); err != nil {
 			return Found{}, err
@@ -63,10 +78,14 @@ func Files(ctx context.Context, paths []string) (Found, error) {
 
 type finder struct {
 	Found
+	plain  bool
 	ctx    context.Context
 	store  vfs.FS
 	listed map[string][]vfs.Info
-	walked map[string]bool
+	// walked tells, of each folder that was walked, whether it gave files.
+	walked   map[string]bool
+	tables   map[string]*table.Table
+	progress map[string]progress
 }
 
 func (f *finder) find(path string) (err error) {
@@ -97,34 +116,46 @@ func Blame(name string, err error) error {
 	return fmt.Errorf("%s: %w", shown, err)
 }
 
-func (f *finder) addNamed(name string, info vfs.Info) error {
+func (f *finder) addNamed(name string, info vfs.Info) (err error) {
 	if info.Type == 0 && IsDescriptor(name) {
 		info.Type = fs.ModeIrregular // it may have no other name, as a shell's here-document has none
 	}
-	if info.Type != 0 && !info.Type.IsDir() {
-		return f.add(File{Name: name, Path: name, Info: info})
+	file := File{Name: name, Path: name, Info: info}
+	if info.Type == 0 || info.Type.IsDir() {
+		file.Path, err = f.store.Resolve(f.ctx, name)
+		if err != nil {
+			return Blame(name, err)
+		}
 	}
-	path, err := f.store.Resolve(f.ctx, name)
-	if err != nil {
-		return Blame(name, err)
+	if info.Type.IsDir() {
+		return f.walk(file)
 	}
-	return f.add(File{Name: name, Path: path, Info: info})
+	f.Files = append(f.Files, file)
+	return nil
 }
 
+// add adds what a folder holds or a glob matches.
 func (f *finder) add(file File) error {
 	switch {
 	case file.Info.Type.IsDir():
 		return f.walk(file)
 	case file.Info.Type&fs.ModeSymlink != 0:
 		return fmt.Errorf("%s: the link leads nowhere: %w", file.Name, fs.ErrNotExist)
+	case strings.HasSuffix(file.Name, "._COPYING_") && !f.plain:
+		return fmt.Errorf("%s is a copy that Hadoop has not finished: wait for it, remove it, or %s", file.Name, readPlainly)
 	}
+	dir := vfs.Dir(file.Path)
+	if err := f.checkPlain(file.Name, dir); err != nil {
+		return err
+	}
+	file.Blank = file.Info.Type == 0 && file.Info.Size == 0 && (f.plain || f.progressOf(dir).finished)
 	f.Files = append(f.Files, file)
 	return nil
 }
 
 // walk adds a folder's visible files. No folder is walked twice, so a loop of links ends.
 func (f *finder) walk(folder File) error {
-	if f.walked[folder.Path] {
+	if _, again := f.walked[folder.Path]; again {
 		return nil
 	}
 	f.walked[folder.Path] = true
@@ -132,6 +163,13 @@ func (f *finder) walk(folder File) error {
 	entries, err := f.entries(folder, visible)
 	if err != nil {
 		return err
+	}
+	if err := f.checkPlain(folder.Name, folder.Path); err != nil {
+		return err
+	}
+	if around := f.tableOf(folder.Path); around != nil {
+		log := around.Log()
+		entries = slices.DeleteFunc(entries, func(entry File) bool { return entry.Path == log })
 	}
 	f.listAhead(entries)
 	for _, entry := range entries {
@@ -142,13 +180,15 @@ func (f *finder) walk(folder File) error {
 			return err
 		}
 	}
+	f.walked[folder.Path] = slices.ContainsFunc(entries, func(entry File) bool { return !entry.Info.Type.IsDir() || f.walked[entry.Path] })
+	if !f.walked[folder.Path] {
+		return f.checkHidden(folder, "*")
+	}
 	return nil
 }
 
-func visible(name string) bool { return !strings.HasPrefix(name, "_") && !strings.HasPrefix(name, ".") }
-
 // entries returns the wanted part of a folder in name order, with the paths of its folders resolved.
-func (f *finder) entries(folder File, wanted func(name string) bool) ([]File, error) {
+func (f *finder) entries(folder File, wanted func(vfs.Info) bool) ([]File, error) {
 	infos, err := f.list(folder)
 	if err != nil {
 		return nil, err
@@ -158,7 +198,7 @@ func (f *finder) entries(folder File, wanted func(name string) bool) ([]File, er
 	}
 	var entries []File
 	for _, info := range infos {
-		if !wanted(info.Name) {
+		if !wanted(info) {
 			continue
 		}
 		entry := File{Name: vfs.Join(folder.Name, info.Name), Path: vfs.Join(folder.Path, info.Name), Info: info}

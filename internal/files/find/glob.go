@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io/fs"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/bmatcuk/doublestar/v4"
@@ -27,6 +28,8 @@ type search struct {
 	matches, choices int
 	// seen holds where ** has been, so that a loop of links ends.
 	seen map[visit]bool
+	// passedOver is the error for a hidden file that an element would have matched.
+	passedOver error
 }
 
 type visit struct {
@@ -75,7 +78,7 @@ func (s *search) expand(base, pattern string, required bool) error {
 		return err
 	}
 	if required && s.matches == before {
-		return vfs.Error(fs.ErrNotExist, base+pattern+": no file matches")
+		return errors.Join(vfs.Error(fs.ErrNotExist, base+pattern+": no file matches"), s.passedOver)
 	}
 	return nil
 }
@@ -166,11 +169,18 @@ func (s *search) match(file File, elements []string) error {
 	case element == "**" && len(rest) > 0:
 		return s.matchAtAnyDepth(file, elements)
 	}
-	entries, err := s.entries(file, func(name string) bool {
-		return (visible(name) || !visible(element)) && (name == element || doublestar.MatchUnvalidated(element, name))
+	entries, err := s.entries(file, func(entry vfs.Info) bool {
+		return (visible(entry) || hiddenName(element)) && (entry.Name == element || doublestar.MatchUnvalidated(element, entry.Name))
 	})
 	if err != nil {
 		return err
+	}
+	if len(entries) == 0 {
+		hidden := s.checkHidden(file, element)
+		if hidden != nil && len(rest) == 0 && !slices.ContainsFunc(s.listed[file.Path], visible) {
+			return hidden
+		}
+		s.passedOver = cmp.Or(s.passedOver, hidden)
 	}
 	return s.matchEach(entries, rest)
 }

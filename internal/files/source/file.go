@@ -3,6 +3,7 @@ package source
 
 import (
 	"bufio"
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -19,7 +20,14 @@ import (
 	"github.com/thence/thence/internal/files/vfs"
 )
 
+// HeadSize is the most that [Peek] returns.
+const HeadSize = 512
+
 var (
+	// ErrEmpty is for a format or codec whose files have bytes even when they hold no records.
+	ErrEmpty = errors.New("the file is empty, which a whole one of its kind never is: write it again or leave it out; " +
+		"it is skipped only as a part of a folder that has _SUCCESS, or that is read with the option io.PlainFiles")
+
 	errChanged = errors.New("the file changed while the job was running")
 	errShort   = errors.New("the file ends before the size that it reported")
 )
@@ -34,12 +42,16 @@ type File struct {
 	// MaxRecord is the length of the longest record, and Request how much to ask of a remote store at a time.
 	MaxRecord int
 	Request   int64
-	// Decompress is nil for a file that is not compressed.
-	Decompress func(io.Reader) io.ReadCloser
+	// Decompress is nil for a file that is not compressed. It is given the stored bytes in order, and
+	// also whole unless they come from a pipe. It returns the name of the content, if that has one.
+	Decompress func(stored io.Reader, whole *io.SectionReader) (content io.ReadCloser, member string, err error)
+	// Member is that name, once reading has started.
+	Member string
 	// Advance, if set, is told of the stored bytes that a stream has read.
 	Advance func(int64)
 
 	content io.Reader
+	failure error // to start
 	closers []io.Closer
 
 	mutex  sync.Mutex
@@ -82,12 +94,33 @@ func (f *File) Read(p []byte) (int, error) {
 	if f.Context.Err() != nil {
 		return 0, context.Cause(f.Context)
 	}
-	if f.content == nil {
-		if err := f.start(); err != nil {
-			return 0, err
-		}
+	if f.content == nil && f.failure == nil {
+		f.failure = f.start()
+	}
+	if f.failure != nil {
+		return 0, f.failure
 	}
 	return f.content.Read(p)
+}
+
+// Head returns the first bytes of the content, and leaves them to be read. For a stream it must come before Read.
+func (f *File) Head() ([]byte, error) {
+	if f.Seekable() {
+		return Peek(bufio.NewReaderSize(io.NewSectionReader(f, 0, HeadSize), HeadSize))
+	}
+	head, err := Peek(bufio.NewReaderSize(f, HeadSize))
+	if err == nil {
+		f.content = io.MultiReader(bytes.NewReader(head), f.content)
+	}
+	return head, err
+}
+
+// Peek returns the first bytes of a reader. It waits for two, since a pipe's writer may be waiting for an answer.
+func Peek(r *bufio.Reader) ([]byte, error) {
+	if _, err := r.Peek(2); err != nil && err != io.EOF {
+		return nil, err
+	}
+	return r.Peek(min(r.Buffered(), HeadSize))
 }
 
 func (f *File) start() error {
@@ -103,11 +136,19 @@ func (f *File) start() error {
 	}
 	f.content = &storedReader{file: f, source: source}
 	f.closers = append(f.closers, source)
-	if f.Decompress != nil {
-		plain := f.Decompress(f.content)
-		f.content, f.closers = plain, append(f.closers, plain)
+	if f.Decompress == nil {
+		return nil
 	}
-	return nil
+	var whole *io.SectionReader
+	if HasSize(f.Found) {
+		stored := &File{Context: f.Context, Found: f.Found}
+		whole, f.closers = io.NewSectionReader(stored, 0, stored.Size()), append(f.closers, stored)
+	}
+	plain, member, err := f.Decompress(f.content, whole)
+	if err == nil {
+		f.content, f.Member, f.closers = plain, member, append(f.closers, plain)
+	}
+	return err
 }
 
 // A storedReader reads a file's stored bytes, which must be as many as were listed.

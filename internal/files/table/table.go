@@ -17,7 +17,10 @@ type Table struct {
 }
 
 // String reads as "a Delta table (/data/t/_delta_log)".
-func (t Table) String() string { return t.kind.name + " (" + vfs.Join(t.Root, t.kind.log) + ")" }
+func (t Table) String() string { return t.kind.name + " (" + t.Log() + ")" }
+
+// Log returns the path of the folder that holds the log.
+func (t Table) Log() string { return vfs.Join(t.Root, t.kind.log) }
 
 type kind struct {
 	name, log string

@@ -158,7 +158,7 @@ func (c Charset) invalid(record string) error {
 		name = "UTF-8"
 	}
 	if strings.Contains(record, "\x00") {
-		return fmt.Errorf(`the text is not valid %s, and has NUL bytes, so it may not be text: compressed data is read only from a file with an ending such as .gz; if it is text, name its encoding with the option io.Encoding or the flag -encoding`, name)
+		return fmt.Errorf(`the text is not valid %s, and has NUL bytes, so it may not be text: if it is compressed, name its codec with the option io.Compression; if it is text, name its encoding with the option io.Encoding or the flag -encoding`, name)
 	}
 	return fmt.Errorf(`the text is not valid %s: name its encoding with the option io.Encoding or the flag -encoding, such as "latin1", "windows-1252" or "raw"`, name)
 }

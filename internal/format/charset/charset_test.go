@@ -65,7 +65,7 @@ func TestNothingIsGarbled(t *testing.T) {
 		{"", "\xff\xfe\x00\x00a\x00\x00\x00", "UTF-32"},
 		{"", "a\x00b\x00", "no byte order mark"},
 		{"latin1", "\x00a\x00\xe9", "no byte order mark"},
-		{"", "\x1f\x8b\x08\x00", "an ending such as .gz"},
+		{"", "\x1f\x8b\x08\x00", "io.Compression"},
 		{"windows-1252", "\x81", "not valid windows-1252"},
 		{"US-ASCII", "\xe9", "not valid US-ASCII"},
 		{"Shift_JIS", "a\x95", "not valid Shift_JIS"},

@@ -35,7 +35,8 @@ func TestBzip2RunsAcrossReadsAndBlocks(t *testing.T) {
 	// This is from "bzip2 -1", and has two blocks.
 	want := strings.Repeat("0", 1000) + strings.Repeat("aaaabbbbbccc\n", 10_000) + "dddd"
 	for _, wrap := range []func(io.Reader) io.Reader{iotest.OneByteReader, iotest.HalfReader} {
-		plain := lo.Must(io.ReadAll(wrap(Open(".bz2", bytes.NewReader(fixture(t, "runs.bz2"))))))
+		content, _ := lo.Must2(ByEnding(".bz2").Open(bytes.NewReader(fixture(t, "runs.bz2")), nil))
+		plain := lo.Must(io.ReadAll(wrap(content)))
 		require.Zero(t, strings.Compare(want, string(plain)))
 	}
 }

@@ -4,6 +4,7 @@ package compress
 import (
 	"bufio"
 	"encoding/binary"
+	"fmt"
 	"io"
 	"sync"
 
@@ -12,13 +13,16 @@ import (
 	"github.com/klauspost/compress/zlib"
 	"github.com/klauspost/compress/zstd"
 	"github.com/pierrec/lz4/v4"
+	"github.com/samber/lo"
 )
 
 // A Codec is a way to compress. What its row leaves out, it is not used for.
 type Codec struct {
 	Name string
-	// Endings mark the files that inputs decompress. Outputs know only the first.
+	// Endings mark the files that inputs decompress. Parts are written with the first.
 	Endings []string
+	// magic holds the ways in which its data may start. They word errors, and choose no codec.
+	magic []string
 	// classes are Hadoop's names for it, without their package.
 	classes []string
 
@@ -33,19 +37,39 @@ type Codec struct {
 	idle sync.Pool
 }
 
+// The two codecs that share Hadoop's blocks also have frames of their own, which start so.
+const lz4Frame, lz4Legacy, snappyFrame = "\x04\x22\x4d\x18", "\x02\x21\x4c\x18", "\xff\x06\x00\x00sNaPpY"
+
 var codecs = []*Codec{
-	{Name: "gzip", Endings: []string{".gz", ".gzip"}, classes: []string{"GzipCodec"}, start: startGzip, NewWriter: newGzipWriter},
-	{Name: "zstd", Endings: []string{".zst", ".zstd"}, classes: []string{"ZStandardCodec"}, start: startZstd, NewWriter: newZstdWriter},
-	{Name: "lz4", Endings: []string{".lz4"}, classes: []string{"Lz4Codec"}, start: startLZ4, chunk: lz4.UncompressBlock, NewWriter: newLZ4Writer},
-	{Name: "bzip2", Endings: []string{".bz2"}, classes: []string{"BZip2Codec"}, start: startBzip2},
-	{Name: "deflate", classes: []string{"DefaultCodec", "DeflateCodec"}, start: startZlib},
-	{Name: "snappy", classes: []string{"SnappyCodec"}, chunk: snappyChunk},
+	{
+		Name: "gzip", Endings: []string{".gz", ".gzip", bgzf}, magic: []string{"\x1f\x8b"},
+		classes: []string{"GzipCodec"}, start: startGzip, NewWriter: newGzipWriter,
+	},
+	{
+		Name: "zstd", Endings: []string{".zst", ".zstd"}, magic: []string{"\x28\xb5\x2f\xfd", "\x50\x2a\x4d\x18"},
+		classes: []string{"ZStandardCodec"}, start: startZstd, NewWriter: newZstdWriter,
+	},
+	{
+		Name: "lz4", Endings: []string{".lz4"}, magic: []string{lz4Frame, lz4Legacy},
+		classes: []string{"Lz4Codec"}, start: startLZ4, chunk: lz4.UncompressBlock, NewWriter: newLZ4Writer,
+	},
+	{Name: "bzip2", Endings: []string{".bz2"}, magic: bzip2Starts, classes: []string{"BZip2Codec"}, start: startBzip2},
+	{Name: "deflate", Endings: []string{".deflate"}, classes: []string{"DefaultCodec", "DeflateCodec"}, start: startZlib},
+	{
+		Name: "snappy", Endings: []string{".snappy", ".sz"}, magic: []string{snappyFrame},
+		classes: []string{"SnappyCodec"}, start: startSnappy, chunk: snappyChunk,
+	},
+	{Name: "xz", Endings: []string{".xz"}, magic: []string{"\xfd7zXZ\x00"}, start: startXZ},
+	zipCodec,
 }
+
+// bzip2Starts takes in the first block's mark, since text may well start with "BZh".
+var bzip2Starts = lo.Times(9, func(i int) string { return fmt.Sprintf("BZh%d1AY&SY", i+1) })
 
 // A source gives single bytes cheaply, so that a decoder need not read past its data.
 type source interface {
 	io.Reader
-	io.ByteReader
+	io.ByteScanner
 }
 
 // A Writer compresses one file after another. Reset gives it each.
@@ -55,8 +79,12 @@ type Writer interface {
 }
 
 func startGzip(stored source, old io.Reader) (io.Reader, error) {
-	decoder := reuse[gzip.Reader](old)
-	return decoder, decoder.Reset(stored)
+	return startMembers(stored, old, true, func(stored source, old io.Reader) (io.Reader, error) {
+		decoder := reuse[gzip.Reader](old)
+		err := decoder.Reset(stored)
+		decoder.Multistream(false)
+		return decoder, err
+	})
 }
 
 func newGzipWriter() (Writer, error) { return gzip.NewWriter(nil), nil }
@@ -78,13 +106,13 @@ func newZstdWriter() (Writer, error) {
 
 // startLZ4 tells the lz4 program's frames from Hadoop's blocks, which have the same ending.
 func startLZ4(stored source, _ io.Reader) (io.Reader, error) {
-	const frame, legacy, skippable = 0x184d2204, 0x184c2102, 0x184d2a50 // the last four bits of skippable are free
+	const skippable = 0x184d2a50 // its last four bits are free
 	buffered := bufio.NewReader(stored)
 	head, err := buffered.Peek(4)
 	if err != nil {
 		return nil, unexpected(err)
 	}
-	if magic := binary.LittleEndian.Uint32(head); magic == frame || magic == legacy || magic&^0xf == skippable {
+	if string(head) == lz4Frame || string(head) == lz4Legacy || binary.LittleEndian.Uint32(head)&^0xf == skippable {
 		return lz4.NewReader(buffered), nil
 	}
 	return &hadoopBlocks{decode: lz4.UncompressBlock, stream: buffered}, nil
@@ -102,10 +130,24 @@ func startBzip2(stored source, old io.Reader) (io.Reader, error) {
 }
 
 func startZlib(stored source, old io.Reader) (io.Reader, error) {
-	if decoder, ok := old.(zlib.Resetter); ok {
-		return old, decoder.Reset(stored, nil)
+	return startMembers(stored, old, false, func(stored source, old io.Reader) (io.Reader, error) {
+		if decoder, ok := old.(zlib.Resetter); ok {
+			return old, decoder.Reset(stored, nil)
+		}
+		return zlib.NewReader(stored)
+	})
+}
+
+// startSnappy tells frames from Hadoop's blocks, whose first byte is the top of a positive length.
+func startSnappy(stored source, _ io.Reader) (io.Reader, error) {
+	first, err := stored.ReadByte()
+	if err != nil {
+		return nil, unexpected(err)
 	}
-	return zlib.NewReader(stored)
+	if first == snappyFrame[0] {
+		return snappy.NewReader(stored), stored.UnreadByte()
+	}
+	return &hadoopBlocks{decode: snappyChunk, stream: stored}, stored.UnreadByte()
 }
 
 func snappyChunk(src, dst []byte) (int, error) {

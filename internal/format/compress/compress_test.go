@@ -18,6 +18,7 @@ import (
 // program or by Hadoop 3.4.2. The numbers are where members end.
 var members = map[string][]int{
 	"members.gz": {23}, "members.zst": {16}, "members.lz4": {22}, "members.bz2": {40}, "members.hadoop.lz4": {12, 16},
+	"members.xz": {60}, "members.deflate": {11}, "members.hadoop.snappy": {13},
 }
 
 func fixture(t testing.TB, name string) []byte {
@@ -30,7 +31,10 @@ func fixture(t testing.TB, name string) []byte {
 const mostRead = 1 << 20
 
 func read(name string, stored io.Reader) (string, error) {
-	reader := Open(name, stored)
+	reader, _, err := ByEnding(name).Open(stored, nil)
+	if err != nil {
+		return "", err
+	}
 	plain, err := io.ReadAll(io.LimitReader(reader, mostRead))
 	return string(plain), errors.Join(err, reader.Close())
 }
@@ -71,11 +75,10 @@ func TestOtherDataIsAnError(t *testing.T) {
 	}
 }
 
-func TestNoBytesAreAnEmptyFile(t *testing.T) {
+func TestNoBytesAreAnError(t *testing.T) {
 	for name := range members {
-		plain, err := read(name, strings.NewReader(""))
-		require.NoError(t, err)
-		assert.Empty(t, plain)
+		_, err := read(name, strings.NewReader(""))
+		require.ErrorContains(t, err, "the file is empty")
 	}
 }
 

@@ -10,46 +10,58 @@ import (
 	"github.com/samber/lo"
 )
 
-// byEnding returns the codec of a file, or nil, and whether the ending is the codec's first.
-func byEnding(name string) (_ *Codec, first bool) {
-	ending := strings.ToLower(path.Ext(name))
-	for _, codec := range codecs {
-		if i := slices.Index(codec.Endings, ending); i >= 0 {
-			return codec, i == 0
-		}
-	}
-	return nil, false
+const (
+	// None is the name of no codec.
+	None = "none"
+	// bgzf ends gzip files of small, indexed members. Its tools refuse other gzip.
+	bgzf = ".bgz"
+)
+
+func ending(name string) string { return strings.ToLower(path.Ext(name)) }
+
+// ByEnding returns the codec that a file's name stands for, or nil.
+func ByEnding(name string) *Codec {
+	end := ending(name)
+	return lo.FindOrElse(codecs, nil, func(codec *Codec) bool { return slices.Contains(codec.Endings, end) })
 }
 
-// Applies reports whether the name is that of a compressed file.
-func Applies(name string) bool {
-	codec, _ := byEnding(name)
-	return codec != nil
+func byName(name string) *Codec {
+	return lo.FindOrElse(codecs, nil, func(codec *Codec) bool { return codec.Name == name })
+}
+
+// ForInput returns the codec of a name, which is nil for [None].
+func ForInput(name string) (*Codec, error) {
+	codec := byName(name)
+	if codec == nil && name != None {
+		return nil, fmt.Errorf("an input's codecs are %s", enumerate(append(quotedNames(codecs), strconv.Quote(None)), "and"))
+	}
+	return codec, nil
 }
 
 var written = lo.Filter(codecs, func(codec *Codec, _ int) bool { return codec.NewWriter != nil })
 
 // ForOutput returns the codec that the name of an output asks for, or nil.
+// It refuses an ending that inputs decompress and no output can honour.
 func ForOutput(name string) (*Codec, error) {
-	codec, first := byEnding(name)
-	if !first {
-		return nil, nil
+	codec := ByEnding(name)
+	if codec == nil || codec.NewWriter != nil && ending(name) != bgzf {
+		return codec, nil
 	}
-	if codec.NewWriter == nil {
-		endings := lo.Map(written, func(codec *Codec, _ int) string { return codec.Endings[0] })
-		return nil, fmt.Errorf("%s is read but not written: use %s", codec.Name, enumerate(endings, "or"))
-	}
-	return codec, nil
+	endings := lo.Map(written, func(codec *Codec, _ int) string { return codec.Endings[0] })
+	return nil, fmt.Errorf("%s is read but not written: use %s", lo.Ternary(ending(name) == bgzf, "BGZF", codec.Name), enumerate(endings, "or"))
 }
 
 // Named returns a codec that can write.
 func Named(name string) (*Codec, error) {
-	codec, ok := lo.Find(written, func(codec *Codec) bool { return codec.Name == name })
-	if !ok {
-		names := lo.Map(written, func(codec *Codec, _ int) string { return strconv.Quote(codec.Name) })
-		return nil, fmt.Errorf("the codecs are %s", enumerate(names, "and"))
+	codec := byName(name)
+	if !slices.Contains(written, codec) {
+		return nil, fmt.Errorf("the codecs are %s", enumerate(quotedNames(written), "and"))
 	}
 	return codec, nil
+}
+
+func quotedNames(codecs []*Codec) []string {
+	return lo.Map(codecs, func(codec *Codec, _ int) string { return strconv.Quote(codec.Name) })
 }
 
 func byClass(class string) (*Codec, error) {

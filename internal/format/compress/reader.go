@@ -2,24 +2,47 @@ package compress
 
 import (
 	"bufio"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
 
 	"github.com/klauspost/compress/zstd"
+	"github.com/ulikunitz/xz/lzma"
+
+	files "github.com/thence/thence/internal/files/source"
 )
 
-// Open returns the content of the compressed file called name: all its members,
-// one after another. Close does not close stored.
-func Open(name string, stored io.Reader) io.ReadCloser {
-	codec, _ := byEnding(name)
-	return &reader{codec: codec, stored: stickyReader{Reader: stored}}
+// Open returns the content of a compressed file: all its members, one after another. An archive needs
+// whole, which is nil for a pipe, and gives the name of the file in it. Close does not close stored.
+func (c *Codec) Open(stored io.Reader, whole *io.SectionReader) (content io.ReadCloser, member string, err error) {
+	r := &reader{codec: c, stored: stickyReader{Reader: stored}}
+	r.state, _ = c.idle.Get().(*decoding)
+	if r.state == nil {
+		r.state = &decoding{source: bufio.NewReaderSize(nil, 64<<10)}
+	}
+	r.state.source.Reset(&r.stored)
+	head, err := files.Peek(r.state.source)
+	if err != nil || len(head) == 0 {
+		return nil, "", cmp.Or(err, files.ErrEmpty)
+	}
+	if looks := recognise(head); looks != c.Name {
+		r.advice = "; " + advise(looks)
+	}
+	if c == zipCodec {
+		r.state.decoder, member, err = openZip(r.state.source, whole)
+	} else {
+		r.state.decoder, err = c.start(r.state.source, r.state.decoder)
+	}
+	return r, member, r.explain(unexpected(err))
 }
 
 type reader struct {
 	codec  *Codec
 	stored stickyReader
 	state  *decoding
+	// advice ends the error of a file that does not start as its codec's do, and has given nothing.
+	advice string
 	err    error
 }
 
@@ -44,28 +67,14 @@ func (s *stickyReader) Read(p []byte) (int, error) {
 }
 
 func (r *reader) Read(p []byte) (n int, err error) {
-	if r.state == nil && r.err == nil {
-		r.err = r.explain(r.start())
-	}
 	if r.err == nil {
 		n, err = r.state.decoder.Read(p)
+		if n > 0 {
+			r.advice = ""
+		}
 		r.err = r.explain(err)
 	}
 	return n, r.err
-}
-
-func (r *reader) start() error {
-	r.state, _ = r.codec.idle.Get().(*decoding)
-	if r.state == nil {
-		r.state = &decoding{source: bufio.NewReaderSize(nil, 64<<10)}
-	}
-	r.state.source.Reset(&r.stored)
-	if _, err := r.state.source.Peek(1); err != nil {
-		return err
-	}
-	var err error
-	r.state.decoder, err = r.codec.start(r.state.source, r.state.decoder)
-	return err
 }
 
 func (r *reader) explain(err error) error {
@@ -74,14 +83,16 @@ func (r *reader) explain(err error) error {
 		return nil
 	case r.stored.err != nil:
 		return r.stored.err
-	case err == io.EOF: //nolint:errorlint // only a bare io.EOF is an end
+	case err == io.EOF, errors.As(err, new(archiveError)): //nolint:errorlint // only a bare io.EOF is an end
 		return err
 	case errors.Is(err, io.EOF), errors.Is(err, io.ErrUnexpectedEOF):
-		return fmt.Errorf("the %s data is truncated: %w", r.codec.Name, io.ErrUnexpectedEOF)
+		return fmt.Errorf("the %s data is truncated: %w%s", r.codec.Name, io.ErrUnexpectedEOF, r.advice)
 	case errors.Is(err, zstd.ErrWindowSizeExceeded), errors.Is(err, zstd.ErrDecoderSizeExceeded):
 		return fmt.Errorf("the zstd data needs a window of more than %d MiB: %w", maxWindow>>20, err)
+	case errors.As(err, new(*lzma.ErrDictSize)):
+		return fmt.Errorf("the xz data needs a dictionary of more than %d MiB: decompress the file first", maxDictionary>>20)
 	}
-	return fmt.Errorf("the file is damaged, or is not the %s that its name says: %w", r.codec.Name, err)
+	return fmt.Errorf("the file is damaged, or is not the %s that it was said to be: %w%s", r.codec.Name, err, r.advice)
 }
 
 func (r *reader) Close() error {

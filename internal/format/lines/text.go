@@ -1,6 +1,7 @@
 package lines
 
 import (
+	"bufio"
 	"errors"
 	"fmt"
 	"io"
@@ -45,9 +46,6 @@ type Text struct {
 // Text reads the file as text from start, for a caller that expects to stop near
 // end and may read on. A stream can be read once, from 0.
 func (f File) Text(start, end int64) (*Text, error) {
-	if err := checkTextEnding(f.Name()); err != nil && !f.Charset.Raw() {
-		return nil, err
-	}
 	t := &Text{File: f, start: start, before: -1}
 	var stored io.Reader = f
 	if f.Seekable() && (start > 0 || end < f.Size() || f.Started()) {
@@ -56,7 +54,7 @@ func (f File) Text(start, end int64) (*Text, error) {
 	var err error
 	switch {
 	case start == 0:
-		stored, t.Charset, t.mark, err = f.Charset.Open(stored)
+		stored, t.Charset, t.mark, err = f.open(stored)
 		t.before = 0
 	case f.Charset.SingleByte() || f.Charset.Converted():
 		t.Charset, err = f.actualCharset()
@@ -70,29 +68,57 @@ func (f File) Text(start, end int64) (*Text, error) {
 	return t, err
 }
 
-// checkTextEnding refuses what is not text by its name. Its bytes may not show
-// it: a tar file can be valid UTF-8, and any file is valid Latin-1.
+// open is [charset.Charset.Open], but refuses what is not text. Decoding may not
+// show it: a tar file can be valid UTF-8, and any file is valid Latin-1.
+func (f File) open(stored io.Reader) (text io.Reader, actual charset.Charset, offset int64, err error) {
+	if !f.Charset.Raw() {
+		buffered := bufio.NewReaderSize(stored, source.HeadSize)
+		stored, err = buffered, f.checkText(buffered)
+	}
+	if err != nil {
+		return nil, f.Charset, 0, err
+	}
+	return f.Charset.Open(stored)
+}
+
+func (f File) checkText(content *bufio.Reader) error {
+	if err := checkTextEnding(f.Name()); err != nil {
+		return err
+	}
+	head, err := source.Peek(content)
+	if err != nil {
+		return err
+	}
+	if err := checkTextEnding(f.Member); err != nil {
+		return fmt.Errorf("%q in the archive: %w", f.Member, err)
+	}
+	const tarMagicAt = 257
+	if magic := string(lo.Slice(head, tarMagicAt, tarMagicAt+8)); magic == "ustar\x0000" || magic == "ustar  \x00" {
+		return checkTextEnding(".tar")
+	}
+	return compress.CheckPlain(f.File, head)
+}
+
 func checkTextEnding(name string) error {
-	if compress.Applies(name) {
+	if compress.ByEnding(name) != nil {
 		name = strings.TrimSuffix(name, path.Ext(name))
 	}
 	switch ending := strings.ToLower(path.Ext(name)); ending {
-	case ".tar", ".tgz", ".zip", ".7z", ".rar":
+	case ".tar", ".tgz", ".txz", ".tbz2", ".7z", ".rar":
 		return fmt.Errorf("a %s file is an archive, not text: unpack it first", ending)
-	case ".xz", ".lzma", ".lzo", ".snappy", ".deflate":
-		return fmt.Errorf("%s compression is not read: decompress the file first, or use .gz, .zst, .lz4 or .bz2", ending)
-	case ".xlsx", ".ods":
+	case ".lzma", ".lzo":
+		return fmt.Errorf("%s compression is not read: decompress the file first", ending)
+	case ".xlsx", ".xlsm", ".xlsb", ".ods":
 		return fmt.Errorf("a %s file is a workbook, not text: save the sheet as CSV", ending)
 	case ".parquet":
-		return errors.New("a .parquet file is not text: read it with the package lines/parquet")
+		return errors.New("a .parquet file is not text: read it with the package io/parquet")
 	}
 	return nil
 }
 
 // actualCharset returns a seekable file's encoding, which its byte order mark may decide.
 func (f File) actualCharset() (charset.Charset, error) {
-	const longestMark = 4
-	_, actual, _, err := f.Charset.Open(io.NewSectionReader(f, 0, longestMark))
+	_, actual, _, err := f.open(io.NewSectionReader(f, 0, source.HeadSize))
 	return actual, err
 }
 

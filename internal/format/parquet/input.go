@@ -90,8 +90,8 @@ func (in Input) Read(ctx context.Context, source Source, note []byte, budget int
 		defer scratch.Close() //nolint:errcheck // all that it held has been read
 		content = scratch
 		size, err = spool(scratch, source)
-		if err != nil || size == 0 {
-			return err == nil, err
+		if err != nil {
+			return false, err
 		}
 	}
 	rows, err := in.open(source, content, size, budget)
