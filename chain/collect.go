@@ -2,18 +2,20 @@ package chain
 
 import (
 	"context"
+	"encoding/binary"
 	"io"
 	"iter"
 	"maps"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"github.com/thence/thence/internal/exec"
 	"github.com/thence/thence/internal/exec/typed"
 	"github.com/thence/thence/internal/plan"
 )
 
-// Collect executes the chain and returns its records, in order. They are held
+// Collect executes the chain and returns copies of its records, in order. They are held
 // outside the memory budget. The chain needs no output, and any that it has is written.
 func (c Chain[K, V]) Collect(ctx context.Context, options ...Option) ([]Pair[K, V], error) {
 	batches, err := c.untyped.collect(ctx, options, newBatcher[K, V])
@@ -43,16 +45,10 @@ func (u *untypedChain) collect(ctx context.Context, options []Option, newBatcher
 	var mu sync.Mutex
 	byTask := map[int]any{}
 	node := typed.Node(plan.Output, u.label("Collect"), u.flow(), func(w *exec.Worker, op *plan.Op, _ any) any {
-		b, record, counts := newBatcher(), u.flow().NewRecord(), w.Counts(op)
-		w.AtTaskEnd(op, func() {
+		return keeping(w, op, newBatcher(), func(batch any) {
 			mu.Lock()
 			defer mu.Unlock()
-			byTask[w.Task.Index] = b.take()
-		})
-		add := record.Out(b.add)
-		return record.In(func() bool {
-			counts.Records++
-			return add() && w.Live()
+			byTask[w.Task.Index] = batch
 		})
 	}, u.last())
 	node.Local, node.Returned = true, true
@@ -63,6 +59,18 @@ func (u *untypedChain) collect(ctx context.Context, options []Option, newBatcher
 		batches = append(batches, byTask[task])
 	}
 	return batches, nil
+}
+
+// keeping returns the func(K, V) bool of a sink that gives keep a batch of copies at the end of each task.
+func keeping(w *exec.Worker, op *plan.Op, b batcher, keep func(batch any)) any {
+	record, counts := typed.FlowOfNode(op.Node).NewRecord(), w.Counts(op)
+	w.AtTaskEnd(op, func() { keep(b.take()) })
+	add, detach := record.Out(b.add), record.Detacher(false)
+	return record.In(func() bool {
+		counts.Records++
+		detach()
+		return add() && w.Live()
+	})
 }
 
 // All executes the chain each time it is ranged over, and yields its records in
@@ -91,12 +99,20 @@ func (u *untypedChain) stream(ctx context.Context, options []Option, newBatcher 
 	return func(yield func(any) bool) error {
 		ctx, cancel := context.WithCancel(ctx)
 		batches := make(chan any)
+		var bind typed.Binder
+		var newReader func() blockReader
+		if flow.Check() == nil {
+			bind, newReader = batchEncoder(flow).bind, func() blockReader { return batchDecoder(flow.NewRecord(), newBatcher()) }
+		} else {
+			parked := &parkedBatches{newBatcher: newBatcher}
+			bind, newReader = parked.bind, func() blockReader { return parked.read }
+		}
 		create := func(ctx context.Context, _ *exec.Run, _ *plan.Op, _, _ int) (io.WriteCloser, string, error) {
-			return batchSender{ctx, batches, flow.NewRecord(), newBatcher()}, "", nil
+			return batchSender{ctx, batches, newReader()}, "", nil
 		}
 		node := &plan.Node{
-			Kind: plan.Output, Label: label, Parents: []*plan.Node{u.last()}, Flow: flow, Err: flow.Check(),
-			Local: true, Returned: true, Impl: exec.Impl{Bind: batchEncoder(flow).bind, Create: create},
+			Kind: plan.Output, Label: label, Parents: []*plan.Node{u.last()}, Flow: flow,
+			Local: true, Returned: true, Impl: exec.Impl{Bind: bind, Create: create},
 		}
 		var err error
 		go func() {
@@ -129,28 +145,71 @@ func batchEncoder(flow *typed.Flow) encoderBinder {
 	}
 }
 
+// A blockReader takes one batch from the front of a block.
+type blockReader func(block []byte) (batch any, rest []byte, err error)
+
+func batchDecoder(record *typed.Record, b batcher) blockReader {
+	const batchSize = 1024
+	add := record.Out(b.add)
+	return func(block []byte) (_ any, _ []byte, err error) {
+		for i := 0; i < batchSize && len(block) > 0; i++ {
+			block, err = record.Decode(block[1:])
+			if err != nil {
+				return nil, nil, err
+			}
+			add()
+		}
+		return b.take(), block, nil
+	}
+}
+
+// parkedBatches carry records that cannot be encoded. A block holds only the
+// ticket of a batch of copies, and weighs as much as they do.
+type parkedBatches struct {
+	newBatcher func() batcher
+	tickets    atomic.Uint64
+	byTicket   sync.Map
+}
+
+func (p *parkedBatches) bind(w *exec.Worker, op *plan.Op, _ any) any {
+	blocks, record := w.NewBlockWriter(op), typed.FlowOfNode(op.Node).NewRecord()
+	detach := record.Detacher(true)
+	var add func() bool
+	return record.In(func() bool {
+		if len(blocks.Block) == 0 {
+			ticket, b := p.tickets.Add(1), p.newBatcher()
+			p.byTicket.Store(ticket, b)
+			blocks.Block, add = binary.AppendUvarint(blocks.Block, ticket), record.Out(b.add)
+		}
+		// The collector lets the heap reach twice what is live.
+		blocks.Heap += 2 * detach()
+		return add() && blocks.Added()
+	})
+}
+
+func (p *parkedBatches) read(block []byte) (any, []byte, error) {
+	ticket, _ := binary.Uvarint(block)
+	b, _ := p.byTicket.LoadAndDelete(ticket)
+	return b.(batcher).take(), nil, nil
+}
+
 // A batchSender hands an output's records to a channel. It decodes them
 // itself, so that a codec's failure is the job's and not the caller's.
 type batchSender struct {
 	ctx     context.Context
 	batches chan<- any
-	record  *typed.Record
-	batcher batcher
+	read    blockReader
 }
 
 func (s batchSender) Write(block []byte) (n int, err error) {
-	const batchSize = 1024
-	add := s.record.Out(s.batcher.add)
 	for rest := block; len(rest) > 0; {
-		for i := 0; i < batchSize && len(rest) > 0; i++ {
-			rest, err = s.record.Decode(rest[1:])
-			if err != nil {
-				return 0, err
-			}
-			add()
+		var batch any
+		batch, rest, err = s.read(rest)
+		if err != nil {
+			return 0, err
 		}
 		select {
-		case s.batches <- s.batcher.take():
+		case s.batches <- batch:
 		case <-s.ctx.Done():
 			return 0, s.ctx.Err()
 		}

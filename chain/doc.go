@@ -10,6 +10,9 @@
 //
 // Functions given to operators run on many goroutines at once, and on a cluster
 // may run more than once for a record, so they should have no side effects.
-// What a function is handed, it may keep. What it is handed or has yielded, it
-// must not change, accumulators aside.
+//
+// A record is consumed or copied before yield or emit returns, so a function may
+// refill the slices, maps and pointers that it has passed on. What a function is
+// handed, it must not change, accumulators aside. It may keep that, unless a
+// function of yours before it, with no shuffle between, refills it.
 package chain

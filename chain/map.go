@@ -104,11 +104,11 @@ func filtering[K, V any](keep func(K, V) bool) typed.Binder {
 func (c Chain[K, V]) Limit(n int64) Chain[K, V] { return Chain[K, V]{untyped: c.untyped.limit(n)} }
 
 func (u *untypedChain) limit(n int64) *untypedChain {
-	node := typed.Node(plan.Limit, u.label("Limit"), u.flow(), func(w *exec.Worker, _ *plan.Op, untyped any) any {
+	node := typed.Node(plan.Limit, u.label("Limit"), u.flow(), func(w *exec.Worker, op *plan.Op, untyped any) any {
 		record := u.flow().NewRecord()
 		next, left := record.Out(untyped), n
 		if left == 0 {
-			w.StopAtLimit()
+			w.StopAtLimit(op)
 		}
 		return record.In(func() bool {
 			if left == 0 || !w.Live() {
@@ -116,7 +116,7 @@ func (u *untypedChain) limit(n int64) *untypedChain {
 			}
 			left--
 			if next() && left == 0 {
-				w.StopAtLimit()
+				w.StopAtLimit(op)
 			}
 			return w.Live()
 		})

@@ -3,6 +3,7 @@ package chain
 import (
 	"context"
 	"encoding/binary"
+	"fmt"
 	"slices"
 
 	"github.com/thence/thence/internal/exec"
@@ -32,7 +33,7 @@ func (literal) Describe() (kind, location string, err error) { return "Of", "", 
 func (l literal) List(_ context.Context, settings Settings) (listing Listing, err error) {
 	const assumedRecordSize, splitsPerWorker = 16, 4
 	if err := l.flow.Check(); err != nil && settings.Cluster {
-		return listing, err
+		return listing, fmt.Errorf("its records travel between machines as bytes: %w", err)
 	}
 	var spec []byte
 	record := l.flow.NewRecord()

@@ -2,6 +2,7 @@ package chain
 
 import (
 	"errors"
+	"fmt"
 	"iter"
 
 	"github.com/samber/lo"
@@ -40,16 +41,23 @@ func needed(needs []Need) []*plan.Node {
 // Side returns the value that build makes of all of c's records, such as a set
 // of stop words or a total: Hadoop's DistributedCache. It is built before the
 // steps that use it, is shared by their goroutines, and must not be changed.
-// Like all that user code holds, it is outside the memory budget.
+// Like all that user code holds, it is outside the memory budget. So are c's
+// records while it is built, if their type is one that package writable refuses.
 func (c Chain[K, V]) Side[S any](build func(iter.Seq2[K, V]) (S, error)) Side[S] {
-	return Side[S]{node: c.untyped.side(func(w *exec.Worker, op *plan.Op, _ any) any {
+	return Side[S]{node: c.untyped.side(newBatcher[K, V], func(w *exec.Worker, op *plan.Op, _ any) any {
 		return func(task exec.Task) { buildSide(w, op, task, build) }
 	})}
 }
 
-func (u *untypedChain) side(bind typed.Binder) *plan.Node {
+func (u *untypedChain) side(newBatcher func() batcher, bind typed.Binder) *plan.Node {
 	buffer, _ := u.flow().Buffer(u.label("Side"), plan.BufferOptions{})
 	buffer.Parents = []*plan.Node{u.last()}
+	if buffer.Err != nil {
+		buffer.Err, buffer.ClusterErr = nil, fmt.Errorf("its records travel between machines as bytes: %w", buffer.Err)
+		buffer.Impl = exec.Impl{Bind: func(w *exec.Worker, op *plan.Op, _ any) any {
+			return keeping(w, op, newBatcher(), func(batch any) { w.Kept(op)[w.Task.Index] = batch })
+		}}
+	}
 	return typed.Node(plan.Side, buffer.Label, u.flow(), bind, buffer)
 }
 
@@ -87,13 +95,12 @@ func buildSide[K, V, S any](w *exec.Worker, op *plan.Op, task exec.Task, build f
 		if n := len(idle); n > 0 {
 			p, idle = idle[n-1], idle[:n-1]
 		} else {
-			record := typed.FlowOfNode(op.Node).NewRecord()
-			p.read = typed.ReadBuffer(w, op, record, record.Out(func(k K, v V) bool {
+			p.read = sideReader(w, op, func(k K, v V) bool {
 				last.key, last.value, last.known = k, v, true
 				more := p.yield(k, v)
 				last.known = !more
 				return more
-			}), false)
+			})
 		}
 		p.yield = yield
 		p.read(task)
@@ -106,9 +113,31 @@ func buildSide[K, V, S any](w *exec.Worker, op *plan.Op, task exec.Task, build f
 	w.SetSide(op, value, nil)
 }
 
+// sideReader returns the function that passes all of a side's records to yield.
+func sideReader[K, V any](w *exec.Worker, op *plan.Op, yield func(K, V) bool) func(exec.Task) {
+	if flow := typed.FlowOfNode(op.Node); flow.Check() == nil {
+		record := flow.NewRecord()
+		return typed.ReadBuffer(w, op, record, record.Out(yield), false)
+	}
+	return func(exec.Task) {
+		for _, kept := range w.Kept(op.In[0]) {
+			batch, _ := kept.([]Pair[K, V]) // A task past a limit has none.
+			for _, pair := range batch {
+				if !w.Live() || !yield(pair.Key, pair.Value) {
+					return
+				}
+			}
+		}
+	}
+}
+
 // PerTask returns a side that each task sets up for itself, on first use, and
 // may change: a parser, a connection. When the task ends, however it does,
 // tearDown is called, if it is not nil. An error from either fails the job.
+//
+// Sides are torn down upstream first, each with the last step that has used it,
+// so a tear-down may flush records through the emit of a [Chain.Try]. If those
+// reach a step whose side has been torn down, that side is set up again.
 func PerTask[S any](setUp func(*Context) (S, error), tearDown func(S) error) Side[S] {
 	return Side[S]{perTask: &perTask[S]{setUp, tearDown}}
 }

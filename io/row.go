@@ -23,7 +23,9 @@ import (
 // A name finds its column as a struct's field does: exactly if it can, or else in
 // another case or with other spaces. The rows of a file with [NoHeader] and without
 // [Columns] have no names, only positions.
-type Row struct{ row delimited.Row }
+type Row struct {
+	row delimited.Row `clone:"-"`
+}
 
 var rowType = reflect.TypeFor[Row]()
 

@@ -14,7 +14,7 @@ type floatSum struct {
 	special float64
 }
 
-// An expansion has a type of its own, so that the engine can tell that a sum keeps no slice of its values.
+// An expansion is floats whose exact sum it stands for.
 type expansion []float64
 
 const hugeFrom, hugeScale = 0x1p900, 200

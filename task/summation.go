@@ -17,7 +17,7 @@ type Summation struct {
 	// For integers, high and low are a 128-bit sum. For floats they are the bits
 	// of a rounded sum and of what rounding has lost, which is nearly always all.
 	high, low uint64
-	rest      *remainder
+	rest      *remainder `clone:"-"`
 }
 
 // A remainder is what does not fit in a Summation itself.

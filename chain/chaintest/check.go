@@ -4,6 +4,8 @@ import (
 	"context"
 	"fmt"
 
+	"github.com/samber/lo"
+
 	"github.com/thence/thence/chain"
 	"github.com/thence/thence/internal/exec"
 	"github.com/thence/thence/internal/plan"
@@ -14,7 +16,7 @@ import (
 // its outputs and of its chains' ends. The error names the step at fault and the
 // line that declared it. That catches a combiner or fold that is not associative
 // and commutative, float rounding included, and a function that keeps state, is
-// random, or changes a record. Give some key three or more different values.
+// random, changes a record, or keeps one that is refilled. Give some key three or more different values.
 //
 // The job need have no output, and none is written. It runs about six times,
 // and eight more for each combiner, with all its records held in memory. The
@@ -47,6 +49,8 @@ type trial struct {
 	settings   exec.Option
 	// findsMutations looks for steps that change records.
 	findsMutations bool
+	// copied says, by ID, which ops pass on copies of their records.
+	copied map[int]bool
 	// backwards runs tasks one at a time, later ones first.
 	backwards bool
 	// grouping, if set, divides each key's values among the accumulators of the shuffle with this ID.
@@ -58,6 +62,7 @@ const (
 	workers = 4
 
 	mustBePure    = "a function must depend on its arguments alone"
+	mustCopy      = "a function must copy a record to keep it, since a step before it refills that record"
 	mustAssociate = "combining must be associative, which float addition is not"
 	mustCommute   = "combining must be commutative and associative, which float addition is not"
 )
@@ -65,6 +70,10 @@ const (
 // trialsAfter lists the trials. Each comes before those whose findings it would explain better.
 func trialsAfter(first *trialRun) []trial {
 	trials := []trial{{when: "when it is run again", rule: mustBePure}}
+	refills := lo.SliceToMap(first.ops, func(op *plan.Op) (int, bool) { return op.ID, lo.T2(first.changed(op)).B })
+	if lo.Contains(lo.Values(refills), true) {
+		trials = append(trials, trial{when: "when it is handed copies", rule: mustCopy, copied: refills})
+	}
 	for _, op := range first.ops {
 		if !op.Combines {
 			continue

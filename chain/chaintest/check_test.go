@@ -123,9 +123,20 @@ func TestCheckNamesAFunctionWithStateOrChance(t *testing.T) {
 func TestCheckNamesAStepThatChangesARecord(t *testing.T) {
 	sortInPlace := func(v []int) []int { slices.Sort(v); return v }
 	requireBlames(t, "MapValues", "that it is handed", under([]int{2, 1}).Map(same).MapValues(sortInPlace).Filter(func(string, []int) bool { return true }))
-	var buffer []byte
-	reuse := func(v string) []byte { buffer = append(buffer[:0], v...); return buffer }
-	requireBlames(t, "MapValues", "changes afterwards", under("a", "b").MapValues(reuse).Map(same).SortByKey())
+	refill := func(k, v string) iter.Seq2[string, []byte] {
+		buffer := []byte(v)
+		return func(yield func(string, []byte) bool) {
+			for range 3 {
+				yield(k, buffer)
+				buffer[0]++
+			}
+		}
+	}
+	refilled := under("b", "c", "a")
+	last := chain.PerTask(func(*chain.Context) (*[]byte, error) { return new([]byte), nil }, nil)
+	previous := func(last *[]byte, k string, v []byte) (string, string) { v, *last = *last, v; return k, string(v) }
+	requireBlames(t, "MapWith", "must copy a record to keep it", refilled.Limit(1).FlatMap(refill).Map(same).MapWith(last, previous))
+	require.NoError(t, chaintest.Check(t.Context(), chain.Together(refilled.FlatMap(refill).Map(same).SortByKey(), refilled.FlatMap(refill).Aggregate(task.Max))))
 	mark := func(set map[string]bool, k string, v int) (string, int) { set["more"] = true; return k, v }
 	requireBlames(t, "Side", "share it change", under(1).MapWith(under(1).Side(task.Set), mark))
 }

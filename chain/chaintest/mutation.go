@@ -6,6 +6,7 @@ import (
 
 	"github.com/samber/lo"
 
+	"github.com/thence/thence/internal/mem/clone"
 	"github.com/thence/thence/internal/plan"
 )
 
@@ -21,20 +22,32 @@ func (r *trialRun) noteMutation(op *plan.Op, fed any) any {
 	})
 }
 
-// findMutation returns an error if any record is no longer as it was passed on.
+// findMutation returns an error if a step has changed a record that it was handed, or a side.
 func (r *trialRun) findMutation() error {
-	if r.mutation != nil {
-		return r.mutation
-	}
 	for _, op := range r.ops {
-		for _, noted := range r.noted(op) {
-			if now := dumpRecord(op, noted.parts); now != noted.dump {
-				what := "yields a record that changes afterwards, as a buffer that is used again does"
-				return mutationError(op, lo.Ternary(op.Kind == plan.Side, "builds a value that the steps which share it change", what), noted.dump, now)
-			}
+		if op.Kind != plan.Side || r.mutation != nil {
+			continue
+		}
+		if noted, changed := r.changed(op); changed {
+			return mutationError(op, "builds a value that the steps which share it change", noted.dump, dumpRecord(op, noted.parts))
 		}
 	}
-	return nil
+	return r.mutation
+}
+
+// changed finds one of op's records that is no longer as it was passed on.
+func (r *trialRun) changed(op *plan.Op) (record, bool) {
+	return lo.Find(r.noted(op), func(noted record) bool { return dumpRecord(op, noted.parts) != noted.dump })
+}
+
+// copies returns a key and a value that can be kept.
+func copies(parts []reflect.Value) []reflect.Value {
+	return lo.Map(parts, func(part reflect.Value, _ int) reflect.Value {
+		variable := reflect.New(part.Type()).Elem()
+		variable.Set(part)
+		new(clone.Cloner).Detach(variable)
+		return variable
+	})
 }
 
 func mutationError(op *plan.Op, what, before, after string) error {

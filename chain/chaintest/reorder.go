@@ -54,7 +54,7 @@ func (r *trialRun) regroup(w *exec.Worker, op *plan.Op, bind func() any) any {
 	})
 	tables = lo.Times(maxAccumulators, func(int) any { return bind() })
 	return intercept(tables[0], func(parts []reflect.Value, _ func() bool) bool {
-		held = append(held, parts)
+		held = append(held, copies(parts))
 		return w.Live()
 	})
 }

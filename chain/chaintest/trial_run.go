@@ -98,6 +98,10 @@ func (r *trialRun) rewire(op *plan.Op, impl exec.Impl) exec.Impl {
 		if r.grouping != nil && r.shuffle == op.ID {
 			return r.regroup(w, op, func() any { return bind(w, op, nil) })
 		}
+		if next != nil && r.copied[op.ID] {
+			pass := reflect.ValueOf(next)
+			next = intercept(next, func(parts []reflect.Value, _ func() bool) bool { return pass.Call(copies(parts))[0].Bool() })
+		}
 		if next != nil && r.recorded[op.ID] {
 			next = intercept(next, func(parts []reflect.Value, pass func() bool) bool { r.note(w, op, parts...); return pass() })
 		}

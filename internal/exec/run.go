@@ -35,6 +35,8 @@ type opState struct {
 	store *shuffle.Store
 	// buffered counts, by task, the records of a buffer.
 	buffered []int64
+	// kept has, by task, the records of a buffer that cannot encode them.
+	kept []any
 
 	side     any
 	freeSide func()
@@ -110,7 +112,7 @@ func (r *Run) free(op *plan.Op) {
 		state.freeSide()
 	}
 	r.pool.Release(state.reserved)
-	state.store, state.side, state.freeSide, state.reserved = nil, nil, nil, 0
+	state.store, state.kept, state.side, state.freeSide, state.reserved = nil, nil, nil, nil, 0
 }
 
 // Close frees all memory and spills.

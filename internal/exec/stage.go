@@ -77,6 +77,7 @@ func (r *Run) runTasks(ctx context.Context, stage *plan.Stage, tasks []Task, par
 			r.Store(ctx, op)
 			if op.Buffers && len(tasks) > 0 {
 				r.states[op.ID].buffered = make([]int64, tasks[len(tasks)-1].Index+1)
+				r.states[op.ID].kept = make([]any, len(r.states[op.ID].buffered))
 			}
 		} else if ImplOf(op).Create != nil {
 			s.windows[op] = newReorderWindow(stageCtx, s, op, parts, workers)

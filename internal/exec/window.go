@@ -40,9 +40,12 @@ type queue struct {
 }
 
 // A block's bytes lie in its buffer, unless a long record made them outgrow it.
-type block struct{ bytes, buffer []byte }
+type block struct {
+	bytes, buffer []byte
+	heap          int
+}
 
-func (b block) memory() int { return max(cap(b.bytes), cap(b.buffer)) }
+func (b block) memory() int { return max(cap(b.bytes), cap(b.buffer)) + b.heap }
 
 func newReorderWindow(ctx context.Context, s *stageRun, op *plan.Op, parts, workers int) *reorderWindow {
 	memory := s.run.sinkMemory(len(s.stage.Sinks()))
@@ -191,6 +194,8 @@ func (o *reorderWindow) close() (err error) {
 type BlockWriter struct {
 	// Block is the block being filled.
 	Block []byte
+	// Heap is the memory that its records take elsewhere.
+	Heap int
 
 	worker *Worker
 	window *reorderWindow
@@ -212,7 +217,7 @@ func (w *Worker) NewBlockWriter(op *plan.Op) *BlockWriter {
 // Added is called after a record has been appended to Block, and reports whether to go on.
 func (o *BlockWriter) Added() bool {
 	o.counts.Records++
-	if len(o.Block) >= o.full {
+	if len(o.Block)+o.Heap >= o.full {
 		return o.send(false)
 	}
 	return o.worker.Live()
@@ -224,7 +229,8 @@ func (o *BlockWriter) send(last bool) bool {
 		o.Block = o.buffer
 		return false
 	}
-	b := block{o.Block, o.buffer}
+	b := block{o.Block, o.buffer, o.Heap}
+	o.Heap = 0
 	o.counts.Bytes += int64(len(b.bytes))
 	live := o.window.put(o.worker, b, last)
 	if len(b.bytes) > 0 {

@@ -30,15 +30,17 @@ type Worker struct {
 	cancel   context.CancelFunc
 	// position is the index in stageRun.tasks of the task in hand.
 	position atomic.Int64
-	atLimit  bool
+	// reached are the limits that have ended the stage.
+	reached []*plan.Op
 
 	fed    map[*plan.Op]any
 	counts map[*plan.Op]*OpProgress
 	// current takes the blame for a panic that no op has claimed.
 	current                         *plan.Op
 	taskEnders, finishers, cleanups []hook
-	taskCleanups                    []hook
-	taskValues                      map[any]any
+	// taskValues are open, newest first, and opening is about to be.
+	taskValues []*taskValue
+	opening    *taskValue
 
 	_ [128]byte // Keeps the fields that change with every record off another worker's cache lines.
 }
@@ -51,7 +53,7 @@ type hook struct {
 func newWorker(ctx context.Context, s *stageRun) *Worker {
 	w := &Worker{
 		stageRun: s, Counters: map[string]int64{}, current: s.stage.Sources[0],
-		fed: map[*plan.Op]any{}, counts: map[*plan.Op]*OpProgress{}, taskValues: map[any]any{},
+		fed: map[*plan.Op]any{}, counts: map[*plan.Op]*OpProgress{},
 	}
 	w.Context, w.cancel = context.WithCancel(ctx)
 	w.position.Store(afterTasks)
@@ -62,8 +64,8 @@ func (w *Worker) work() {
 	defer w.cancel()
 	defer context.AfterFunc(w.Context, w.halt)()
 	defer w.Publish()
-	defer w.unwind(&w.cleanups)
-	defer w.unwind(&w.taskCleanups)
+	defer w.cleanUp()
+	defer w.endTaskValues()
 	w.guard(w.runTasks)
 }
 
@@ -79,11 +81,9 @@ func (w *Worker) guard(f func()) {
 	returned = true
 }
 
-// unwind calls and removes hooks, last first, whatever any of them does.
-func (w *Worker) unwind(hooks *[]hook) {
-	pending := *hooks
-	*hooks = nil
-	for _, h := range pending {
+// cleanUp calls the cleanups, last first, whatever any of them does.
+func (w *Worker) cleanUp() {
+	for _, h := range w.cleanups {
 		defer w.guard(func() { w.current = h.op; h.f() })
 	}
 }
@@ -101,7 +101,7 @@ func (w *Worker) runTasks() {
 	s := w.stageRun
 	sources := lo.Map(s.stage.Sources, func(source *plan.Op, _ int) func(Task) { return w.bind(source).(func(Task)) })
 	w.resume()
-	for w.Live() && !w.atLimit {
+	for w.Live() && w.reached == nil {
 		position := s.claimed.Add(1) - 1
 		if position >= int64(len(s.tasks)) {
 			break
@@ -111,9 +111,7 @@ func (w *Worker) runTasks() {
 		w.current = s.stage.Sources[w.Task.Source]
 		sources[w.Task.Source](w.Task)
 		w.Place = Place{}
-		w.resume()
-		w.unwind(&w.taskCleanups)
-		clear(w.taskValues)
+		w.endTaskValues()
 		w.call(w.taskEnders)
 		w.Publish()
 	}
@@ -159,15 +157,21 @@ func (w *Worker) halt() {
 }
 
 // StopAtLimit ends a serial stage, as a success. Failures in the rest of the task do not count.
-func (w *Worker) StopAtLimit() {
-	w.atLimit = true
+func (w *Worker) StopAtLimit(limit *plan.Op) {
+	w.reached = append(w.reached, limit)
 	w.stageRun.run.limited.Store(true)
 	w.stop.Store(true)
 }
 
+// PastLimit reports whether op feeds a limit that has had enough.
+func (w *Worker) PastLimit(op *plan.Op) bool {
+	// Nothing forks before a limit.
+	return slices.Contains(w.reached, op) || w.reached != nil && len(op.Out) == 1 && w.PastLimit(op.Out[0])
+}
+
 // resume lets a worker that has stopped at a limit finish its work.
 func (w *Worker) resume() {
-	if w.atLimit {
+	if w.reached != nil {
 		w.stop.Store(false)
 		if w.Context.Err() != nil {
 			w.stop.Store(true)
@@ -183,18 +187,6 @@ func (w *Worker) AtFinish(op *plan.Op, f func()) { w.finishers = append(w.finish
 
 // AtExit has f called when the worker ends, however it does.
 func (w *Worker) AtExit(op *plan.Op, f func()) { w.cleanups = append(w.cleanups, hook{op, f}) }
-
-// TaskValue returns the value that open made for key in this task. Its cleanup is called when the task ends, however it does.
-func (w *Worker) TaskValue(op *plan.Op, key any, open func() (value any, cleanup func())) any {
-	value, ok := w.taskValues[key]
-	if !ok {
-		var cleanup func()
-		value, cleanup = open()
-		w.taskValues[key] = value
-		w.taskCleanups = append(w.taskCleanups, hook{op, cleanup})
-	}
-	return value
-}
 
 // Counts returns the worker's own counts for op, which Publish adds to the run's.
 func (w *Worker) Counts(op *plan.Op) *OpProgress {
@@ -250,6 +242,9 @@ func (w *Worker) StoreStats(op *plan.Op) shuffle.Stats { return w.state(op).stor
 
 // NoteBuffered records how many records the task in hand wrote to a buffer.
 func (w *Worker) NoteBuffered(op *plan.Op, n int64) { w.state(op).buffered[w.Task.Index] = n }
+
+// Kept has a place for each task's records, for a buffer that cannot encode them.
+func (w *Worker) Kept(op *plan.Op) []any { return w.state(op).kept }
 
 // SetSide stores a Side's value, and what frees it, if anything.
 func (w *Worker) SetSide(op *plan.Op, value any, free func()) {

@@ -45,6 +45,8 @@ type Node struct {
 	Flow Flow
 	// Err says why the node cannot run.
 	Err error
+	// ClusterErr says why it cannot run on a cluster.
+	ClusterErr error
 	// Impl is the node's behaviour, which only the engine knows.
 	Impl any
 

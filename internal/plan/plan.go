@@ -54,7 +54,7 @@ var ErrNoOutput = errors.New("the chain that ends here has no output: end it wit
 
 // New plans the jobs that end at roots, for one machine or for a cluster.
 func New(roots []*Node, cluster bool) (*Plan, error) {
-	b := &builder{ops: map[*Node]*Op{}, passed: map[*Node]bool{}, writes: map[*Node]bool{}}
+	b := &builder{ops: map[*Node]*Op{}, passed: map[*Node]bool{}, writes: map[*Node]bool{}, cluster: cluster}
 	if len(roots) == 0 {
 		return nil, ErrNoOutput
 	}
@@ -68,7 +68,7 @@ func New(roots []*Node, cluster bool) (*Plan, error) {
 		return nil, b.err
 	}
 	// Limits come before unions, which can be fused once a limit's buffers have ended a fork.
-	b.bufferOutputs(cluster)
+	b.bufferOutputs()
 	b.isolateLimits()
 	b.orderUnions()
 	for _, op := range slices.Clone(b.all) {
@@ -78,12 +78,13 @@ func New(roots []*Node, cluster bool) (*Plan, error) {
 }
 
 type builder struct {
-	ops    map[*Node]*Op
-	all    []*Op
-	staged []*Op
-	passed map[*Node]bool
-	writes map[*Node]bool
-	err    error
+	ops     map[*Node]*Op
+	all     []*Op
+	staged  []*Op
+	passed  map[*Node]bool
+	writes  map[*Node]bool
+	cluster bool
+	err     error
 }
 
 func (b *builder) refuse(node *Node, err error) {
@@ -132,6 +133,9 @@ func (b *builder) op(node *Node) *Op {
 		return op
 	}
 	b.refuse(node, node.Err)
+	if b.cluster {
+		b.refuse(node, node.ClusterErr)
+	}
 	op := &Op{Node: node}
 	b.ops[node] = op
 	for _, parent := range node.Parents {

@@ -3,12 +3,14 @@ package plan
 import (
 	"fmt"
 	"slices"
+
+	"github.com/samber/lo"
 )
 
 func (op *Op) isSource() bool { return op.Kind == Input || op.Kind == Gather || op.Kind == Side }
 
-// buffer ends a stage before op's ith input, and returns the Gather that starts the next.
-func (b *builder) buffer(op *Op, i int) *Op {
+// buffer ends a stage before op's ith input, for a reason, and returns the Gather that starts the next.
+func (b *builder) buffer(op *Op, i int, why string) *Op {
 	from := op.In[i]
 	options := BufferOptions{Places: op.asksPlace(map[*Op]bool{})}
 	if op.Kind == Limit {
@@ -16,7 +18,7 @@ func (b *builder) buffer(op *Op, i int) *Op {
 	}
 	writeNode, readNode := from.Flow.Buffer(Label{Operator: "Buffer", Scope: op.Scope, Site: op.Site}, options)
 	if writeNode.Err != nil {
-		b.refuse(op.Node, fmt.Errorf("its records must be buffered: %w", writeNode.Err))
+		b.refuse(op.Node, fmt.Errorf("its records must be buffered, as bytes, because %s: %w", why, writeNode.Err))
 	}
 	write := &Op{Node: writeNode, In: []*Op{from}}
 	read := &Op{Node: readNode, In: []*Op{write}, Out: []*Op{op}}
@@ -36,10 +38,10 @@ func (op *Op) asksPlace(seen map[*Op]bool) bool {
 }
 
 // bufferOutputs gives a stage of its own to each output that cannot take any task's records where that task runs.
-func (b *builder) bufferOutputs(cluster bool) {
+func (b *builder) bufferOutputs() {
 	for _, op := range slices.Clone(b.all) {
-		if op.Kind == Output && (op.Parts > 1 || cluster && (op.Parts == 1 || op.Local)) {
-			b.buffer(op, 0).Parts = max(op.Parts, 1)
+		if op.Kind == Output && (op.Parts > 1 || b.cluster && (op.Parts == 1 || op.Local)) {
+			b.buffer(op, 0, lo.Ternary(b.cluster, "they travel between machines", "they are counted before they are divided into parts")).Parts = max(op.Parts, 1)
 		}
 	}
 }
@@ -53,7 +55,7 @@ func (b *builder) isolateLimits() {
 		}
 		for i, in := range op.In {
 			if len(in.Out) > 1 || in.Kind == Rejects {
-				b.buffer(op, i)
+				b.buffer(op, i, "another branch needs those past the limit")
 			} else {
 				isolate(in)
 			}
@@ -74,7 +76,7 @@ func (b *builder) orderUnions() {
 		}
 		for i, in := range op.In {
 			if !in.feedsOnlyOne() {
-				b.buffer(op, i)
+				b.buffer(op, i, "a side that has a fork, a limit or a trap must wait for its turn")
 			}
 		}
 	}
@@ -106,7 +108,7 @@ func (b *builder) assignStage(op *Op) {
 	default:
 		// A side that is made from this very stage's records is not ready until they have all passed.
 		if slices.ContainsFunc(op.Sides, func(side *Op) bool { return side.Stage.waitsFor(op.In[0].Stage, map[*Stage]bool{}) }) {
-			b.assignStage(b.buffer(op, 0))
+			b.assignStage(b.buffer(op, 0, "they must wait for a side that is made from them"))
 		}
 		op.Stage = op.In[0].Stage
 	}

@@ -57,11 +57,18 @@ func (s *slots) copyFrom(i int, from *slots, j int) {
 	copy(s.memory[i*s.stride:][:s.stride], from.memory[j*s.stride:])
 }
 
-func (s *slots) clear() {
-	if s.memory == nil {
+// clear empties the first n slots.
+func (s *slots) clear(n int) {
+	switch {
+	case s.memory != nil:
+		clear(s.memory[:n*s.stride])
+	case n == s.len:
 		s.slice.Clear()
+	default:
+		for i := range n {
+			s.slice.Index(i).SetZero()
+		}
 	}
-	clear(s.memory)
 }
 
 // A Batch says where the accumulators for a batch of values are.

@@ -179,14 +179,14 @@ func (t *Table) fold(keys []key) {
 	}
 	t.bypass -= int64(len(keys))
 	b.Base, b.New = t.bypassSlots.accumulator(0), ^uint64(0)
-	for i := range b.Offsets {
+	for i := range keys {
 		b.Offsets[i] = i * t.bypassSlots.stride
 	}
 	t.Fold(b)
 	for b.Done = 0; b.Done < b.Len; b.Done++ {
 		t.Spill(keys[b.Done].bytes(t.batchedLong, &t.keyBuffer), b.Accumulator(b.Done))
 	}
-	t.bypassSlots.clear()
+	t.bypassSlots.clear(len(keys))
 }
 
 // locate finds or makes each key's slot.
@@ -248,7 +248,7 @@ func (t *Table) drain() bool {
 		if !t.spillAll() {
 			return false
 		}
-		t.slots.clear()
+		t.slots.clear(t.slots.len)
 	}
 	t.used, t.long, t.sinceDrain = 0, t.long[:0], 0
 	t.meter = meter{on: t.meter.on}

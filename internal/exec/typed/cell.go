@@ -81,6 +81,15 @@ func (c *Cell) Text() string {
 	return text
 }
 
+// NilTest returns a function that reports whether the variable, as a key, is or holds a nil; or nil if it never can.
+func (c *Cell) NilTest() func() bool {
+	test := codec.NilTestOf(c.variable.Type())
+	if test == nil {
+		return nil
+	}
+	return func() bool { return test(c.address) }
+}
+
 // CheckKey returns why a type cannot be a key, or nil.
 func CheckKey(t reflect.Type) error {
 	_, err := codec.Key(t)
@@ -88,8 +97,10 @@ func CheckKey(t reflect.Type) error {
 }
 
 func checkValue(t reflect.Type) error {
-	_, err := codec.Value(t)
-	return err
+	if _, err := codec.Value(t); err != nil {
+		return fmt.Errorf("a shuffle stores records as bytes: %w", err)
+	}
+	return nil
 }
 
 // typeName returns a type's name as the user would write it.

@@ -7,7 +7,9 @@ import (
 	"github.com/samber/lo"
 
 	"github.com/thence/thence/internal/exec"
+	"github.com/thence/thence/internal/mem/clone"
 	"github.com/thence/thence/internal/plan"
+	"github.com/thence/thence/internal/schema/codec"
 )
 
 // A Flow is a key type and a value type. It implements plan.Flow.
@@ -68,7 +70,11 @@ func (f *Flow) Fork(live func() bool, next []any) any {
 }
 
 // Check returns why the key and the value cannot both be stored as values, or nil.
-func (f *Flow) Check() error { return cmp.Or(checkValue(f.key), checkValue(f.value)) }
+func (f *Flow) Check() error {
+	_, keyErr := codec.Value(f.key)
+	_, valueErr := codec.Value(f.value)
+	return cmp.Or(keyErr, valueErr)
+}
 
 // KeyText returns the text of a key that a shuffle holds.
 func (f *Flow) KeyText(encoded []byte) string {
@@ -110,6 +116,17 @@ func (r *Record) Decode(src []byte) (rest []byte, err error) {
 	}
 	m, err := r.Key.decodeValue(src[n:])
 	return src[n+m:], err
+}
+
+// Detacher returns a function that makes the record one that can be kept, whatever its maker
+// refills, and returns its size in bytes. With text, its strings keep no input block alive.
+func (r *Record) Detacher(text bool) func() int {
+	key, value, cloner := r.Key.variable, r.Value.variable, &clone.Cloner{Text: text}
+	size := int(key.Type().Size() + value.Type().Size())
+	if !text && !clone.Mutable(key.Type()) && !clone.Mutable(value.Type()) {
+		return func() int { return size }
+	}
+	return func() int { return size + cloner.Detach(key) + cloner.Detach(value) }
 }
 
 func (r *Record) text() string { return r.Key.Text() + "\t" + r.Value.Text() }

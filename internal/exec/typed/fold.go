@@ -10,6 +10,7 @@ import (
 	"github.com/thence/thence/internal/exec"
 	"github.com/thence/thence/internal/exec/combine"
 	"github.com/thence/thence/internal/mem"
+	"github.com/thence/thence/internal/mem/clone"
 	"github.com/thence/thence/internal/mem/footprint"
 	"github.com/thence/thence/internal/plan"
 	"github.com/thence/thence/internal/schema/codec"
@@ -26,24 +27,21 @@ type Folding struct {
 // accumulator, and i+1, followed by a value's key, for the ith count.
 const accumulatorTag = 0
 
-// copies reports whether values are copied before they are folded: so that an
-// accumulator neither changes a shared value nor keeps an input block alive.
+// copies reports whether values are copied before they are folded: so that an accumulator
+// neither changes a shared value, nor keeps one that is refilled, nor keeps an input block alive.
 func (f Folding) copies(value reflect.Type) bool {
-	return f.adopts && footprint.Indirect(value) || footprint.HoldsText(value) && footprint.HoldsText(f.accumulator)
+	return f.adopts && footprint.Indirect(value) || clone.CanKeep(f.accumulator, value) || footprint.HoldsText(value) && footprint.HoldsText(f.accumulator)
 }
 
 // Folded returns a Shuffle of parent's records whose values are partial accumulators.
 func Folded(label plan.Label, parent *plan.Node, newFolding func() Folding) *plan.Node {
 	flow, folding := FlowOfNode(parent), newFolding()
 	node := newShuffle(label, parent, func(w *exec.Worker, op *plan.Op, r *Record) any {
-		f := &folder{Folding: newFolding(), worker: w, op: op, record: r, form: formOf(flow.key), spilled: flow.NewRecord().Key}
+		f := &folder{Folding: newFolding(), worker: w, op: op, record: r, form: formOf(flow.key), spilled: flow.NewRecord().Key, cloner: clone.Cloner{Text: true}}
 		return f.bind(folding.copies(flow.value))
 	})
 	node.Combines, node.Secondary = true, len(folding.Distinct) > 0
 	node.Err = cmp.Or(CheckKey(flow.key), checkValue(folding.accumulator))
-	if folding.copies(flow.value) {
-		node.Err = cmp.Or(node.Err, checkValue(flow.value))
-	}
 	return node
 }
 
@@ -57,6 +55,7 @@ type folder struct {
 	spilled      *Cell // the key of the accumulator that is leaving
 	accumulators *codec.Coder
 	scratch      []byte
+	cloner       clone.Cloner
 }
 
 func newTable(w *exec.Worker, op *plan.Op, rules combine.Rules) *combine.Table {
@@ -83,10 +82,12 @@ func (f *folder) bind(copies bool) any {
 	w.AtFinish(f.op, f.out.seal)
 
 	direct := f.putter(table, f.form)
-	if !copies {
+	// A value that may be refilled cannot wait in a batch, unless it is copied.
+	atOnce := !copies && clone.Mutable(r.Value.variable.Type())
+	if !copies && !atOnce {
 		direct = f.weighing(table, direct)
 	}
-	if f.form != encodedKey && !copies && addDistinct == nil {
+	if f.form != encodedKey && !copies && !atOnce && addDistinct == nil {
 		return direct
 	}
 	put, value := r.Out(direct), r.Value.variable.Addr().Interface()
@@ -105,6 +106,9 @@ func (f *folder) bind(copies bool) any {
 		if f.form == encodedKey {
 			table.Put(borrow(key))
 		}
+		if atOnce {
+			table.Flush()
+		}
 		groupLen := len(key)
 		for i, appendKey := range f.Distinct {
 			key, err = appendKey(append(key[:groupLen], byte(i+1)), value)
@@ -119,21 +123,16 @@ func (f *folder) bind(copies bool) any {
 
 // weighing returns put, made to tell the table how large each value is, if values can differ in that.
 func (f *folder) weighing(table *combine.Table, put any) any {
-	value := f.record.Value.variable.Type()
-	estimate := footprint.EstimatorOf(value)
+	estimate := footprint.EstimatorOf(f.record.Value.variable.Type())
 	if estimate == nil {
 		return put
 	}
-	kept, place := footprint.Shares(value, f.accumulator), &f.worker.Place
+	place := &f.worker.Place
 	var previous int64
 	return f.weigher(put, func(v unsafe.Pointer) {
 		// A value may be cut from an input block, so a batch can keep alive all the input that it spans.
 		size, span := estimate(v), int(min(max(place.Offset-previous, 0), math.MaxInt32))
 		previous = place.Offset
-		if kept {
-			table.Charge(size)
-			size = 0
-		}
 		table.Expect(max(size, span))
 	})
 }
@@ -147,11 +146,16 @@ func (f *folder) copyValue(table *combine.Table) (err error) {
 		table.Charge(value.variable.Len() + overhead)
 		return nil
 	}
-	f.scratch, err = value.appendValue(f.scratch[:0])
-	if err == nil {
-		_, err = value.decodeValue(f.scratch)
-		table.Charge(2*len(f.scratch) + overhead)
+	if value.values != nil {
+		f.scratch, err = value.appendValue(f.scratch[:0])
 	}
+	// What cannot be encoded is an error only if an accumulator keeps it.
+	if value.values == nil || err != nil {
+		table.Charge(f.cloner.Detach(value.variable) + overhead)
+		return nil
+	}
+	_, err = value.decodeValue(f.scratch)
+	table.Charge(2*len(f.scratch) + overhead)
 	return err
 }
 

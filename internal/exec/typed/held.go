@@ -5,6 +5,7 @@ import (
 	"unsafe"
 
 	"github.com/thence/thence/internal/exec"
+	"github.com/thence/thence/internal/mem/clone"
 	"github.com/thence/thence/internal/mem/footprint"
 	"github.com/thence/thence/internal/plan"
 	"github.com/thence/thence/internal/shuffle"
@@ -22,6 +23,8 @@ type Held[K, V any] struct {
 	// guessed is what the first records refer to, by estimate, which is nil if that is nothing.
 	guessed  int
 	estimate footprint.Estimator
+	// cloner is nil if records cannot be refilled.
+	cloner *clone.Cloner
 }
 
 type heldRecord[K, V any] struct {
@@ -32,8 +35,12 @@ type heldRecord[K, V any] struct {
 // NewHeld returns an empty Held that lasts as long as the worker.
 func NewHeld[K, V any](w *exec.Worker, op *plan.Op, next func(K, V) bool) *Held[K, V] {
 	o := newOverflow(w, op, next)
-	estimate := footprint.EstimatorOf(reflect.TypeFor[heldRecord[K, V]]())
-	return &Held[K, V]{overflow: o, next: next, estimate: estimate, offer: o.record.In(o.take).(func(K, V) bool)}
+	t := reflect.TypeFor[heldRecord[K, V]]()
+	h := &Held[K, V]{overflow: o, next: next, estimate: footprint.EstimatorOf(t), offer: o.record.In(o.take).(func(K, V) bool)}
+	if clone.Mutable(t) {
+		h.cloner = new(clone.Cloner)
+	}
+	return h
 }
 
 // Add holds a record.
@@ -44,6 +51,9 @@ func (h *Held[K, V]) Add(k K, v V) {
 	}
 	if len(h.first) < unmeasured && h.guessed <= h.overflow.memory || !h.offer(k, v) {
 		h.first = append(h.first, heldRecord[K, V]{k, v})
+		if h.cloner != nil {
+			h.cloner.Detach(reflect.ValueOf(&h.first[len(h.first)-1]).Elem())
+		}
 	}
 }
 

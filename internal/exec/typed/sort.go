@@ -147,7 +147,8 @@ func byOrder(label plan.Label, parent *plan.Node, appender func(*Record) func([]
 			return err
 		})
 	})
-	node.Err = cmp.Or(keyErr, FlowOfNode(parent).Check())
+	flow := FlowOfNode(parent)
+	node.Err = cmp.Or(keyErr, checkValue(flow.key), checkValue(flow.value))
 	return node
 }
 

@@ -29,14 +29,6 @@ func HoldsText(t reflect.Type) bool {
 	})
 }
 
-// Shares reports whether values of two types can refer to the same slice, map or variable.
-func Shares(a, b reflect.Type) bool {
-	return reaches(a, map[reflect.Type]bool{zone: true}, func(t reflect.Type) bool {
-		refers := t.Kind() == reflect.Slice || t.Kind() == reflect.Map || t.Kind() == reflect.Pointer && t.Elem() != zone
-		return refers && reaches(b, map[reflect.Type]bool{zone: true}, func(u reflect.Type) bool { return u == t })
-	})
-}
-
 // Times share their zones.
 var zone = reflect.TypeFor[time.Location]()
 
