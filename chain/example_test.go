@@ -271,6 +271,20 @@ func ExampleChain_BroadcastLeftJoin() {
 	// fig	false
 }
 
+func ExampleNilRule() {
+	type id = chain.Maybe[int]
+	orders := chain.Of(chain.Pair[id, string]{Value: "a guest's order"})
+	customers := chain.Of(chain.Pair[id, string]{Value: "a customer with no ID"})
+	matched := func(_ id, _ string, customer chain.Maybe[string]) bool { return customer.OK }
+	for _, rule := range []chain.NilRule{chain.NilMatchesNothing, chain.NilMatchesNil} {
+		records, err := orders.LeftJoin(customers, matched, rule).Collect(context.Background())
+		fmt.Println(records[0].Value, err)
+	}
+	// Output:
+	// false <nil>
+	// true <nil>
+}
+
 func ExampleChain_MapWith() {
 	total := sales.AggregateAll(task.Total).Side(task.Only)
 	dump(sales.Limit(2).MapWith(total, func(total int, fruit string, n int) (string, int) { return fruit, 100 * n / total }))

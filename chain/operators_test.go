@@ -147,11 +147,10 @@ func TestValuesKeepTheOrderOfTheirFiles(t *testing.T) {
 
 func TestNilIsAKeyLikeAnyOther(t *testing.T) {
 	left, right := chain.Of(pair[*int](nil, "L"), pair(new(0), "A")), chain.Of(pair[*int](nil, "R"), pair(new(0), "B"))
-	concat := func(_ *int, a, b string) string { return a + b }
-	assertGives(t, left.Join(right, concat), pair[*int](nil, "LR"), pair(new(0), "AB"))
-	got, err := left.BroadcastJoin(right, concat).Collect(t.Context())
-	require.NoError(t, err)
-	assert.Equal(t, []chain.Pair[*int, string]{pair[*int](nil, "LR"), pair(new(0), "AB")}, got)
+	assertGives(t, left.Union(right).Combine(func(a, b string) string { return max(a, b) }), pair[*int](nil, "R"), pair(new(0), "B"))
+	assertGives(t, left.CoGroup(right, func(k *int, lefts, rights iter.Seq[string]) iter.Seq2[*int, string] {
+		return task.Single(k, slices.Collect(lefts)[0]+slices.Collect(rights)[0])
+	}), pair[*int](nil, "LR"), pair(new(0), "AB"))
 }
 
 func TestAnAggregatedSideJoinsOnlyItsOwnKeys(t *testing.T) {

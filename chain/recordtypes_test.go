@@ -23,19 +23,25 @@ type keyType[K any] struct {
 	canonical func(K) K
 	// text differs for any two keys that can be told apart.
 	text func(K) string
+	// holdsNil is set for keys that can.
+	holdsNil func(K) bool
 }
+
+func (t keyType[K]) isNil(k K) bool { return t.holdsNil != nil && t.holdsNil(k) }
 
 // A valueType carries a number from 0, and sorts as that does.
 type valueType[V any] struct {
 	of     func(int64) V
 	number func(V) int64
 	add    func(a, b V) V
+	// own is of, for a value that no other record shares.
+	own func(int64) V
 }
 
 // shared gives the same value for a number each time, so that a change to one in place shows in others.
 func (t valueType[V]) shared() valueType[V] {
 	var made sync.Map
-	return valueType[V]{number: t.number, add: t.add, of: func(n int64) V {
+	return valueType[V]{number: t.number, add: t.add, own: t.of, of: func(n int64) V {
 		v, _ := made.LoadOrStore(n, t.of(n))
 		return v.(V)
 	}}
@@ -159,6 +165,7 @@ var pointerKeys = keyType[*pointerKey]{
 		return cmp.Or(cmp.Compare(*a.Group, *b.Group), strings.Compare(a.Name, b.Name))
 	},
 	canonical: unchanged[*pointerKey],
+	holdsNil:  func(k *pointerKey) bool { return k == nil || k.Group == nil },
 	text: func(k *pointerKey) string {
 		switch {
 		case k == nil:

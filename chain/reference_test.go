@@ -109,9 +109,17 @@ func recordOperators[K, V any](keys keyType[K], values valueType[V]) map[string]
 					return nil
 				}
 				return func(yield func(K, V) bool) {
-					lo.EveryBy(made, func(r record[K]) bool { return yield(r.key, values.of(r.n)) })
+					lo.EveryBy(made, func(r record[K]) bool {
+						yielded := values.own(r.n)
+						defer values.add(yielded, values.of(1)) // It changes what it has yielded, as a refill does.
+						return yield(r.key, yielded)
+					})
 				}
 			}), lo.FlatMap(a.want, f)}
+		},
+		"Batch": func(r *rand.Rand, a, _ Twin) Twin {
+			numbered := batched(a.chain.MapValues(values.number), 1+r.IntN(9), r.IntN(2) == 0)
+			return Twin{numbered.MapValues(values.of), a.want}
 		},
 		"Filter": func(_ *rand.Rand, a, _ Twin) Twin {
 			return Twin{
@@ -272,7 +280,7 @@ func sortOperators[K, V any](keys keyType[K], values valueType[V]) map[string]op
 	}
 }
 
-// joinOperators has every join of the random chains. In both forms, a nil key matches a nil key.
+// joinOperators has every join of the random chains.
 func joinOperators[K, V any](keys keyType[K], values valueType[V]) map[string]operator[K, V] {
 	type Twin = twin[K, V]
 	type maybe = chain.Maybe[V]
@@ -296,37 +304,59 @@ func joinOperators[K, V any](keys keyType[K], values valueType[V]) map[string]op
 		}
 		return lo.CrossJoinBy2(lefts, rights, mix)
 	}
-	merged := func(a, b Twin, keepLeft, keepRight bool) []record[K] {
-		return keys.perKeyOfBoth(a.want, b.want, func(_ K, lefts, rights []int64) []int64 { return pairs(lefts, rights, keepLeft, keepRight) })
+	merged := func(a, b Twin, keepLeft, keepRight, nilMatches bool) []record[K] {
+		return keys.perKeyOfBoth(a.want, b.want, func(k K, lefts, rights []int64) []int64 {
+			if keys.isNil(k) && !nilMatches {
+				return slices.Concat(pairs(lefts, nil, keepLeft, false), pairs(nil, rights, false, keepRight))
+			}
+			return pairs(lefts, rights, keepLeft, keepRight)
+		})
 	}
 	const small = 5
-	broadcast := func(a, b Twin, keepLeft bool) (out []record[K]) {
+	broadcast := func(a, b Twin, keepLeft, nilMatches bool) (out []record[K]) {
 		for _, r := range a.want {
-			matches := lo.FilterMap(lo.Slice(b.want, 0, small), func(s record[K], _ int) (int64, bool) { return s.n, keys.compare(r.key, s.key) == 0 })
+			matches := lo.FilterMap(lo.Slice(b.want, 0, small), func(s record[K], _ int) (int64, bool) {
+				return s.n, keys.compare(r.key, s.key) == 0 && (nilMatches || !keys.isNil(r.key))
+			})
 			for _, n := range pairs([]int64{r.n}, matches, keepLeft, false) {
 				out = append(out, record[K]{r.key, n})
 			}
 		}
 		return out
 	}
+	// withRule picks a rule, or none if no nil key is on both sides.
+	withRule := func(join func(a, b Twin, nilMatches bool, nils ...chain.NilRule) Twin) operator[K, V] {
+		return func(r *rand.Rand, a, b Twin) Twin {
+			needsRule := slices.ContainsFunc(a.want, func(x record[K]) bool {
+				return keys.isNil(x.key) && slices.ContainsFunc(b.want, func(y record[K]) bool { return keys.compare(x.key, y.key) == 0 })
+			})
+			switch choice := r.IntN(3); {
+			case choice == 0 && !needsRule:
+				return join(a, b, false)
+			case choice == 1:
+				return join(a, b, true, chain.NilMatchesNil)
+			}
+			return join(a, b, false, chain.NilMatchesNothing)
+		}
+	}
 	return map[string]operator[K, V]{
-		"Join": func(_ *rand.Rand, a, b Twin) Twin {
-			return Twin{a.chain.Join(b.chain, inner), merged(a, b, false, false)}
-		},
-		"LeftJoin": func(_ *rand.Rand, a, b Twin) Twin {
-			return Twin{a.chain.LeftJoin(b.chain, left), merged(a, b, true, false)}
-		},
-		"RightJoin": func(_ *rand.Rand, a, b Twin) Twin {
-			return Twin{a.chain.RightJoin(b.chain, right), merged(a, b, false, true)}
-		},
-		"FullJoin": func(_ *rand.Rand, a, b Twin) Twin {
-			return Twin{a.chain.FullJoin(b.chain, full), merged(a, b, true, true)}
-		},
-		"BroadcastJoin": func(_ *rand.Rand, a, b Twin) Twin {
-			return Twin{a.chain.BroadcastJoin(b.chain.Limit(small), inner), broadcast(a, b, false)}
-		},
-		"BroadcastLeftJoin": func(_ *rand.Rand, a, b Twin) Twin {
-			return Twin{a.chain.BroadcastLeftJoin(b.chain.Limit(small), left), broadcast(a, b, true)}
-		},
+		"Join": withRule(func(a, b Twin, nilMatches bool, nils ...chain.NilRule) Twin {
+			return Twin{a.chain.Join(b.chain, inner, nils...), merged(a, b, false, false, nilMatches)}
+		}),
+		"LeftJoin": withRule(func(a, b Twin, nilMatches bool, nils ...chain.NilRule) Twin {
+			return Twin{a.chain.LeftJoin(b.chain, left, nils...), merged(a, b, true, false, nilMatches)}
+		}),
+		"RightJoin": withRule(func(a, b Twin, nilMatches bool, nils ...chain.NilRule) Twin {
+			return Twin{a.chain.RightJoin(b.chain, right, nils...), merged(a, b, false, true, nilMatches)}
+		}),
+		"FullJoin": withRule(func(a, b Twin, nilMatches bool, nils ...chain.NilRule) Twin {
+			return Twin{a.chain.FullJoin(b.chain, full, nils...), merged(a, b, true, true, nilMatches)}
+		}),
+		"BroadcastJoin": withRule(func(a, b Twin, nilMatches bool, nils ...chain.NilRule) Twin {
+			return Twin{a.chain.BroadcastJoin(b.chain.Limit(small), inner, nils...), broadcast(a, b, false, nilMatches)}
+		}),
+		"BroadcastLeftJoin": withRule(func(a, b Twin, nilMatches bool, nils ...chain.NilRule) Twin {
+			return Twin{a.chain.BroadcastLeftJoin(b.chain.Limit(small), left, nils...), broadcast(a, b, true, nilMatches)}
+		}),
 	}
 }

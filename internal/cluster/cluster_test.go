@@ -145,6 +145,20 @@ func TestFailuresAreClear(t *testing.T) {
 			collect(func(isWorker bool) records { return numbers(9, 3).Limit(lo.Ternary[int64](isWorker, 4, 5)) }),
 			[]string{"another plan", "driver: Limit(5)", "worker: Limit(4)"},
 		},
+		"nil keys would match": {
+			collect(func(bool) records {
+				keyless := numbers(9, 3).KeyBy(func(int64) *int { return nil })
+				return keyless.Join(keyless, func(_ *int, a, _ int64) int64 { return a }).KeyBy(keyOf)
+			}),
+			[]string{"Join at cluster_test.go", "chain.NilMatchesNothing"},
+		},
+		"a side's records cannot travel": {
+			collect(func(bool) records {
+				side := constant(1).MapValues(func(v int64) any { return v }).Side(task.Only)
+				return constant(1).MapWith(side, func(_ any, k string, v int64) (string, int64) { return k, v })
+			}),
+			[]string{"Side at cluster_test.go", "between machines", "is an interface"},
+		},
 		"a broadcast side does not fit": {
 			func(ctx context.Context, on chain.Option, _ bool) error {
 				_, err := constant(1).BroadcastJoin(numbers(20_000, 20_000), pair).Collect(ctx, on, chain.Memory(256<<10))

@@ -77,6 +77,11 @@ var operators = []func(a, b records, n int64) records{
 		})
 	},
 	func(a, b records, _ int64) records { return a.BroadcastJoin(b.Limit(5), pair) },
+	func(a, b records, n int64) records {
+		orNil := func(v int64) *int64 { return lo.EmptyableToPtr(v % 7) }
+		full := func(_ *int64, v, w chain.Maybe[int64]) int64 { return mix(v.Value, w.Value) }
+		return a.KeyBy(orNil).FullJoin(b.Limit(5).KeyBy(orNil), full, lo.Ternary(n%2 == 0, chain.NilMatchesNil, chain.NilMatchesNothing)).KeyBy(keyOf)
+	},
 	func(a, _ records, _ int64) records {
 		sorted := a.Combine(task.Add).SortByKey()
 		return sorted.BroadcastJoin(sorted, pair)

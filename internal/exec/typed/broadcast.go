@@ -70,8 +70,9 @@ func (l *lookup) add(r *shuffle.Record) bool {
 
 // Matches returns a function that looks up the variable that key points at in op's
 // Broadcast side. It puts each match where value points and calls yield, until
-// that returns false, and reports whether there was any.
-func Matches(w *exec.Worker, op *plan.Op, key, value any, yield func() bool) func() bool {
+// that returns false, and reports whether there was any. If barred is not nil, it
+// is asked about each key that is found, and can leave it unmatched.
+func Matches(w *exec.Worker, op *plan.Op, key, value any, barred, yield func() bool) func() bool {
 	side, _ := w.Side(op, op.Needs[0])
 	l, keyCell, valueCell := side.(*lookup), NewCell(key), NewCell(value)
 	var encoded []byte
@@ -84,6 +85,9 @@ func Matches(w *exec.Worker, op *plan.Op, key, value any, yield func() bool) fun
 		start := *l.slot(encoded)
 		if start == 0 {
 			return false
+		}
+		if barred != nil && barred() {
+			return !w.Live()
 		}
 		for rest := l.groups[int(start)-1+len(encoded):]; rest[0] != 0; {
 			size, n := binary.Uvarint(rest)
