@@ -18,6 +18,7 @@ import (
 	"github.com/thence/thence/chain"
 	"github.com/thence/thence/io"
 	"github.com/thence/thence/io/parquet"
+	"github.com/thence/thence/writable"
 )
 
 func write[T any](t *testing.T, rows []T, options ...chain.Option) (path string, err error) {
@@ -93,7 +94,7 @@ func TestWhatCannotBeWrittenExactlyIsRefusedByName(t *testing.T) {
 		"keys must be strings or integers":                            writeError(t, struct{ M map[float64]int }{}),
 		"written.Day: 1970-01-01 00:00:01 +0000 UTC is not at midn":   writeError(t, written{Day: time.Unix(1, 0).UTC()}),
 		"written.Nanos: 0001-01-01 00:00:00 +0000 UTC is out of ran":  writeError(t, written{Nanos: new(time.Time)}),
-		"written.Small: -100.00 has more digits than decimal(4,2)":     writeError(t, written{Small: -10000}),
+		"written.Small: -100.00 has more digits than decimal(4,2)":    writeError(t, written{Small: -10000}),
 		"written.Wait: 1ns is finer":                                  writeError(t, written{Wait: 1}),
 	} {
 		assert.ErrorContains(t, err, want)
@@ -189,6 +190,50 @@ func TestWeReadDuckDBsDeltasAtTheExtremes(t *testing.T) {
 		signed := lo.Ternary(n%2 == 0, math.MaxInt32-n, math.MinInt32+n)
 		return row{n, signed, lo.Ternary(n%2 == 0, math.MaxUint32-n, n), signed << 32}
 	}), mustRead[row](t, path))
+}
+
+// A status is stored as its text, and a reading is null when it is absent.
+type (
+	status  int
+	reading struct{ Level int }
+)
+
+func (s status) MarshalText() ([]byte, error) { return []byte([]string{"open", "shut"}[s]), nil }
+
+func (s *status) UnmarshalText(text []byte) error {
+	*s = map[string]status{"open": 0, "shut": 1}[string(text)]
+	return nil
+}
+
+func (r reading) Absent() bool { return r.Level == 0 }
+
+type Place struct{ Town string }
+
+func TestDuckDBAgreesOnWideDecimalsAndTextForms(t *testing.T) {
+	type row struct {
+		Count  int64  `parquet:",decimal(38,2)"`
+		Digits string `parquet:",decimal(38,4)"`
+		Exact  writable.Decimal
+		Status status
+		Gauge  reading
+		*Place
+	}
+	const least, exact = "-9999999999999999999999999999999999.9999", "12345678901234567890.123456789012345678"
+	rows := []row{{math.MinInt64, least, lo.Must(writable.ParseDecimal(exact)), 1, reading{3}, &Place{"Ely"}}, {Count: 1, Digits: "0.0001"}}
+	from := fmt.Sprintf(" FROM '%s'", lo.Must(write(t, rows)))
+	assert.Equal(t, "DECIMAL(38,2), DECIMAL(38,4), DECIMAL(38,18), VARCHAR, STRUCT(\"Level\" BIGINT), STRUCT(Town VARCHAR)",
+		duckDB(t, "SELECT string_agg(column_type, ', ') FROM (DESCRIBE"+from+")"))
+	assert.Equal(t, "-92233720368547758.08|"+least+"|"+exact+"|shut|{'Level': 3}|{'Town': Ely}\n0.01|0.0001|0.000000000000000000|open|NULL|NULL",
+		duckDB(t, "SELECT COLUMNS(*)::VARCHAR"+from))
+	for _, condition := range []string{"Digits < 0", "Digits > 0", "Count < 0", "Exact > 1"} {
+		assert.Equal(t, "1", duckDB(t, "SELECT count(*)"+from+" WHERE "+condition), condition)
+	}
+
+	path := filepath.Join(t.TempDir(), "copy")
+	duckDB(t, fmt.Sprintf("COPY (%s) TO '%s' (FORMAT parquet)", from, path))
+	assert.Equal(t, rows, mustRead[row](t, path))
+	duckDB(t, fmt.Sprintf("COPY (SELECT 1 AS status) TO '%s' (FORMAT parquet)", path))
+	assert.Equal(t, []struct{ Status status }{{1}}, mustRead[struct{ Status status }](t, path))
 }
 
 func TestAMaybeIsANullableColumnAndNamesMatchAsInCSV(t *testing.T) {

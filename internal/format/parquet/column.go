@@ -40,6 +40,13 @@ type column struct {
 	text  bool
 	scale int
 	unit  time.Duration
+	// local marks a timestamp with no zone.
+	local bool
+	// noted marks a plain integer that the file's metadata gives a meaning and a unit.
+	noted bool
+	// unitLost marks a plain integer of which damaged metadata might have said so.
+	unitLost bool
+	calendar calendar
 }
 
 // A meaning is what a column's values stand for.
@@ -56,11 +63,23 @@ const (
 	uuids
 	timestamps // dates too, whose unit is a day
 	julianTimestamps
-	timesOfDay
+	timesOfDay // durations too
 	structs
 	lists
 	maps
 )
+
+// eachLeaf visits the leaves at or below c.
+func (c *column) eachLeaf(visit func(*column)) {
+	for _, child := range c.children {
+		child.eachLeaf(visit)
+	}
+	if c.element != nil {
+		c.element.eachLeaf(visit)
+	} else if c.meaning != structs {
+		visit(c)
+	}
+}
 
 // A schemaParser turns the footer's flat list of elements into a tree.
 type schemaParser struct {
@@ -103,7 +122,7 @@ func (p *schemaParser) next(parent *element, depth int) (*element, error) {
 			e.repeats++
 		}
 	}
-	if e.Type.Valid {
+	if isLeaf(*e.SchemaElement) {
 		p.leaves++
 		return e, nil
 	}
@@ -116,6 +135,9 @@ func (p *schemaParser) next(parent *element, depth int) (*element, error) {
 	}
 	return e, nil
 }
+
+// isLeaf allows for the writers that give a group a type.
+func isLeaf(e format.SchemaElement) bool { return e.Type.Valid && e.NumChildren.V == 0 }
 
 func (e *element) is(repetition format.FieldRepetitionType) bool {
 	return e.RepetitionType.Valid && e.RepetitionType.V == repetition
@@ -134,7 +156,7 @@ func (e *element) asField() *column {
 func (e *element) asValue() *column {
 	c := &column{name: e.Name, path: e.path, defined: e.defined}
 	logical := e.logicalType()
-	if e.Type.Valid {
+	if isLeaf(*e.SchemaElement) {
 		c.describeLeaf(e, logical)
 		return c
 	}
@@ -249,6 +271,8 @@ func (c *column) describeLeaf(e *element, logical format.LogicalTypeValue) {
 		means(binaries, plain.meaning == binaries)
 	case *format.UUIDType:
 		means(uuids, c.physical == format.FixedLenByteArray && c.width == 16)
+	case *format.Float16Type:
+		means(floats, c.physical == format.FixedLenByteArray && c.width == 2)
 	case *format.IntType:
 		c.unsigned = !logical.IsSigned
 		means(integers, plain.meaning == integers)
@@ -259,7 +283,7 @@ func (c *column) describeLeaf(e *element, logical format.LogicalTypeValue) {
 		c.unit = day
 		means(timestamps, c.physical == format.Int32)
 	case *format.TimestampType:
-		c.unit = unitOf(logical.Unit)
+		c.unit, c.local = unitOf(logical.Unit), !logical.IsAdjustedToUTC
 		means(timestamps, c.physical == format.Int64 && c.unit > 0)
 	case *format.TimeType:
 		c.unit = unitOf(logical.Unit)

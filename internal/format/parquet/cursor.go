@@ -9,6 +9,7 @@ import (
 
 	"github.com/parquet-go/parquet-go"
 	"github.com/parquet-go/parquet-go/format"
+	"github.com/samber/lo"
 
 	"github.com/thence/thence/internal/schema/decimal"
 )
@@ -18,10 +19,14 @@ import (
 // where the file is damaged, as the library does; [guarded] makes errors of both.
 type cursor struct {
 	*column
-	pages parquet.Pages
-	page  parquet.Page
+	decoder *parquet.FileColumnChunk
+	stream  *pageStream
+	pages   parquet.Pages
+	page    parquet.Page
 	// widened marks 32-bit integers that were decoded as 64-bit ones.
 	widened bool
+	// counted marks a noted column that is read as the bare number.
+	counted bool
 
 	definitions, repetitions []byte
 	entry, entries           int
@@ -39,12 +44,23 @@ func (c *cursor) fail(err error) {
 	panic(fmt.Errorf("the column %q: %w", c.path, err))
 }
 
+func (c *cursor) open(stream *pageStream, chunk *format.ColumnMetaData) {
+	if chunk.Type != c.physical {
+		c.fail(fmt.Errorf("it is %v in the schema, and %v in a row group", c.physical, chunk.Type))
+	}
+	if widened := hasOnlyDeltas32(chunk); c.decoder == nil || widened != c.widened {
+		c.decoder, c.widened = newDecoder(c.column, lo.Ternary(widened, format.Int64, c.physical)), widened
+	}
+	c.stream, c.pages = stream, c.decoder.PagesFrom(stream)
+}
+
 func (c *cursor) close() {
 	if c.pages != nil {
 		parquet.Release(c.page)
 		_ = c.pages.Close() // it only returns buffers
+		c.stream.close()
 	}
-	*c = cursor{column: c.column}
+	*c = cursor{column: c.column, counted: c.counted, decoder: c.decoder, widened: c.widened}
 }
 
 // more reports whether the row group has another entry.
@@ -138,11 +154,22 @@ func (c *cursor) integer() int64 {
 }
 
 func (c *cursor) float() float64 {
-	n := c.integer()
-	if c.width == 8 {
-		return math.Float64frombits(uint64(n))
+	switch c.width {
+	case 8:
+		return math.Float64frombits(uint64(c.integer()))
+	case 4:
+		return float64(math.Float32frombits(uint32(c.integer())))
 	}
-	return float64(math.Float32frombits(uint32(n)))
+	return halfFloat(binary.LittleEndian.Uint16(c.bytes()))
+}
+
+// halfFloat decodes a sign, 5 bits of exponent and 10 of fraction.
+func halfFloat(bits uint16) float64 {
+	sign, rest := uint32(bits>>15)<<31, uint32(bits&0x7fff)<<13
+	if bits&0x7c00 == 0x7c00 { // an infinity or NaN
+		return float64(math.Float32frombits(sign | 0xff<<23 | rest))
+	}
+	return float64(math.Float32frombits(sign|rest)) * 0x1p112 // the exponents' biases are 15 and 127
 }
 
 // bytes returns a value that is valid until the cursor next moves.

@@ -2,6 +2,7 @@ package parquet
 
 import (
 	"bytes"
+	"encoding/base64"
 	"errors"
 	"fmt"
 	"io"
@@ -14,7 +15,6 @@ import (
 	"time"
 
 	"github.com/parquet-go/parquet-go"
-	"github.com/parquet-go/parquet-go/compress"
 	"github.com/parquet-go/parquet-go/encoding/thrift"
 	"github.com/parquet-go/parquet-go/format"
 	"github.com/samber/lo"
@@ -38,7 +38,7 @@ func scan[T any](stored io.ReaderAt, size int, yield func(T)) error {
 		return err
 	}
 	r, err := newRowReader(f, schema.Of(reflect.TypeFor[T](), schema.Parquet), testLimit)
-	for group := 0; err == nil && group < len(f.RowGroups()); group++ {
+	for group := 0; err == nil && group < len(f.metadata.RowGroups); group++ {
 		_, err = r.readGroup(group, func(row mem.Address, _ *badValue) bool { yield(*mem.At[T](row)); return true })
 	}
 	return err
@@ -154,20 +154,20 @@ func TestAPageThatClaimsTooMuchIsRefusedBeforeItIsRead(t *testing.T) {
 	} {
 		data := lo.Must(thrift.Marshal(new(thrift.CompactProtocol), &header))
 		chunk := format.ColumnChunk{MetaData: format.ColumnMetaData{TotalCompressedSize: int64(len(data)), NumValues: 1 << 40}}
-		guard := lo.Must(newPageGuard(bytes.NewReader(data), int64(len(data)), &chunk, testLimit))
-		_, err := guard.ReadAt(make([]byte, 2), 0)
+		f := file{stored: bytes.NewReader(data), size: int64(len(data)), readSize: 4096}
+		_, err := lo.Must(f.openChunk(&chunk, testLimit)).ReadAt(make([]byte, 2), 0)
 		assert.ErrorContains(t, err, want)
 	}
 }
 
 func TestABombStopsAtItsPagesSize(t *testing.T) {
-	for _, codec := range boundedCodecs {
-		bomb := lo.Must(parquet.LookupCompressionCodec(codec.CompressionCodec()).Encode(nil, make([]byte, 16<<20)))
-		decode := func(codec compress.Codec) {
-			_, err := codec.Decode(make([]byte, 1000), bomb)
+	for codec, decompress := range decompressors {
+		encoder := parquet.LookupCompressionCodec(lo.Ternary(codec == format.Lz4, format.Lz4Raw, codec))
+		bomb := lo.Must(encoder.Encode(nil, make([]byte, 16<<20)))
+		assert.Less(t, allocated(func() {
+			_, err := decompress(make([]byte, 1000), bomb)
 			require.Error(t, err, codec.String())
-		}
-		assert.Less(t, allocated(func() { decode(codec) }), uint64(12<<20), codec.String())
+		}), uint64(12<<20), codec.String())
 	}
 }
 
@@ -250,4 +250,20 @@ func BenchmarkFlatRows(b *testing.B) {
 			b.ReportMetric(float64(b.Elapsed().Nanoseconds())/float64(b.N*n), "ns/row")
 		})
 	}
+}
+
+func TestADamagedArrowSchemaIsSafeToRead(t *testing.T) {
+	data := lo.Must(os.ReadFile("../../../testdata/parquet/arrow_durations.parquet"))
+	f := lo.Must(openFile(bytes.NewReader(data), int64(len(data)), 4096))
+	message, lost := lo.Must(base64.StdEncoding.DecodeString(f.notes[arrowKey])), 0
+	for at := range message {
+		broken := bytes.Clone(message)
+		broken[at] ^= 0xff
+		f.root, f.notes[arrowKey] = lo.Must(parseSchema(f.metadata.Schema)), base64.StdEncoding.EncodeToString(broken)
+		require.NotPanics(t, f.noteUnits)
+		if plain := f.root.children[2]; plain.unitLost {
+			lost++
+		}
+	}
+	assert.Greater(t, lost, 100)
 }

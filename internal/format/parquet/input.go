@@ -32,12 +32,13 @@ type Source interface {
 type Input struct {
 	row    *schema.Type
 	leaves int
+	units  *countedUnits
 }
 
 // NewInput returns an error for a type that no file's rows could fit.
 func NewInput(row *schema.Type) (Input, error) {
 	leaves, err := Check(row, true)
-	return Input{row, leaves}, err
+	return Input{row, leaves, new(countedUnits)}, err
 }
 
 // open shares a budget among the columns. Few large reads suit a remote store.
@@ -96,6 +97,9 @@ func (in Input) Read(ctx context.Context, source Source, note []byte, budget int
 	}
 	rows, err := in.open(source, content, size, budget)
 	if err != nil {
+		return false, err
+	}
+	if err := in.units.agree(source.Name(), rows.cursors); err != nil {
 		return false, err
 	}
 	groups, first := rows.file.Metadata().RowGroups, 0

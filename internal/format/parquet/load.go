@@ -20,7 +20,13 @@ func (a *assembler) bindLeaf(s shape, c *cursor) loader {
 	if c.meaning == alwaysNull {
 		return func(mem.Address) { c.fail(errors.New("it has a value, though its type is null")) }
 	}
-	switch kind := a.readsAs(s, c.column); {
+	kind := a.readsAs(s, c.column)
+	if c.noted && (kind == schema.Int || kind == schema.Uint || kind == schema.Float || kind == schema.Decimal) {
+		plain := *c.column
+		plain.meaning = integers
+		c.column, c.counted = &plain, true
+	}
+	switch {
 	case kind == schema.Bool && c.meaning == booleans:
 		return func(to mem.Address) { *mem.At[bool](to) = c.boolean() }
 	case kind == schema.Int, kind == schema.Uint, kind == schema.Decimal && c.meaning != binaries:

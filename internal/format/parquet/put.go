@@ -52,7 +52,13 @@ func leafEncoding(s shape) (parquet.Node, putter, error) {
 	if s.unit() == 0 {
 		return nil, nil, errors.New("a time.Duration is written as an integer, and needs its unit in the tag: millis, micros or nanos")
 	}
-	return parquet.Int(64), putDuration(s.unit()), nil
+	return parquet.Leaf(durationType{parquet.Int(64).Type(), s.unit()}), putDuration(s.unit()), nil
+}
+
+// A durationType takes a column's unit to the [Writer], which notes it in the footer.
+type durationType struct {
+	parquet.Type
+	unit time.Duration
 }
 
 var timeNodes = map[time.Duration]parquet.Node{

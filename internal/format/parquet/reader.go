@@ -1,96 +1,16 @@
 package parquet
 
 import (
-	"errors"
-	"fmt"
-	"io"
 	"reflect"
-	"strings"
 
-	"github.com/parquet-go/parquet-go"
 	"github.com/samber/lo"
 
 	"github.com/thence/thence/internal/mem"
 	"github.com/thence/thence/internal/schema"
 )
 
-// A file is a Parquet file whose footer has been read.
-type file struct {
-	*parquet.File
-	stored  io.ReaderAt
-	root    *column
-	wide    *parquet.File // made when first needed
-	options []parquet.FileOption
-}
-
-const (
-	magic, encryptedMagic = "PAR1", "PARE"
-	// Rows are built in batches of at most batchRows, and of about batchBytes.
-	batchRows, batchBytes = 256, 256 << 10
-)
-
-// openFile returns a file whose columns are each read readSize bytes at a time.
-func openFile(stored io.ReaderAt, size int64, readSize int) (*file, error) {
-	f := &file{stored: storedFile{stored}, options: []parquet.FileOption{
-		parquet.SkipMagicBytes(true), parquet.SkipPageIndex(true), parquet.SkipBloomFilters(true),
-		parquet.ReadBufferSize(readSize), parquet.FileCompressionCodecs(boundedCodecs...),
-	}}
-	if err := checkEnds(stored, size); err != nil {
-		return nil, err
-	}
-	err := guarded(func() {
-		var err error
-		f.File, err = parquet.OpenFile(f.stored, size, f.options...)
-		if err != nil {
-			panic(err)
-		}
-	})
-	if err != nil {
-		return nil, err
-	}
-	var rows int64
-	for _, group := range f.Metadata().RowGroups {
-		rows += group.NumRows
-	}
-	// A few old writers leave the file's own count at 0.
-	if claimed := f.Metadata().NumRows; claimed != rows && claimed != 0 {
-		return nil, damaged(fmt.Errorf("it claims %d rows, and its row groups %d", claimed, rows))
-	}
-	f.root, err = parseSchema(f.Metadata().Schema)
-	return f, err
-}
-
-func checkEnds(stored io.ReaderAt, size int64) error {
-	var start, end [len(magic)]byte
-	if _, err := stored.ReadAt(end[:], max(size-int64(len(end)), 0)); err != nil && !errors.Is(err, io.EOF) {
-		return err
-	}
-	if string(end[:]) == magic && size > int64(2*len(magic)) {
-		return nil
-	}
-	n, err := stored.ReadAt(start[:], 0)
-	if err != nil && !errors.Is(err, io.EOF) {
-		return err
-	}
-	return wrongStart(start[:n])
-}
-
-// wrongStart explains a file that has no footer to read.
-func wrongStart(start []byte) error {
-	switch string(start) {
-	case encryptedMagic:
-		return errors.New("the file is encrypted, and cannot be read")
-	case magic:
-		return errors.New("the file is cut short, or still being written: it has no Parquet footer")
-	}
-	return fmt.Errorf("not a Parquet file: it starts with %q, not %q", start, magic)
-}
-
-// hasRawStrings recognises the files of the first release; see [schema.TextMark].
-func (f *file) hasRawStrings() bool {
-	_, marked := f.Lookup(schema.TextMark)
-	return !marked && strings.HasPrefix(f.Metadata().CreatedBy, "github.com/parquet-go/parquet-go") && f.Metadata().Schema[0].Name == "schema"
-}
+// Rows are built in batches of at most batchRows, and of about batchBytes.
+const batchRows, batchBytes = 256, 256 << 10
 
 // A rowReader reads the rows of one file.
 type rowReader struct {
@@ -138,22 +58,11 @@ func (r *rowReader) readGroup(group int, yield func(mem.Address, *badValue) bool
 func (r *rowReader) open(group int) {
 	described := r.file.Metadata().RowGroups[group].Columns
 	for _, c := range r.cursors {
-		guard, err := newPageGuard(r.file.stored, r.file.Size(), &described[c.index], r.limit)
+		stream, err := r.file.openChunk(&described[c.index], r.limit)
 		if err != nil {
 			c.fail(err)
 		}
-		if found := described[c.index].MetaData.Type; found != c.physical {
-			c.fail(fmt.Errorf("it is %v in the schema, and %v in a row group", c.physical, found))
-		}
-		source := r.file.File
-		c.widened = hasOnlyDeltas32(&described[c.index].MetaData)
-		if c.widened {
-			source, err = r.file.widened()
-			if err != nil {
-				c.fail(err)
-			}
-		}
-		c.pages = source.RowGroups()[group].ColumnChunks()[c.index].(*parquet.FileColumnChunk).PagesFrom(guard)
+		c.open(stream, &described[c.index].MetaData)
 	}
 }
 

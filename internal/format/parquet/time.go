@@ -15,14 +15,18 @@ import (
 
 const (
 	secondsPerDay = int64(day / time.Second)
+	microsPerDay  = int64(day / time.Microsecond)
 	// julianEpoch is the Julian day of 1970-01-01.
 	julianEpoch = 2440588
 )
 
-// isInfinite reports whether a count is DuckDB's mark for an infinite date or timestamp.
+// isInfinite reports whether a count is DuckDB's mark for an infinite date or timestamp, or too far for a time.Time.
 func isInfinite(n int64, unit time.Duration) bool {
-	if unit == day {
+	switch unit {
+	case day:
 		return n >= math.MaxInt32 || n <= -math.MaxInt32
+	case time.Second: // time.Unix wraps round
+		return n > math.MaxInt64/2 || n < math.MinInt64/2
 	}
 	return n == math.MaxInt64 || n <= -math.MaxInt64
 }
@@ -31,29 +35,43 @@ func (a *assembler) timeLoader(s shape, c *cursor) loader {
 	unit := c.unit
 	switch {
 	case c.meaning == julianTimestamps:
-		return func(to mem.Address) {
+		return a.rebasing(s, c.column, func(to mem.Address) {
 			data := c.bytes()
 			nanos, days := int64(binary.LittleEndian.Uint64(data)), int64(int32(binary.LittleEndian.Uint32(data[8:])))
-			*mem.At[time.Time](to) = time.Unix((days-julianEpoch)*secondsPerDay, nanos).UTC()
-		}
-	case c.meaning == integers && s.unit() > 0:
+			if days < math.MinInt64/microsPerDay {
+				a.reject(s, c.column, fmt.Sprint("the Julian day ", days), outOfRange)
+			}
+			*mem.At[time.Time](to) = julianInstant(days, nanos).UTC()
+		})
+	case c.meaning == integers && s.unit() > 0 && !c.unitLost:
 		unit = s.unit()
 	case c.meaning != timestamps:
 		return nil
 	}
-	return func(to mem.Address) {
+	return a.rebasing(s, c.column, func(to mem.Address) {
 		n := c.integer()
 		if isInfinite(n, unit) || c.unsigned && n < 0 {
 			a.reject(s, c.column, decimal.Of(n, c.unsigned, 0).String(), "it is infinite or out of range")
 		}
 		*mem.At[time.Time](to) = instant(n, unit).UTC()
+	})
+}
+
+func julianInstant(days, nanos int64) time.Time {
+	if days >= 0 {
+		return time.Unix((days-julianEpoch)*secondsPerDay, nanos)
 	}
+	// Spark counts microseconds from Julian day 0 in 64 bits, which wrap round
+	// after the year 287,564. The same arithmetic wraps them back.
+	return time.UnixMicro((days-julianEpoch)*microsPerDay + nanos/1000).Add(time.Duration(nanos % 1000))
 }
 
 func instant(n int64, unit time.Duration) time.Time {
 	switch unit {
 	case day:
 		return time.Unix(n*secondsPerDay, 0)
+	case time.Second:
+		return time.Unix(n, 0)
 	case time.Millisecond:
 		return time.UnixMilli(n)
 	case time.Microsecond:
@@ -63,7 +81,7 @@ func instant(n int64, unit time.Duration) time.Time {
 }
 
 func (a *assembler) durationLoader(s shape, c *cursor) loader {
-	if c.meaning != timesOfDay && (c.meaning != integers || s.unit() == 0) {
+	if c.meaning != timesOfDay && (c.meaning != integers || s.unit() == 0 || c.unitLost) {
 		return nil
 	}
 	unit := cmp.Or(c.unit, s.unit())

@@ -3,6 +3,7 @@ package parquet
 import (
 	"encoding/binary"
 	"io"
+	"strings"
 
 	"github.com/parquet-go/parquet-go"
 
@@ -46,6 +47,10 @@ func NewWriter(out io.Writer, l *Layout, budget int64) *Writer {
 		if l.leaves[i].kind == parquet.ByteArray {
 			// The library would keep each row group's least and greatest value, however long, for the footer.
 			options = append(options, parquet.SkipPageBounds(path...))
+		}
+		column, _ := l.schema.Lookup(path...)
+		if duration, ok := column.Node.Type().(durationType); ok {
+			options = append(options, parquet.KeyValueMetadata(durationKey+strings.Join(path, "."), duration.unit.String()))
 		}
 	}
 	return &Writer{

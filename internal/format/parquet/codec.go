@@ -1,0 +1,103 @@
+package parquet
+
+import (
+	"bytes"
+	"encoding/binary"
+	"errors"
+	"io"
+	"sync"
+
+	"github.com/andybalholm/brotli"
+	"github.com/klauspost/compress/gzip"
+	"github.com/klauspost/compress/snappy"
+	"github.com/klauspost/compress/zstd"
+	"github.com/parquet-go/parquet-go/format"
+	"github.com/pierrec/lz4/v4"
+)
+
+// A decompressor fills dst, which has the length that the page's header gives, and goes no further.
+type decompressor func(dst, src []byte) (n int, err error)
+
+var errOverrun = errors.New("it holds more than its header says")
+
+var zstdDecoder = sync.OnceValues(func() (*zstd.Decoder, error) {
+	return zstd.NewReader(nil, zstd.WithDecoderConcurrency(0), zstd.WithDecodeAllCapLimit(true))
+})
+
+var decompressors = map[format.CompressionCodec]decompressor{
+	format.Snappy: func(dst, src []byte) (int, error) {
+		if n, err := snappy.DecodedLen(src); err == nil && n > len(dst) {
+			return 0, errOverrun
+		}
+		out, err := snappy.Decode(dst, src)
+		return len(out), err
+	},
+	format.Zstd: func(dst, src []byte) (int, error) {
+		decoder, err := zstdDecoder()
+		if err != nil {
+			return 0, err
+		}
+		out, err := decoder.DecodeAll(src, dst[:0])
+		return copy(dst, out), err
+	},
+	format.Lz4Raw: func(dst, src []byte) (int, error) { return lz4.UncompressBlock(src, dst) },
+	// Under this name Hadoop writes its own framing, and early Arrow and fastparquet a bare block.
+	format.Lz4: func(dst, src []byte) (int, error) {
+		if fillsAsHadoopLZ4(dst, src) {
+			return len(dst), nil
+		}
+		return lz4.UncompressBlock(src, dst)
+	},
+	format.Gzip: func(dst, src []byte) (int, error) {
+		reader, err := gzip.NewReader(bytes.NewReader(src))
+		if err != nil {
+			return 0, err
+		}
+		return readInto(dst, reader)
+	},
+	format.Brotli: func(dst, src []byte) (int, error) { return readInto(dst, brotli.NewReader(bytes.NewReader(src))) },
+}
+
+// fillsAsHadoopLZ4 reports whether src is runs that fill dst. A run is its
+// full size, then blocks that each follow their stored size.
+func fillsAsHadoopLZ4(dst, src []byte) bool {
+	for left := int64(0); len(src) >= 4; {
+		size := int64(binary.BigEndian.Uint32(src))
+		src = src[4:]
+		if left == 0 {
+			left = size
+			continue
+		}
+		if size > int64(len(src)) || left > int64(len(dst)) {
+			return false
+		}
+		n, err := lz4.UncompressBlock(src[:size], dst[:left])
+		if err != nil {
+			return false
+		}
+		dst, src, left = dst[n:], src[size:], left-int64(n)
+	}
+	return len(src) == 0 && len(dst) == 0
+}
+
+// readInto reads to the end of r, where a checksum is verified.
+func readInto(dst []byte, r io.Reader) (int, error) {
+	var spare [1]byte
+	for filled := 0; ; {
+		room := dst[filled:]
+		if len(room) == 0 {
+			room = spare[:]
+		}
+		n, err := r.Read(room)
+		filled += n
+		if filled > len(dst) {
+			return 0, errOverrun
+		}
+		if errors.Is(err, io.EOF) {
+			return filled, nil
+		}
+		if err != nil {
+			return 0, err
+		}
+	}
+}
