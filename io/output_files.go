@@ -13,6 +13,7 @@ import (
 	"github.com/thence/thence/internal/files/commit"
 	"github.com/thence/thence/internal/files/vfs"
 	"github.com/thence/thence/internal/format/compress"
+	"github.com/thence/thence/internal/format/hive"
 	"github.com/thence/thence/internal/format/part"
 )
 
@@ -24,6 +25,7 @@ type fileOutput struct {
 	options outputOptions
 	// columns name the levels of folders.
 	columns []string
+	layout  hive.Layout
 	stream  bool
 	// err is what is wrong with the declaration.
 	err error
@@ -94,6 +96,12 @@ func (f *fileOutput) checkShape() error {
 		return errors.New("an io.SingleFile cannot be divided into parts or folders")
 	case f.options.singleFile && os.IsPathSeparator(f.path[len(f.path)-1]):
 		return fmt.Errorf("%s names a folder, and an io.SingleFile is a file", f.path)
+	case f.options.replacePartitions && f.options.replaceDataset:
+		return errors.New("io.ReplacePartitions keeps the partitions that io.ReplaceDataset removes: give one of the two")
+	case f.options.replacePartitions && len(f.columns) == 0:
+		return errors.New("io.ReplacePartitions needs an output with PartitionBy")
+	case f.options.replaceDataset && (f.stream || f.options.singleFile):
+		return errors.New("io.ReplaceDataset is for a folder, not a stream or an io.SingleFile")
 	}
 	return nil
 }
@@ -124,9 +132,23 @@ func (f *fileOutput) Begin(ctx context.Context, settings chain.Settings, inUse [
 	if f.stream {
 		return streamCommit{}, nil
 	}
-	staged, err := commit.Begin(ctx, commit.Destination{
-		Path: f.path, File: f.options.singleFile, Sparse: len(f.columns) > 0, Overwrite: settings.Overwrite, InUse: inUse,
-	})
+	fileType, _ := f.format.Describe()
+	to := commit.Destination{Path: f.path, File: f.options.singleFile, Format: fileType.Ending, InUse: inUse}
+	if fileType.Kind == "SequenceFileOutput" {
+		to.Format = commit.SequenceFile
+	}
+	if len(f.columns) > 0 {
+		to.Partition = f.layout.Partition
+	}
+	switch {
+	case f.options.replacePartitions:
+		to.Replaces = commit.Partitions
+	case f.options.replaceDataset:
+		to.Replaces = commit.Dataset
+	case settings.Overwrite:
+		to.Replaces = commit.Output
+	}
+	staged, err := commit.Begin(ctx, to)
 	if err != nil {
 		return nil, err
 	}
@@ -174,7 +196,7 @@ func partName(attempt chain.Attempt) string {
 	return fmt.Sprintf("part-%s-%0*d", lo.Ternary(attempt.Shuffled, "r", "m"), digits, attempt.Part)
 }
 
-type fileCommit struct{ commit.Commit }
+type fileCommit struct{ *commit.Commit }
 
 func (c fileCommit) Prepare(ctx context.Context, attempts []chain.Attempt) error {
 	return c.Commit.Prepare(ctx, lo.Map(attempts, func(attempt chain.Attempt, _ int) string { return attemptName(attempt) }))

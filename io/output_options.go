@@ -4,6 +4,8 @@ type outputOptions struct {
 	parts       *int
 	singleFile  bool
 	compression *string
+
+	replacePartitions, replaceDataset bool
 }
 
 // Parts divides an output's records evenly among n files, which hold them in
@@ -15,6 +17,25 @@ func Parts(n int) Option {
 // SingleFile makes an output one plain file at its path, in place of a folder of parts.
 func SingleFile() Option {
 	return Option{"SingleFile", anyOutput, func(o *options) { o.singleFile = true }}
+}
+
+// ReplacePartitions makes an output with [Output.PartitionBy] replace the
+// partitions that it has records for, and keep all others. It makes the dataset
+// if that is absent, and needs no [chain.Overwrite]. A dataset with other
+// partition columns, or in another format, is refused.
+//
+// Jobs with this option may write one dataset at once. They publish in turn, and
+// a partition holds the records of the last to write it.
+func ReplacePartitions() Option {
+	return Option{"ReplacePartitions", anyOutput, func(o *options) { o.replacePartitions = true }}
+}
+
+// ReplaceDataset makes an output replace all the parts and partitions in its
+// folder, whatever their columns and format. It makes the folder if that is
+// absent, and needs no [chain.Overwrite]. A folder that also holds a file which
+// no job wrote is refused.
+func ReplaceDataset() Option {
+	return Option{"ReplaceDataset", anyOutput, func(o *options) { o.replaceDataset = true }}
 }
 
 // Compression compresses an output's parts, or its stream, with "gzip", "zstd"

@@ -66,13 +66,15 @@ func writePartitioned[K, V any](o Output[K, V], records chain.Chain[K, V]) chain
 func (f *fileOutput) withColumn(column string, t reflect.Type) *fileOutput {
 	with := lo.FromPtr(f)
 	refuse := func(err error) { with.err = errors.Join(with.err, fmt.Errorf("PartitionBy(%q): %w", column, err)) }
-	if _, err := hive.NewLevel(column, t); err != nil {
+	level, err := hive.NewLevel(column, t)
+	if err != nil {
 		refuse(err)
 	}
 	if slices.ContainsFunc(with.columns, func(name string) bool { return strings.EqualFold(name, column) }) {
 		refuse(errors.New("the output has that column already"))
 	}
 	with.columns = append(slices.Clip(with.columns), column)
+	with.layout = append(slices.Clip(with.layout), level)
 	return &with
 }
 

@@ -1,38 +1,46 @@
 package commit
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"io/fs"
+	"path"
 	"slices"
+	"strings"
+
+	"github.com/samber/lo"
+
+	"github.com/thence/thence/internal/files/table"
 
 	"github.com/thence/thence/internal/files/vfs"
 )
 
 // checkOverlap refuses a destination that is, holds or lies inside a path in use.
-func (l *location) checkOverlap(ctx context.Context) error {
+func (c *Commit) checkOverlap(ctx context.Context) error {
 	aliases := false
-	if l.local() {
-		info, err := l.stat(ctx, l.path)
+	if c.local() {
+		info, err := c.stat(ctx, c.path)
 		if err != nil {
 			return err
 		}
 		aliases = info != nil
 	}
 	compared := map[string]bool{}
-	for _, used := range l.InUse {
-		if _, local := vfs.LocalPath(used); local != l.local() || !local && vfs.Scheme(used) != vfs.Scheme(l.Path) {
+	for _, used := range c.InUse {
+		if _, local := vfs.LocalPath(used); local != c.local() || !local && vfs.Scheme(used) != vfs.Scheme(c.Path) {
 			continue
 		}
-		resolved, err := l.store.Resolve(ctx, used)
+		resolved, err := c.store.Resolve(ctx, used)
 		if err != nil {
 			return err
 		}
-		inside, holds := vfs.Within(l.path, resolved), vfs.Within(resolved, l.path)
+		inside, holds := vfs.Within(c.path, resolved), vfs.Within(resolved, c.path)
 		// What would be replaced may have a second name that is no link.
 		for name := resolved; aliases && !holds && !compared[name]; name = vfs.Dir(name) {
 			compared[name] = true
-			holds = vfs.SameFile(name, l.path)
+			holds = vfs.SameFile(name, c.path)
 			inside = inside || holds && name == resolved
 		}
 		relation := "is"
@@ -43,56 +51,158 @@ func (l *location) checkOverlap(ctx context.Context) error {
 			relation = "holds"
 		case !holds:
 			relation = "lies inside"
-		case used != l.Path: // the message gives both spellings
-		case l.local() && !aliases: // nothing is there, so it is no input
-			return fmt.Errorf("two outputs have the path %s: give each its own", l.Path)
+		case used != c.Path: // the message gives both spellings
+		case c.local() && !aliases: // nothing is there, so it is no input
+			return fmt.Errorf("two outputs have the path %s: give each its own", c.Path)
 		default:
-			return fmt.Errorf("two outputs, or an output and an input, have the path %s: give each its own", l.Path)
+			return fmt.Errorf("two outputs, or an output and an input, have the path %s: give each its own", c.Path)
 		}
-		return fmt.Errorf("the output %s %s %s, which this job also reads or writes", l.Path, relation, used)
+		return fmt.Errorf("the output %s %s %s, which this job also reads or writes", c.Path, relation, used)
 	}
 	return nil
 }
 
-// earlierOutput returns what the job would replace, or nil if there is nothing.
-// It refuses whatever may not be replaced.
-func (l *location) earlierOutput(ctx context.Context) (*vfs.Info, error) {
-	info, err := l.stat(ctx, l.path)
+// checkNoTable refuses a destination in a table, whose log would not know of the new files.
+func (c *Commit) checkNoTable(ctx context.Context) error {
+	if found, ok := table.Enclosing(ctx, c.store, c.path); ok {
+		return c.errTable(found)
+	}
+	return nil
+}
+
+func (c *Commit) errTable(found table.Table) error {
+	return refusal(fmt.Sprintf("%s would change the files of %v without its log: name an output elsewhere", c.Path, found))
+}
+
+// inspect returns what is at the destination, or nil if there is nothing. It refuses
+// all that it can without knowing which partitions the job writes.
+func (c *Commit) inspect(ctx context.Context) (*contents, error) {
+	info, err := c.stat(ctx, c.path)
 	if info == nil {
 		return nil, err
 	}
 	switch {
-	case l.File && info.Type.IsDir():
-		return nil, refusal(l.Path + " is a folder, and this output is one file")
-	case !l.File && info.Type.IsRegular():
-		return nil, refusal(l.Path + " is a file, and this output is a folder")
+	case c.File && info.Type.IsDir():
+		return nil, refusal(c.Path + " is a folder, and this output is one file")
+	case !c.File && info.Type.IsRegular():
+		return nil, refusal(c.Path + " is a file, and this output is a folder")
 	case info.Type&^fs.ModeDir != 0:
-		return nil, refusal(l.Path + " is neither a plain file nor a folder")
-	case l.local() && vfs.IsMountPoint(l.path):
-		return nil, refusal(l.Path + " is a mount point, which cannot be replaced: name something inside it")
+		return nil, refusal(c.Path + " is neither a plain file nor a folder")
+	case c.local() && vfs.IsMountPoint(c.path):
+		return nil, refusal(c.Path + " is a mount point, which cannot be replaced: name something inside it")
 	}
-	if !l.File {
-		entries, err := l.store.List(ctx, l.path)
+	there := &contents{files: []found{{entry: entry{Size: info.Size}}}}
+	if !c.File {
+		there, err = c.survey(ctx)
 		if err != nil {
 			return nil, err
 		}
-		if len(entries) > 0 && !slices.ContainsFunc(entries, isSuccessFile) {
-			return nil, l.errNoOutput()
+		if !c.renames && !there.marked && len(there.files) == 0 {
+			return nil, nil // It is only a prefix.
 		}
 	}
-	if !l.Overwrite {
-		return nil, refusal(l.Path + " already exists: replace it with -overwrite (the option chain.Overwrite), or name another output")
+	return there, c.checkScope(ctx, there)
+}
+
+const wholeDataset = "io.ReplaceDataset() to replace the whole dataset"
+
+func (c *Commit) checkScope(ctx context.Context, there *contents) error {
+	parts := there.parts()
+	partitioned := slices.ContainsFunc(parts, func(part found) bool { return part.folder != "" })
+	misfit, otherColumns := lo.Find(parts, func(part found) bool { return !c.fits(part.folder) })
+	switch {
+	case c.Replaces == Dataset:
+		return nil
+	case otherColumns && (partitioned || c.Replaces == Partitions):
+		return refusal(fmt.Sprintf("%s already exists with other partition columns than this output's, as in %s: name another output, or give this one %s",
+			c.Path, misfit.Name, wholeDataset))
+	case c.Replaces == Partitions:
+		return c.checkFormat(ctx, parts)
+	case len(parts) > 0 && !there.marked:
+		return c.offerOptions(ctx, parts, c.Path+" already exists, and holds files but no "+SuccessFile)
+	case c.Replaces == Output:
+		return nil
+	case partitioned:
+		return c.offerOptions(ctx, parts, c.Path+" already exists, and -overwrite would have to write each of its partitions again")
 	}
-	return info, nil
+	return refusal(c.Path + " already exists: replace it with -overwrite (the option chain.Overwrite), or name another output")
 }
 
-func isSuccessFile(entry vfs.Info) bool { return entry.Name == SuccessFile && entry.Type.IsRegular() }
-
-func (l *location) errNoOutput() error {
-	return refusal(l.Path + " already exists, and holds files but no " + SuccessFile + ": only an earlier output is ever replaced")
+// fits reports whether a folder has just the output's columns.
+func (c *Commit) fits(folder string) bool {
+	if c.Partition == nil {
+		return folder == ""
+	}
+	_, ok := c.Partition(folder)
+	return ok
 }
 
-// sameFile reports whether two looks at a name found one file or folder.
-func sameFile(a, b *vfs.Info) bool {
-	return a != nil && b != nil && a.ID == b.ID && (a.ID != "" || a.ModTime.Equal(b.ModTime))
+// checkFormat refuses parts that could not be read together with the output's.
+func (c *Commit) checkFormat(ctx context.Context, parts []found) error {
+	// Only its first bytes tell a SequenceFile from text, so one file speaks for those with no ending.
+	var bare string
+	if i := slices.IndexFunc(parts, func(part found) bool { return part.format == "" && part.Size > 0 }); i >= 0 {
+		start, err := c.read(ctx, vfs.Join(c.path, parts[i].Name), int64(len(sequenceFileMagic)))
+		if err != nil {
+			return err
+		}
+		bare = lo.Ternary(string(start) == sequenceFileMagic, SequenceFile, "")
+	}
+	for _, part := range parts {
+		if part.Size > 0 && formatName(cmp.Or(part.format, bare)) != formatName(c.Format) {
+			return refusal(fmt.Sprintf("%s already exists in another format than this output's, as in %s: name another output, or give this one %s",
+				c.Path, part.Name, wholeDataset))
+		}
+	}
+	return nil
+}
+
+// offerOptions returns a refusal that names the options which would get past it.
+func (c *Commit) offerOptions(ctx context.Context, parts []found, reason string) error {
+	options := wholeDataset
+	if c.Partition != nil && parts[0].folder != "" {
+		err := c.checkFormat(ctx, parts)
+		if err == nil {
+			options = "io.ReplacePartitions() to replace only the partitions that it writes, or " + options
+		} else if !errors.Is(err, fs.ErrExist) {
+			return err
+		}
+	}
+	return refusal(reason + ": give the output " + options)
+}
+
+// obsolete returns the files that the job replaces, now that its own are known.
+func (c *Commit) obsolete(ctx context.Context, there *contents) ([]found, error) {
+	if c.Partition == nil || c.Replaces == Dataset {
+		return there.files, nil
+	}
+	written := lo.Keyify(lo.Map(c.staged, func(file entry, _ int) string { return lo.T2(c.Partition(path.Dir(file.Name))).A }))
+	inside, outside := lo.FilterReject(there.files, func(file found, _ int) bool {
+		partition, ok := c.Partition(file.folder)
+		return ok && lo.HasKey(written, partition) || file.Name == summaryFile
+	})
+	if c.Replaces == Partitions {
+		if file, ok := lo.Find(inside, func(file found) bool { return file.foreign }); ok {
+			return nil, c.errForeign(file, true)
+		}
+		return inside, c.checkCase(there)
+	}
+	lost := lo.Uniq(lo.FilterMap(outside, func(file found, _ int) (string, bool) { return file.folder, file.part && file.folder != "" }))
+	if len(lost) > 0 {
+		return nil, c.offerOptions(ctx, there.parts(),
+			fmt.Sprintf("-overwrite would remove %d of the partitions of %s, such as %s, which this job does not write", len(lost), c.Path, lost[0]))
+	}
+	return there.files, nil
+}
+
+// checkCase refuses a partition that a file system which ignores case would merge with another.
+func (c *Commit) checkCase(there *contents) error {
+	folders := lo.SliceToMap(there.files, func(file found) (string, string) { return strings.ToLower(file.folder), file.folder })
+	for _, file := range c.staged {
+		folder := path.Dir(file.Name)
+		if other, ok := folders[strings.ToLower(folder)]; ok && other != folder && c.local() && vfs.SameFile(vfs.Join(c.path, folder), vfs.Join(c.path, other)) {
+			return refusal(fmt.Sprintf("%s cannot hold %s beside %s, since its file system ignores case", c.Path, folder, other))
+		}
+	}
+	return nil
 }

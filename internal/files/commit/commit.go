@@ -1,8 +1,12 @@
 // Package commit makes an output appear whole or not at all.
 //
-// A job stages its files in a hidden folder beside the destination, each attempt
-// in a folder of its own. How the attempts that count are then published depends
-// on the store: by renaming where it can rename, and by copying where it cannot.
+// A job stages its files in a hidden folder beside the destination. To publish, it
+// takes the sole right to change the destination, writes down its [intent], moves
+// what it replaces into its own folder, and moves its files in. Whoever takes the
+// right next reverses an intent that was left half done.
+//
+// Stores differ in two ways. The right is a lock where there are locks, and else a
+// [lease]. A move is a rename where the store can rename, and else a copy.
 package commit
 
 import (
@@ -13,9 +17,8 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"slices"
 	"strings"
-
-	"github.com/samber/lo"
 
 	"github.com/thence/thence/internal/files/vfs"
 )
@@ -26,35 +29,60 @@ const (
 
 	// SuccessFile is the empty file that marks a folder as a finished output.
 	SuccessFile = "_SUCCESS"
+
+	// parallelism is how many files or folders are worked on at once.
+	parallelism = 16
+)
+
+// A Scope is how much of what jobs have written at a destination may be replaced.
+type Scope int
+
+// The scopes.
+const (
+	Nothing    Scope = iota
+	Output           // a finished output, if each of its partitions is written again
+	Dataset          // all of it
+	Partitions       // the partitions that are written
 )
 
 // A Destination is where an output goes.
 type Destination struct {
 	Path string
 	// File marks one plain file, as opposed to a folder.
-	File bool
-	// Sparse lets an attempt hold no files.
-	Sparse bool
-	// Overwrite lets an earlier output be replaced.
-	Overwrite bool
+	File     bool
+	Replaces Scope
+	// Format is the ending of the parts, such as ".csv", or [SequenceFile].
+	Format string
+	// Partition gives all spellings of a folder, such as "day=1/hour=2", one name. It reports
+	// false if the folder's columns are not the output's, and is nil if the output has none.
+	Partition func(folder string) (string, bool)
 	// InUse are the paths that the destination must not be, hold or lie inside.
 	InUse []string
 }
 
 // A Commit publishes one output. Its methods are those of chain.Commit.
-type Commit interface {
-	// Staging is an absolute name, for [OpenAttempt].
-	Staging() string
-	// Prepare takes the names of the attempts that count.
-	Prepare(ctx context.Context, attempts []string) error
-	Publish(context.Context) error
-	Undo(context.Context) error
-	Close(context.Context) error
+type Commit struct {
+	Destination
+	store   vfs.FS
+	renames bool
+	// path is absolute, and free of links.
+	path string
+	claim
+	// staged are the files of the attempts that count.
+	staged []entry
+	// interrupt is the job's context, which ends a wait for the right to publish.
+	interrupt context.Context
+
+	// intent is set from when the destination may have changed, until that is undone.
+	intent *intent
+	// exchanged is set in its place when the earlier output has changed places with the new.
+	exchanged bool
+	published bool
 }
 
 // Begin checks a destination and makes a staging folder for it.
-// A destination that is refused is not touched.
-func Begin(ctx context.Context, destination Destination) (Commit, error) {
+// A destination that is refused is not touched, except to repair what a dead job left.
+func Begin(ctx context.Context, destination Destination) (*Commit, error) {
 	store, err := vfs.For(ctx, destination.Path)
 	if err != nil {
 		return nil, err
@@ -63,102 +91,80 @@ func Begin(ctx context.Context, destination Destination) (Commit, error) {
 	if err != nil {
 		return nil, err
 	}
-	at := location{Destination: destination, store: store, path: vfs.Join(vfs.Dir(resolved), vfs.Base(resolved))}
-	at.prefix = vfs.Join(at.hidden(), "job-")
 	if vfs.Base(resolved) == "" {
 		return nil, fmt.Errorf("%s is a root, which cannot be an output: name something inside it", destination.Path)
 	}
-	if err := at.checkOverlap(ctx); err != nil {
-		return nil, err
+	c := &Commit{Destination: destination, store: store, path: vfs.Join(vfs.Dir(resolved), vfs.Base(resolved)), interrupt: ctx}
+	for _, step := range []func(context.Context) error{c.checkOverlap, c.checkNoTable, c.probe, c.begin} {
+		if err := step(ctx); err != nil {
+			return nil, errors.Join(err, c.Close(context.WithoutCancel(ctx)))
+		}
 	}
-	renames, err := at.renames(ctx)
-	if err != nil {
-		return nil, err
-	}
-	var commit interface {
-		Commit
-		begin(context.Context) error
-	} = &copying{location: at}
-	if renames {
-		commit = &renaming{location: at}
-	}
-	if err := commit.begin(ctx); err != nil {
-		return nil, errors.Join(err, commit.Close(context.WithoutCancel(ctx)))
-	}
-	return commit, nil
+	return c, nil
 }
 
-// A location is a destination in its store.
-type location struct {
-	Destination
-	store vfs.FS
-	// path is absolute, and free of links.
-	path string
-	// staging is this job's own folder, or "" before it has one.
-	staging string
-	// prefix starts the names of all staging folders for this destination.
-	prefix string
-	// rivals are the other staging folders that there were just before publication.
-	rivals []string
-	// published is set once Publish has succeeded, until an Undo.
-	published bool
-}
+// Staging is an absolute name, for [OpenAttempt].
+func (c *Commit) Staging() string { return c.staging }
 
-func (l *location) Staging() string { return l.staging }
+func (c *Commit) local() bool { return vfs.Scheme(c.path) == "" }
 
-func (l *location) local() bool { return vfs.Scheme(l.path) == "" }
-
-// Hidden returns the name beside a destination that every job for it knows.
-// It holds a hash, since the destination's own name may be as long as a name can be.
+// Hidden returns the folder beside a destination that holds the staging folders of its jobs.
+// Its name is a hash, since the destination's own may be as long as a name can be.
 func Hidden(path string) string {
 	sum := sha256.Sum256([]byte(vfs.Base(path)))
 	return vfs.Join(vfs.Dir(path), fmt.Sprintf(".thence-%x", sum[:8]))
 }
 
-func (l *location) hidden() string { return Hidden(l.path) }
-
-// renames asks the store to rename something that does not exist.
-func (l *location) renames(ctx context.Context) (bool, error) {
-	if l.local() {
-		return true, nil
+// probe learns whether the store renames, by asking it to rename something that does not exist.
+func (c *Commit) probe(ctx context.Context) (err error) {
+	if !c.local() {
+		nothing := Hidden(c.path) + "." + rand.Text()
+		err = c.store.Rename(ctx, nothing, nothing+".moved")
 	}
-	nothing := l.hidden() + "." + rand.Text()
-	err := l.store.Rename(ctx, nothing, nothing+".moved")
-	if errors.Is(err, errors.ErrUnsupported) {
-		return false, nil
-	}
-	return true, ignoreMissing(err)
+	c.renames = !errors.Is(err, errors.ErrUnsupported)
+	return ignore(err, fs.ErrNotExist, errors.ErrUnsupported)
 }
 
 // stat returns nil for a name that does not exist.
-func (l *location) stat(ctx context.Context, name string) (*vfs.Info, error) {
-	info, err := l.store.Stat(ctx, name)
+func (c *Commit) stat(ctx context.Context, name string) (*vfs.Info, error) {
+	info, err := c.store.Stat(ctx, name)
 	if err != nil {
-		return nil, ignoreMissing(err)
+		return nil, ignore(err, fs.ErrNotExist)
 	}
 	return &info, nil
 }
 
 // list returns nothing for a folder that does not exist.
-func (l *location) list(ctx context.Context, dir string) ([]vfs.Info, error) {
-	entries, err := l.store.List(ctx, dir)
-	return entries, ignoreMissing(err)
+func (c *Commit) list(ctx context.Context, dir string) ([]vfs.Info, error) {
+	entries, err := c.store.List(ctx, dir)
+	return entries, ignore(err, fs.ErrNotExist)
 }
 
-// otherStagings returns the other jobs' folders.
-func (l *location) otherStagings(ctx context.Context) ([]string, error) {
-	entries, err := l.list(ctx, vfs.Dir(l.prefix))
-	return lo.FilterMap(entries, func(entry vfs.Info, _ int) (string, bool) {
-		name := vfs.Join(vfs.Dir(l.prefix), entry.Name)
-		return name, strings.HasPrefix(name, l.prefix) && name != l.staging
-	}), err
+// remove gives the removal of each of some names a second try, and stops at one that stays.
+func (c *Commit) remove(ctx context.Context, names ...string) error {
+	for _, name := range names {
+		if err := tryTwice(func() error { return c.store.RemoveAll(ctx, name) }); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// read returns the start of a file.
+func (c *Commit) read(ctx context.Context, name string, limit int64) ([]byte, error) {
+	file, err := c.store.Open(ctx, name)
+	if err != nil {
+		return nil, err
+	}
+	content, err := io.ReadAll(io.LimitReader(file, limit))
+	return content, errors.Join(err, file.Close())
 }
 
 // writeFile creates a file. On an object store it appears only if all went well.
-func (l *location) writeFile(ctx context.Context, name string, content io.Reader) error {
+func (c *Commit) writeFile(ctx context.Context, name string, content io.Reader) error {
 	ctx, abandon := context.WithCancel(ctx)
 	defer abandon()
-	file, err := l.store.Create(ctx, name)
+	file, err := c.store.Create(ctx, name)
 	if err != nil {
 		return err
 	}
@@ -170,20 +176,21 @@ func (l *location) writeFile(ctx context.Context, name string, content io.Reader
 	return file.Close()
 }
 
-func (l *location) touch(ctx context.Context, name string) error {
-	return l.writeFile(ctx, name, strings.NewReader(""))
+func (c *Commit) touch(ctx context.Context, name string) error {
+	return c.writeFile(ctx, name, strings.NewReader(""))
 }
 
 // errTaken says that another job has won the destination.
-func (l *location) errTaken() error {
-	return refusal(l.Path + " was written by another job while this one ran")
+func (c *Commit) errTaken() error {
+	return refusal(c.Path + " was written by another job while this one ran")
 }
 
 // refusal says why something at the destination is in the way.
 func refusal(reason string) error { return vfs.Error(fs.ErrExist, reason) }
 
-func ignoreMissing(err error) error {
-	if errors.Is(err, fs.ErrNotExist) {
+// ignore returns nil in place of an error of one of some kinds.
+func ignore(err error, kinds ...error) error {
+	if slices.ContainsFunc(kinds, func(kind error) bool { return errors.Is(err, kind) }) {
 		return nil
 	}
 	return err

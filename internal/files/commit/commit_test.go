@@ -2,6 +2,8 @@ package commit_test
 
 import (
 	"context"
+	"encoding/hex"
+	"errors"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -27,7 +29,7 @@ func TestOnlyAnEarlierOutputIsReplaced(t *testing.T) {
 		file, overwrite bool
 		refusal         string
 	}{
-		{"an output", tree{"out/_SUCCESS": "", "out/x": "1"}, false, true, ""},
+		{"an output", tree{"out/_SUCCESS": "", "out/part-00000": "1"}, false, true, ""},
 		{"an empty folder", tree{"out/": ""}, false, true, ""},
 		{"a file", tree{"out": "1"}, true, true, ""},
 		{"an output, unasked", tree{"out/_SUCCESS": ""}, false, false, "-overwrite"},
@@ -40,11 +42,14 @@ func TestOnlyAnEarlierOutputIsReplaced(t *testing.T) {
 		{"a file by a folder", tree{"out": "1"}, false, true, "is a file"},
 		{"an output by a file", tree{"out/_SUCCESS": ""}, true, true, "is a folder"},
 	}
-	for _, k := range []kind{local, renames} {
+	for _, k := range []kind{local, renames, objects} {
 		for _, c := range cases {
+			if k.blobs && lo.HasKey(c.there, "out/") {
+				continue
+			}
 			t.Run(k.name+"/"+c.name, func(t *testing.T) {
 				w := k.world(t, "out")
-				w.File, w.Overwrite = c.file, c.overwrite
+				w.File, w.Replaces = c.file, lo.Ternary(c.overwrite, commit.Output, commit.Nothing)
 				w.put(c.there)
 				got := w.run(t.Context(), "new", false)
 				if c.refusal == "" {
@@ -60,25 +65,12 @@ func TestOnlyAnEarlierOutputIsReplaced(t *testing.T) {
 	}
 }
 
-func TestAnObjectStoreReplacesNothing(t *testing.T) {
-	for _, there := range []tree{{"out/_SUCCESS": ""}, {"out": "1"}, {"out/k=1/part-0": "another tool's"}} {
-		for _, file := range []bool{false, true} {
-			w := objects.world(t, "out")
-			w.File, w.Overwrite = file, true
-			w.put(there)
-			_, err := commit.Begin(t.Context(), w.Destination)
-			require.ErrorIs(t, err, fs.ErrExist)
-			assert.Equal(t, there, w.all())
-		}
-	}
-}
-
 func TestTheDestinationIsCheckedAgainAtPublication(t *testing.T) {
 	for _, k := range kinds {
 		for name, before := range map[string]tree{"absent": {}, "empty": {"out/": ""}} {
 			t.Run(k.name+"/"+name, func(t *testing.T) {
 				w := k.world(t, "out")
-				w.Overwrite = true
+				w.Replaces = commit.Output
 				w.put(before)
 				ctx := w.context(nil)
 				c, err := commit.Begin(ctx, w.Destination)
@@ -112,7 +104,7 @@ func TestOverlapIsRefusedBeforeAnythingIsTouched(t *testing.T) {
 		"p/d/new/deep": "lies inside", "to-d/sub": "lies inside", "dangling": "lies inside",
 	} {
 		for _, input := range []string{"p/d", "to-d", filepath.Join(w.root, "p", "d")} {
-			_, err := commit.Begin(ctx, commit.Destination{Path: output, Overwrite: true, InUse: []string{input, "elsewhere"}})
+			_, err := commit.Begin(ctx, commit.Destination{Path: output, Replaces: commit.Output, InUse: []string{input, "elsewhere"}})
 			want := "the output " + output + " " + relation + " " + input + ","
 			if output == input {
 				want = "an output and an input, have the path " + output
@@ -140,7 +132,7 @@ func TestALinkToTheOutputStaysALink(t *testing.T) {
 		t.Skip(err)
 	}
 	want := w.output("new")
-	w.Path, w.Overwrite = link, true
+	w.Path, w.Replaces = link, commit.Output
 	require.Zero(t, w.run(t.Context(), "new", false))
 	assert.Equal(t, want, w.all())
 	assert.Equal(t, filepath.Join(w.root, "real"), lo.Must(os.Readlink(link)))
@@ -169,6 +161,7 @@ func TestStagingIsAbsoluteAndEndsWithTheJob(t *testing.T) {
 func TestAMissingAttemptIsAnError(t *testing.T) {
 	for _, k := range kinds {
 		w := k.world(t, "out")
+		w.Partition = nil
 		ctx := w.context(nil)
 		c, err := commit.Begin(ctx, w.Destination)
 		require.NoError(t, err)
@@ -181,7 +174,7 @@ func TestAMissingAttemptIsAnError(t *testing.T) {
 func TestFailedOutputsRemoveTheParentsThatTheyShare(t *testing.T) {
 	w := local.world(t, "")
 	w.put(tree{"kept/": ""})
-	commits := lo.Map([]string{"kept/a/b/one", "kept/a/b/two", "kept/a/c/three"}, func(name string, _ int) commit.Commit {
+	commits := lo.Map([]string{"kept/a/b/one", "kept/a/b/two", "kept/a/c/three"}, func(name string, _ int) *commit.Commit {
 		return lo.Must(commit.Begin(t.Context(), commit.Destination{Path: filepath.Join(w.root, name)}))
 	})
 	for _, c := range commits {
@@ -241,13 +234,62 @@ func TestAllIsSyncedBeforeTheRenameAndTheParentsAfterIt(t *testing.T) {
 		return nil
 	}), "x", false))
 	at := slices.Index(steps, "rename")
-	assert.Subset(t, steps[:at], []string{"part-0", "part-x", "_SUCCESS", "k=1", "new"})
-	assert.Equal(t, []string{"made", filepath.Base(root)}, steps[at+1:])
+	assert.Subset(t, steps[:at], []string{hex.EncodeToString([]byte("part-0")), hex.EncodeToString([]byte(partOf("x"))), "_SUCCESS", "k=1", "new"})
+	assert.ElementsMatch(t, []string{"made", filepath.Base(root)}, steps[at+1:])
+}
+
+func TestAPartitionChangesOnlyOnceItsIntentAndTheLossOfSuccessAreSynced(t *testing.T) {
+	w := local.world(t, "out")
+	w.Replaces = commit.Partitions
+	w.put(w.output("old"))
+	var mutex sync.Mutex
+	var steps string
+	require.Zero(t, w.run(w.context(func(op *vfs.Op) error {
+		mutex.Lock()
+		defer mutex.Unlock()
+		steps += op.Kind + ":" + filepath.Base(op.Name) + " "
+		return nil
+	}), "new", false))
+	assert.Regexp(t, `sync:intent.draft .*rename:intent.draft .*sync:shared-.*remove:_SUCCESS .*sync:out .*rename:part-0 .*sync:k=1 .*create:_SUCCESS .*sync:out .*remove:intent`, steps)
+}
+
+func TestAJobForPartitionsRunsBesideNoWholeOutput(t *testing.T) {
+	for _, scopes := range [][]commit.Scope{{commit.Partitions, commit.Dataset}, {commit.Dataset, commit.Partitions}} {
+		w := local.world(t, "out")
+		w.Replaces = scopes[0]
+		live, err := commit.Begin(t.Context(), w.Destination)
+		require.NoError(t, err)
+		w.Replaces = scopes[1]
+		require.ErrorContains(t, w.run(t.Context(), "rival", false).err, "is being written by another job")
+		require.NoError(t, live.Close(t.Context()))
+		assert.Empty(t, w.all())
+	}
+}
+
+func TestWithoutLocksASilentJobIsClearedAndASlowOneIsNot(t *testing.T) {
+	for _, k := range []kind{renames, objects} {
+		synctest.Test(t, func(t *testing.T) {
+			w := k.world(t, "out")
+			w.Replaces = commit.Partitions
+			died := false
+			w.run(w.context(func(op *vfs.Op) error {
+				died = died || op.Kind == "write"
+				return lo.Ternary(died, errInjected, nil)
+			}), "dead", false)
+			slow, err := commit.Begin(t.Context(), w.Destination)
+			require.NoError(t, err)
+			require.NoError(t, w.stage(t.Context(), slow, "slow"))
+			time.Sleep(time.Hour)
+			require.Zero(t, w.run(t.Context(), "quick", false))
+			require.NoError(t, errors.Join(slow.Publish(t.Context()), slow.Close(t.Context())))
+			assert.Equal(t, w.output("slow"), w.all())
+		})
+	}
 }
 
 func TestAnEarlierOutputThatCannotBePutBackIsKept(t *testing.T) {
 	w := local.world(t, "out")
-	w.Overwrite = true
+	w.Replaces = commit.Output
 	w.put(w.output("old"))
 	moves := 0
 	got := w.run(w.context(func(op *vfs.Op) error {
@@ -285,28 +327,11 @@ func TestASlowPublisherKeepsItsLease(t *testing.T) {
 			}), "slow", false)
 		})
 		time.Sleep(time.Minute)
-		require.ErrorContains(t, w.run(t.Context(), "rival", false).err, "another job")
+		require.ErrorIs(t, w.run(t.Context(), "rival", false).err, fs.ErrExist)
 		group.Wait()
 		assert.Zero(t, slow)
 		assert.Equal(t, w.output("slow"), w.all())
 	})
-}
-
-func TestACopyThatLandsAfterACancelDoesNotBlockTheRerun(t *testing.T) {
-	w := objects.world(t, "out")
-	var cancel context.CancelFunc
-	ctx, cancel := context.WithCancel(w.context(func(op *vfs.Op) error {
-		if op.Kind != "copy" {
-			return nil
-		}
-		cancel()
-		return context.Canceled
-	}))
-	defer cancel()
-	require.ErrorIs(t, w.run(ctx, "late", false).err, context.Canceled)
-	w.put(tree{"out/k=1/part-late": "late"})
-	require.Zero(t, w.run(t.Context(), "rerun", false))
-	assert.Equal(t, w.output("rerun"), w.all())
 }
 
 // A forgetful store loses its reply to the first rename to one name.
@@ -326,7 +351,7 @@ func (f forgetful) Rename(ctx context.Context, from, to string) error {
 
 func TestARenameWhoseReplyIsLostIsUndone(t *testing.T) {
 	w := kind{root: func(*testing.T) string { return register(forgetful{newMemory(true), new(bool)}) }}.world(t, "out")
-	w.Overwrite = true
+	w.Replaces = commit.Output
 	w.put(w.output("old"))
 	require.ErrorIs(t, w.run(t.Context(), "new", false).err, errInjected)
 	assert.Equal(t, w.output("old"), w.all())

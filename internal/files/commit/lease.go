@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"math/rand/v2"
 	"slices"
 	"strconv"
 	"sync"
@@ -18,73 +17,61 @@ import (
 // leaseTerm is how long after its last sign of life a publishing job counts as dead.
 const leaseTerm = 20 * time.Second
 
-// A lease is the sole right to change a destination in an object store.
+// A lease is the sole right to change a destination in a store without locks.
 //
-// A job shows that it wants or holds the lease by adding an object, a beat, to
+// A job shows that it wants or holds the lease by adding a file, a beat, to
 // its staging folder. It holds the lease if it then sees no other job's recent
 // beat: of two jobs that each write and then look, at least one sees the other.
 // Ages are measured by the store's clock alone. The holder goes on beating, and
 // stops acting half a term after its last beat, well before others may start.
+//
+// The nil lease stands for a lock, which does not lapse.
 type lease struct {
 	// held ends when the lease does. It is never revived, as another job may have acted meanwhile.
 	held     context.Context
 	end      context.CancelFunc
 	lastBeat atomic.Pointer[time.Time]
 	beats    sync.WaitGroup
+	// began is by the store's clock.
+	began time.Time
 }
 
 var errLapsed = fmt.Errorf("out of touch with the store for %v while publishing", leaseTerm/2)
 
 func leaseDir(staging string) string { return vfs.Join(staging, "lease") }
 
-// acquire waits until this job holds the lease, or another has published.
-func (c *copying) acquire(ctx context.Context) error {
-	for pause := leaseTerm / 400; ; pause = min(2*pause, leaseTerm/10) {
-		start := time.Now()
-		won, err := c.bid(ctx)
-		if err != nil {
-			return err
-		}
-		if won {
-			c.hold(ctx, start)
-			return nil
-		}
-		if err := c.store.RemoveAll(ctx, leaseDir(c.staging)); err != nil {
-			return err
-		}
-		if err := wait.Sleep(ctx, rand.N(pause)); err != nil {
-			return err
-		}
-		if err := c.checkNotTaken(ctx); err != nil {
-			return err
-		}
+// bid tries once for the lease.
+func (c *Commit) bid(ctx context.Context) (won bool, err error) {
+	start, name := time.Now(), vfs.Join(leaseDir(c.staging), "0")
+	if err := c.store.MkdirAll(ctx, leaseDir(c.staging)); err != nil {
+		return false, err
 	}
-}
-
-func (c *copying) bid(ctx context.Context) (won bool, err error) {
-	name := vfs.Join(leaseDir(c.staging), "0")
 	if err := c.touch(ctx, name); err != nil {
 		return false, err
 	}
-	own, err := c.stat(ctx, name)
-	if own == nil {
-		return false, err
-	}
-	c.rivals, err = c.otherStagings(ctx)
+	own, err := c.store.Stat(ctx, name)
 	if err != nil {
 		return false, err
 	}
-	for _, other := range c.rivals {
-		beats, err := c.list(ctx, leaseDir(other))
-		if err != nil || slices.ContainsFunc(beats, func(beat vfs.Info) bool { return own.ModTime.Sub(beat.ModTime) < leaseTerm }) {
+	if err := c.listRivals(ctx); err != nil {
+		return false, err
+	}
+	for _, rival := range c.rivals {
+		beats, err := c.list(ctx, leaseDir(rival))
+		if err != nil {
 			return false, err
 		}
+		if slices.ContainsFunc(beats, func(beat vfs.Info) bool { return own.ModTime.Sub(beat.ModTime) < leaseTerm }) {
+			return false, c.store.RemoveAll(ctx, leaseDir(c.staging))
+		}
 	}
+	c.hold(ctx, start)
+	c.lease.began = own.ModTime
 	return true, nil
 }
 
 // hold keeps beating until the lease is stopped or has lapsed.
-func (c *copying) hold(ctx context.Context, since time.Time) {
+func (c *Commit) hold(ctx context.Context, since time.Time) {
 	ctx, end := context.WithCancel(context.WithoutCancel(ctx))
 	held := &lease{held: ctx, end: end}
 	held.lastBeat.Store(&since)
@@ -106,6 +93,9 @@ func (c *copying) hold(ctx context.Context, since time.Time) {
 // check fails once the job may no longer touch the destination. It asks the wall
 // clock, since timers stop while a machine sleeps.
 func (l *lease) check() error {
+	if l == nil {
+		return nil
+	}
 	if time.Since(l.lastBeat.Load().Round(0)) > leaseTerm/2 {
 		l.end()
 	}
@@ -120,6 +110,9 @@ func (l *lease) do(ctx context.Context, request func(context.Context) error) err
 	if err := cmp.Or(ctx.Err(), l.check()); err != nil {
 		return err
 	}
+	if l == nil {
+		return request(ctx)
+	}
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	defer context.AfterFunc(l.held, cancel)()
@@ -129,7 +122,7 @@ func (l *lease) do(ctx context.Context, request func(context.Context) error) err
 	return nil
 }
 
-// stop ends the beats of a lease that may be nil.
+// stop ends the beats.
 func (l *lease) stop() {
 	if l != nil {
 		l.end()

@@ -133,6 +133,9 @@ func (w *memoryWriter) Close() error { return w.finish(w.Bytes()) }
 func (m *memory) Create(ctx context.Context, name string) (io.WriteCloser, error) {
 	m.mutex.Lock()
 	defer m.mutex.Unlock()
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	}
 	file := newNode(false, nil)
 	if m.folders {
 		if err := m.add(name, file); err != nil {
@@ -150,7 +153,10 @@ func (m *memory) Create(ctx context.Context, name string) (io.WriteCloser, error
 	}}, nil
 }
 
-func (m *memory) MkdirAll(_ context.Context, dir string) error {
+func (m *memory) MkdirAll(ctx context.Context, dir string) error {
+	if err := ctx.Err(); err != nil {
+		return err
+	}
 	m.mutex.Lock()
 	defer m.mutex.Unlock()
 	for ; m.folders && vfs.Base(dir) != "" && m.nodes[dir] == nil; dir = vfs.Dir(dir) {
@@ -159,7 +165,10 @@ func (m *memory) MkdirAll(_ context.Context, dir string) error {
 	return nil
 }
 
-func (m *memory) Rename(_ context.Context, from, to string) error {
+func (m *memory) Rename(ctx context.Context, from, to string) error {
+	if err := ctx.Err(); err != nil {
+		return err
+	}
 	m.mutex.Lock()
 	defer m.mutex.Unlock()
 	if !m.folders {
@@ -182,7 +191,10 @@ func (m *memory) Rename(_ context.Context, from, to string) error {
 
 func (*memory) Copy(context.Context, string, string) error { return errors.ErrUnsupported }
 
-func (m *memory) RemoveAll(_ context.Context, tree string) error {
+func (m *memory) RemoveAll(ctx context.Context, tree string) error {
+	if err := ctx.Err(); err != nil {
+		return err
+	}
 	m.mutex.Lock()
 	defer m.mutex.Unlock()
 	maps.DeleteFunc(m.nodes, func(name string, _ *node) bool { return vfs.Within(name, tree) })
@@ -204,7 +216,10 @@ func (m *memory) RemoveEmpty(_ context.Context, dir string) error {
 // A copier is a memory with S3's copy.
 type copier struct{ *memory }
 
-func (c copier) Copy(_ context.Context, from, to string) error {
+func (c copier) Copy(ctx context.Context, from, to string) error {
+	if err := ctx.Err(); err != nil {
+		return err
+	}
 	c.mutex.Lock()
 	defer c.mutex.Unlock()
 	info, err := c.stat(from)

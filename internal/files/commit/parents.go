@@ -14,9 +14,9 @@ import (
 var madeFolders sync.Map
 
 // makeParents makes the folder that is to hold the destination.
-func (l *location) makeParents(ctx context.Context) error {
-	for dir := vfs.Dir(l.path); vfs.Base(dir) != ""; dir = vfs.Dir(dir) {
-		info, err := l.stat(ctx, dir)
+func (c *Commit) makeParents(ctx context.Context) error {
+	for dir := vfs.Dir(c.path); vfs.Base(dir) != ""; dir = vfs.Dir(dir) {
+		info, err := c.stat(ctx, dir)
 		if err != nil {
 			return err
 		}
@@ -25,12 +25,12 @@ func (l *location) makeParents(ctx context.Context) error {
 		}
 		madeFolders.Store(dir, nil)
 	}
-	return l.store.MkdirAll(ctx, vfs.Dir(l.path))
+	return c.store.MkdirAll(ctx, vfs.Dir(c.path))
 }
 
 // madeParents returns the destination's parents that were made for it, innermost first.
-func (l *location) madeParents() (made []string) {
-	for dir := vfs.Dir(l.path); ; dir = vfs.Dir(dir) {
+func (c *Commit) madeParents() (made []string) {
+	for dir := vfs.Dir(c.path); ; dir = vfs.Dir(dir) {
 		if _, ok := madeFolders.Load(dir); !ok {
 			return made
 		}
@@ -39,10 +39,10 @@ func (l *location) madeParents() (made []string) {
 }
 
 // releaseParents removes the folders made for an output that was not published.
-func (l *location) releaseParents(ctx context.Context, published bool) error {
-	for _, dir := range l.madeParents() {
-		if !published {
-			if removed, err := l.removeEmpty(ctx, dir); !removed {
+func (c *Commit) releaseParents(ctx context.Context) error {
+	for _, dir := range c.madeParents() {
+		if !c.published {
+			if removed, err := c.removeEmpty(ctx, dir); !removed {
 				return err
 			}
 		}
@@ -52,14 +52,11 @@ func (l *location) releaseParents(ctx context.Context, published bool) error {
 }
 
 // removeEmpty removes a folder unless someone is using it.
-func (l *location) removeEmpty(ctx context.Context, dir string) (removed bool, err error) {
+func (c *Commit) removeEmpty(ctx context.Context, dir string) (removed bool, err error) {
 	err = tryTwice(func() error {
-		err := ignoreMissing(l.store.RemoveEmpty(ctx, dir))
+		err := ignore(c.store.RemoveEmpty(ctx, dir), fs.ErrNotExist)
 		removed = err == nil
-		if errors.Is(err, fs.ErrExist) || errors.Is(err, errors.ErrUnsupported) {
-			return nil
-		}
-		return err
+		return ignore(err, fs.ErrExist, errors.ErrUnsupported)
 	})
 	return removed, err
 }

@@ -6,147 +6,218 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/samber/lo"
 
 	"github.com/thence/thence/internal/files/vfs"
+	"github.com/thence/thence/internal/files/wait"
 )
 
-// begin claims the destination and tidies up after dead jobs.
-func (r *renaming) begin(ctx context.Context) error {
-	// A dead job's files are cleared even if what it left at the destination is refused.
-	leftovers, err := r.stat(ctx, r.hidden())
-	if err != nil {
-		return err
-	}
-	if _, err := r.earlierOutput(ctx); err != nil && leftovers == nil {
-		return err
-	}
-	r.claimed = true
-	if err := r.claim(ctx); err != nil {
-		return err
-	}
-	others, err := r.otherStagings(ctx)
-	if err != nil {
-		return err
-	}
-	tidy := r.restore
-	if r.lock != nil {
-		tidy = r.clear
-	}
-	for _, other := range others {
-		if err := tidy(ctx, other); err != nil {
-			return err
-		}
-	}
-	r.earlier, err = r.earlierOutput(ctx)
-	if err != nil {
-		return err
-	}
-	r.staging = r.prefix + rand.Text()
-	return r.store.MkdirAll(ctx, r.staging)
+const (
+	// A staging folder's name starts with one of these. The second is for a job that replaces partitions.
+	soleJob, sharingJob = "job-", "shared-"
+
+	// Without locks, a job shows that it is alive this often, and counts as dead after ten times as long.
+	signEvery = time.Minute
+)
+
+// A claim is a job's standing among the others for its destination.
+type claim struct {
+	claimed bool // the store may have been changed
+	// staging is this job's own folder, or "" before it has one.
+	staging string
+	// presence is held while the job lives. Without locks it is nil, and the job adds a file now and then.
+	presence  *vfs.Lock
+	stopSigns func()
+	// The right to change the destination is one of these.
+	lock  *vfs.Lock
+	lease *lease
+	// rivals are the other staging folders that there were when the job got that right.
+	rivals []string
 }
 
-// claim makes the destination's parents, and takes its lock if the store has locks.
-func (r *renaming) claim(ctx context.Context) (err error) {
-	if !r.local() {
-		r.prefix = r.hidden() + "-"
-		return r.makeParents(ctx)
+// markerPath is the file without which a job may not publish.
+func markerPath(staging string) string { return vfs.Join(staging, "job") }
+
+// begin checks the destination and claims it. If other jobs have been there, it first tidies up after the dead.
+func (c *Commit) begin(ctx context.Context) error {
+	others, err := c.stat(ctx, Hidden(c.path))
+	if err == nil && others == nil {
+		_, err = c.inspect(ctx)
 	}
-	// A job that is ending may remove the folders or the lock file meanwhile.
-	const tries = 100
-	for range tries {
-		err = r.tryLock(ctx)
-		if !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, fs.ErrExist) {
-			break
+	if err != nil {
+		return err
+	}
+	c.claimed = true
+	locks, err := c.lockIfAble(ctx)
+	if err != nil {
+		return err
+	}
+	if locks {
+		err = c.enterLocked(ctx)
+	} else {
+		err = c.enterUnlocked(ctx)
+	}
+	if err == nil && others != nil {
+		_, err = c.inspect(ctx)
+	}
+	if err != nil {
+		return c.explain(ctx, err)
+	}
+	return c.release(ctx)
+}
+
+func (c *Commit) makeStaging(ctx context.Context) error {
+	c.staging = vfs.Join(Hidden(c.path), lo.Ternary(c.Replaces == Partitions, sharingJob, soleJob)+rand.Text())
+	return c.store.MkdirAll(ctx, c.staging)
+}
+
+// enterLocked lets a job run beside others only if they all replace partitions.
+func (c *Commit) enterLocked(ctx context.Context) (err error) {
+	if err := c.repair(ctx); err != nil {
+		return err
+	}
+	if slices.ContainsFunc(c.rivals, func(rival string) bool {
+		return c.Replaces != Partitions || strings.HasPrefix(vfs.Base(rival), soleJob)
+	}) {
+		return c.errBusy()
+	}
+	if err := c.makeStaging(ctx); err != nil {
+		return err
+	}
+	c.presence, err = vfs.TryLock(ctx, markerPath(c.staging))
+	return err
+}
+
+// enterUnlocked waits for the lease only if the destination may be half changed.
+func (c *Commit) enterUnlocked(ctx context.Context) error {
+	if err := c.despiteTidying(ctx, c.makeStaging); err != nil {
+		return err
+	}
+	if err := c.touch(ctx, markerPath(c.staging)); err != nil {
+		return lo.Ternary(errors.Is(err, fs.ErrNotExist), c.errTaken(), err)
+	}
+	alive, stop := context.WithCancel(context.WithoutCancel(ctx))
+	var signs sync.WaitGroup
+	signs.Go(func() {
+		for sign := 0; wait.Sleep(alive, signEvery) == nil; sign++ {
+			_ = c.touch(alive, vfs.Join(c.staging, fmt.Sprint("alive-", sign))) // The next makes up for one that fails.
 		}
+	})
+	c.stopSigns = func() { stop(); signs.Wait() }
+	if err := c.listRivals(ctx); err != nil {
+		return err
 	}
-	switch {
-	case errors.Is(err, vfs.ErrLocked):
-		return refusal(r.Path + " is being written by another job")
-	case errors.Is(err, errors.ErrUnsupported):
-		return r.store.RemoveAll(ctx, r.lockPath())
-	case err != nil:
-		return fmt.Errorf("cannot write beside %s: %w", r.Path, err)
+	for _, rival := range c.rivals {
+		intent, err := c.stat(ctx, IntentPath(rival))
+		if err != nil {
+			return err
+		}
+		if intent != nil {
+			return c.acquire(ctx)
+		}
 	}
 	return nil
 }
 
-func (r *renaming) lockPath() string { return vfs.Join(r.hidden(), "lock") }
+// despiteTidying makes the destination's parents and takes a step in them,
+// again if a job that is ending removes a folder or the lock file meanwhile.
+func (c *Commit) despiteTidying(ctx context.Context, step func(context.Context) error) (err error) {
+	const tries = 100
+	for range tries {
+		if c.renames {
+			err = c.makeParents(ctx)
+		}
+		if err == nil {
+			err = step(ctx)
+		}
+		if !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, fs.ErrExist) || !c.renames {
+			break
+		}
+	}
+	if err != nil {
+		return fmt.Errorf("cannot write beside %s: %w", c.Path, err)
+	}
+	return nil
+}
 
-func (r *renaming) tryLock(ctx context.Context) (err error) {
-	if err := r.makeParents(ctx); err != nil {
-		return err
-	}
-	if err := r.store.MkdirAll(ctx, r.hidden()); err != nil {
-		return err
-	}
-	r.lock, err = vfs.TryLock(ctx, r.lockPath())
+func (c *Commit) listRivals(ctx context.Context) error {
+	entries, err := c.list(ctx, Hidden(c.path))
+	c.rivals = lo.FilterMap(entries, func(entry vfs.Info, _ int) (string, bool) {
+		name := vfs.Join(Hidden(c.path), entry.Name)
+		return name, entry.Type.IsDir() && name != c.staging
+	})
 	return err
 }
 
-// restore moves an earlier output back, if a staging folder is between its two
-// renames and nothing else has taken the destination.
-func (r *renaming) restore(ctx context.Context, staging string) error {
-	for _, name := range []string{oldPath(staging), newPath(staging)} {
-		if info, err := r.stat(ctx, name); info == nil {
-			return err
+// checkNotTaken fails if another job has begun to clear this one's files.
+func (c *Commit) checkNotTaken(ctx context.Context) error {
+	if c.stopSigns == nil {
+		return nil
+	}
+	marker, err := c.stat(ctx, markerPath(c.staging))
+	if marker == nil && err == nil {
+		return c.errTaken()
+	}
+	return err
+}
+
+// clear removes a staging folder. Without its intent nothing is restored from it, and without its marker nothing is published.
+func (c *Commit) clear(ctx context.Context, staging string) error {
+	return c.remove(ctx, IntentPath(staging), markerPath(staging), staging)
+}
+
+// clearLosers is for a job that has published under a lease. After a whole output no
+// other job may publish. After some partitions, only the long silent are cleared.
+func (c *Commit) clearLosers(ctx context.Context) error {
+	err := c.each(ctx, c.rivals, func(ctx context.Context, rival string) error {
+		if c.Replaces == Partitions {
+			var signs []vfs.Info
+			err := tryTwice(func() (err error) { signs, err = c.list(ctx, rival); return err })
+			recent := func(sign vfs.Info) bool { return c.lease.began.Sub(sign.ModTime) < 10*signEvery }
+			if len(signs) == 0 || slices.ContainsFunc(signs, recent) {
+				return err
+			}
 		}
-	}
-	err := r.store.Rename(ctx, oldPath(staging), r.path)
-	switch {
-	case errors.Is(err, fs.ErrExist):
-		return nil
-	case err != nil:
-		return ignoreMissing(err)
-	}
-	return r.syncParents(ctx)
+		return c.clear(ctx, rival)
+	})
+	return ignore(err, errLapsed)
 }
 
-// clear removes a staging folder that nobody is publishing from.
-func (r *renaming) clear(ctx context.Context, staging string) error {
-	if err := r.restore(ctx, staging); err != nil {
-		return err
-	}
-	// With "new" gone first, a half-removed "old" is never restored.
-	if err := r.store.RemoveAll(ctx, newPath(staging)); err != nil {
-		return err
-	}
-	return r.store.RemoveAll(ctx, staging)
-}
-
-// clearRival removes the folder of a job that may be alive. Renaming it first
-// stops that job from publishing a part of it.
-func (r *renaming) clearRival(ctx context.Context, staging string) error {
-	taken := r.prefix + rand.Text()
-	if err := tryTwice(func() error { return ignoreMissing(r.store.Rename(ctx, staging, taken)) }); err != nil {
-		return err
-	}
-	return tryTwice(func() error { return r.clear(ctx, taken) })
-}
-
-func (r *renaming) Close(ctx context.Context) error {
-	if !r.claimed {
+// Close removes all that is not published, and gives up the claim.
+func (c *Commit) Close(ctx context.Context) error {
+	if !c.claimed {
 		return nil
 	}
-	r.claimed = false
+	c.claimed = false
 	var errs []error
-	if r.published {
-		for _, staging := range r.rivals {
-			errs = append(errs, r.clearRival(ctx, staging))
-		}
-	} else {
-		errs = append(errs, r.Undo(ctx))
+	if !c.published {
+		errs = append(errs, c.Undo(ctx))
+	} else if c.lease != nil {
+		errs = append(errs, c.clearLosers(ctx))
 	}
-	holdsEarlier := !r.published && (r.exchanged || r.movedOut)
-	if r.staging != "" && !holdsEarlier {
-		errs = append(errs, tryTwice(func() error { return r.clear(ctx, r.staging) }))
+	if c.stopSigns != nil {
+		c.stopSigns()
 	}
-	if r.lock != nil {
-		errs = append(errs, tryTwice(func() error { return r.lock.Remove(ctx) }))
-		r.lock.Unlock()
+	if c.presence != nil {
+		c.presence.Unlock()
 	}
-	if r.local() {
-		_, err := r.removeEmpty(ctx, r.hidden())
+	// What could not be undone is left for the next job.
+	keep := c.staging == "" || !c.published && (c.intent != nil || c.exchanged)
+	if !keep {
+		errs = append(errs, c.remove(ctx, IntentPath(c.staging)))
+	}
+	errs = append(errs, c.release(ctx))
+	if !keep {
+		errs = append(errs, c.clear(ctx, c.staging))
+	}
+	if c.renames {
+		_, err := c.removeEmpty(ctx, Hidden(c.path))
 		errs = append(errs, err)
 	}
-	return errors.Join(append(errs, r.releaseParents(ctx, r.published))...)
+	return errors.Join(append(errs, c.releaseParents(ctx))...)
 }

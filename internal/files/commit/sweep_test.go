@@ -6,47 +6,71 @@ import (
 	"fmt"
 	"io/fs"
 	"maps"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
 
+	"github.com/samber/lo"
 	"github.com/stretchr/testify/require"
 
+	"github.com/thence/thence/internal/files/commit"
+	"github.com/thence/thence/internal/files/find"
 	"github.com/thence/thence/internal/files/vfs"
 )
 
 var errInjected = errors.New("injected fault")
 
-// sweep calls try with 1, 2, 3 and so on, for every kind of store, shape and
-// starting point, until it reports that the job had fewer operations than that.
-func sweep(t *testing.T, try func(w *world, before tree, n int64) (reached bool)) {
-	for _, k := range kinds {
-		for _, file := range []bool{false, true} {
-			for _, overwrite := range []bool{false, true} {
-				if overwrite && k.blobs || !overwrite && k.lacks == "exchange" || file && k.lacks != "" {
-					continue
-				}
-				t.Run(fmt.Sprintf("%s/file=%v/overwrite=%v", k.name, file, overwrite), func(t *testing.T) {
-					t.Parallel()
-					synctest.Test(t, func(t *testing.T) {
-						n := int64(0)
-						for reached := true; reached; {
-							n++
-							w, before := k.world(t, "a/b/out"), tree{}
-							w.File, w.Overwrite = file, overwrite
-							if overwrite {
-								before = w.output("old")
-								w.put(before)
-							}
-							reached = try(w, before, n)
+// A start is a job's shape, and what it finds.
+type start struct {
+	name                  string
+	replaces              commit.Scope
+	file, there, unmarked bool
+	on                    []kind
+}
+
+var (
+	usualStarts = []start{
+		{name: "new folder", on: []kind{local, renames, objects}},
+		{name: "new file", file: true, on: []kind{local, objects}},
+		{name: "folder", replaces: commit.Output, there: true, on: []kind{local, renames, objects}},
+		{name: "partition", replaces: commit.Partitions, there: true, on: []kind{local, renames, objects}},
+	}
+	allStarts = append([]start{
+		{name: "folder", replaces: commit.Output, there: true, on: lesserKinds},
+		{name: "file", replaces: commit.Output, file: true, there: true, on: []kind{local, renames, objects, streams}},
+		{name: "first partition", replaces: commit.Partitions, on: []kind{renames}},
+		{name: "partition without _SUCCESS", replaces: commit.Partitions, there: true, unmarked: true, on: []kind{renames, objects}},
+	}, usualStarts...)
+)
+
+// sweep calls try with 1, 2, 3 and so on, for each start, until it reports that the job had fewer operations than that.
+func sweep(t *testing.T, starts []start, try func(w *world, before tree, n int64) (reached bool)) {
+	for _, start := range starts {
+		for _, k := range start.on {
+			t.Run(k.name+"/"+start.name, func(t *testing.T) {
+				t.Parallel()
+				synctest.Test(t, func(t *testing.T) {
+					n := int64(0)
+					for reached := true; reached; {
+						n++
+						w, before := k.world(t, "a/out"), tree{}
+						w.File, w.Replaces = start.file, start.replaces
+						if start.there && start.replaces == commit.Partitions {
+							w.bystanders = tree{"a/out/k=0/part-0": "kept", "a/out/README.txt": "kept"}
 						}
-						require.Greater(t, n, int64(20))
-						t.Log(n-1, "points")
-					})
+						if start.there {
+							before = lo.OmitBy(w.output("old"), func(name, _ string) bool { return start.unmarked && name == "a/out/_SUCCESS" })
+							w.put(before)
+						}
+						reached = try(w, before, n)
+					}
+					require.Greater(t, n, int64(20))
+					t.Log(n-1, "points")
 				})
-			}
+			})
 		}
 	}
 }
@@ -54,7 +78,7 @@ func sweep(t *testing.T, try func(w *world, before tree, n int64) (reached bool)
 func TestAnyOneFaultGivesAllOrNothing(t *testing.T) {
 	for _, undo := range []bool{false, true} {
 		t.Run(fmt.Sprint("undo=", undo), func(t *testing.T) {
-			sweep(t, func(w *world, before tree, n int64) bool {
+			sweep(t, lo.Ternary(undo, usualStarts, allStarts), func(w *world, before tree, n int64) bool {
 				var count atomic.Int64
 				got := w.run(w.context(func(*vfs.Op) error {
 					if count.Add(1) == n {
@@ -77,7 +101,7 @@ func TestAnyOneFaultGivesAllOrNothing(t *testing.T) {
 }
 
 func TestACancelAtAnyMomentGivesAllOrNothing(t *testing.T) {
-	sweep(t, func(w *world, want tree, n int64) bool {
+	sweep(t, usualStarts, func(w *world, want tree, n int64) bool {
 		var count atomic.Int64
 		var cancel context.CancelFunc
 		ctx, cancel := context.WithCancel(w.context(func(*vfs.Op) error {
@@ -110,27 +134,35 @@ func dieAt(n int64, count *atomic.Int64) vfs.Hook {
 }
 
 func TestAKillAtAnyMomentNeverBlocksTheRerun(t *testing.T) {
-	sweep(t, func(w *world, before tree, n int64) bool {
+	sweep(t, allStarts, func(w *world, before tree, n int64) bool {
 		var count atomic.Int64
 		w.run(w.context(dieAt(n, &count)), "dead", false)
 		left := w.published()
 		finished := maps.Equal(left, w.output("dead"))
-		switch {
-		case finished:
-		case w.blobs:
+		if !finished && !maps.Equal(left, before) {
+			require.True(w.t, !w.exchanges || w.Replaces == commit.Partitions, n)
 			require.NotContains(w.t, left, w.name()+"/_SUCCESS", n)
-			require.Subset(w.t, w.output("dead"), left, n)
-		case len(left) == 0 && w.Overwrite && !w.exchanges:
-			// It died between two renames. Even a rerun that fails brings the earlier output back.
-			w.Overwrite = false
-			require.ErrorIs(w.t, w.run(w.context(nil), "refused", false).err, fs.ErrExist, n)
-			require.Equal(w.t, before, w.published(), n)
-			w.Overwrite = true
-		default:
-			require.Equal(w.t, before, left, n)
+			for _, path := range []string{w.Path, w.Path + "/k=0", w.Path + "/k=1", w.Path + "/*/part-*"} {
+				_, err := find.Files(w.t.Context(), []string{path})
+				require.Error(w.t, err, "%d: %s", n, path)
+			}
 		}
+
+		if n%8 != 0 {
+			time.Sleep(time.Minute) // Waiting for the lease takes many requests, so only some do.
+		}
+		// A job that fails repairs too, even after another was killed while it did.
+		var repairs atomic.Int64
+		for _, hook := range []vfs.Hook{dieAt(20+n%50, &repairs), nil} {
+			if c, err := commit.Begin(w.context(hook), w.Destination); err == nil {
+				_ = c.Close(w.context(hook))
+			}
+		}
+		require.Equal(w.t, lo.Ternary(finished, left, before), w.published(), n)
+
+		time.Sleep(time.Hour)
 		got := w.run(w.context(nil), "rerun", false)
-		if finished && !w.Overwrite {
+		if finished && w.Replaces == commit.Nothing {
 			require.ErrorIs(w.t, got.err, fs.ErrExist, n)
 			require.Equal(w.t, left, w.published(), n)
 			if w.locks {
@@ -138,7 +170,10 @@ func TestAKillAtAnyMomentNeverBlocksTheRerun(t *testing.T) {
 			}
 		} else {
 			require.Zero(w.t, got, n)
-			require.Equal(w.t, w.output("rerun"), w.all(), n)
+			files := lo.OmitBy(w.all(), func(name, _ string) bool {
+				return w.Replaces == commit.Partitions && !w.locks && strings.HasSuffix(name, "/")
+			})
+			require.Equal(w.t, w.output("rerun"), files, n)
 		}
 		return count.Load() >= n
 	})
@@ -147,9 +182,9 @@ func TestAKillAtAnyMomentNeverBlocksTheRerun(t *testing.T) {
 // TestOfTwoRacingJobsOneWinsWhole holds up one job at each of its operations
 // while another runs: briefly, and for so long that it looks dead.
 func TestOfTwoRacingJobsOneWinsWhole(t *testing.T) {
-	for _, delay := range []time.Duration{time.Second, time.Hour} {
+	for _, delay := range []time.Duration{time.Second, 25 * time.Second} {
 		t.Run(delay.String(), func(t *testing.T) {
-			sweep(t, func(w *world, _ tree, n int64) bool {
+			sweep(t, usualStarts, func(w *world, _ tree, n int64) bool {
 				var (
 					count  atomic.Int64
 					rival  sync.WaitGroup
@@ -176,34 +211,18 @@ func TestOfTwoRacingJobsOneWinsWhole(t *testing.T) {
 				require.False(w.t, first.err != nil && second.err != nil, story)
 				switch {
 				case first.err != nil:
+					require.False(w.t, w.Replaces == commit.Partitions && delay == time.Second, story)
 					require.Equal(w.t, w.output("second"), w.published(), story)
 				case second.err != nil:
+					require.False(w.t, w.Replaces == commit.Partitions && delay == time.Second, story)
 					require.ErrorIs(w.t, second.err, fs.ErrExist, story)
 					require.Equal(w.t, w.output("first"), w.all(), story)
 				default:
-					require.True(w.t, w.Overwrite, "only jobs that follow one another may both succeed, %s", story)
+					require.NotEqual(w.t, commit.Nothing, w.Replaces, "only jobs that follow one another may both succeed, %s", story)
 					require.Contains(w.t, []tree{w.output("first"), w.output("second")}, w.all(), story)
 				}
 				return true
 			})
 		})
-	}
-}
-
-func TestALoserIsToldOfARivalBetweenItsRenames(t *testing.T) {
-	for _, kind := range []string{"list", "rename"} {
-		w := renames.world(t, "out")
-		w.Overwrite = true
-		w.put(w.output("old"))
-		staged := false
-		lost := w.run(w.context(func(op *vfs.Op) error {
-			staged = staged || op.Kind == "create"
-			if staged && op.Kind == kind && op.Name == w.Path {
-				return w.store().Rename(t.Context(), w.Path, w.Path+"-with-the-rival")
-			}
-			return nil
-		}), "loser", false)
-		require.ErrorContains(t, lost.err, "written by another job", kind)
-		require.NoError(t, lost.closeErr)
 	}
 }

@@ -3,12 +3,16 @@ package commit_test
 import (
 	"context"
 	"errors"
+	"fmt"
+	"hash/crc32"
 	"io"
 	"maps"
 	"os"
 	"strings"
 	"testing"
+	"time"
 
+	"github.com/samber/lo"
 	"github.com/stretchr/testify/require"
 	"go.uber.org/goleak"
 
@@ -31,11 +35,13 @@ var (
 	local   = kind{name: "local", root: quickDir, locks: true, exchanges: true}
 	renames = kind{name: "renaming store", root: func(*testing.T) string { return register(newMemory(true)) }}
 	objects = kind{name: "object store", root: func(*testing.T) string { return register(copier{newMemory(false)}) }, blobs: true}
-	kinds   = []kind{
-		local, renames, objects,
+	streams = kind{name: "object store without copy", root: func(*testing.T) string { return register(newMemory(false)) }, blobs: true}
+
+	kinds       = append([]kind{local, renames, objects}, lesserKinds...)
+	lesserKinds = []kind{
+		streams,
 		{name: "local without exchange", root: quickDir, lacks: "exchange", locks: true},
 		{name: "local without locks", root: quickDir, lacks: "lock"},
-		{name: "object store without copy", root: func(*testing.T) string { return register(newMemory(false)) }, blobs: true},
 	}
 )
 
@@ -55,6 +61,8 @@ type world struct {
 	t    *testing.T
 	root string
 	commit.Destination
+	// bystanders are files at the destination that no job replaces.
+	bystanders tree
 }
 
 // A tree maps relative names to contents. An empty folder's name ends in a slash.
@@ -62,8 +70,15 @@ type tree map[string]string
 
 func (k kind) world(t *testing.T, name string) *world {
 	root := k.root(t)
-	return &world{k, t, root, commit.Destination{Path: vfs.Join(root, name)}}
+	return &world{kind: k, t: t, root: root, Destination: commit.Destination{Path: vfs.Join(root, name), Partition: byK}}
 }
+
+func byK(folder string) (string, bool) {
+	return folder, strings.HasPrefix(folder, "k=") && !strings.Contains(folder, "/")
+}
+
+// partOf is a name that only one job uses.
+func partOf(job string) string { return fmt.Sprint("part-", crc32.ChecksumIEEE([]byte(job))) }
 
 // context shows a hook, which may be nil, the operations that the store supports.
 func (w *world) context(hook vfs.Hook) context.Context {
@@ -71,7 +86,10 @@ func (w *world) context(hook vfs.Hook) context.Context {
 		switch {
 		case op.Kind == w.lacks:
 			return errors.ErrUnsupported
-		case hook == nil:
+		case op.Kind == "sync" && w.lacks == "lock":
+			_ = os.Chtimes(op.Name, time.Now(), time.Now()) // Leases must age by the test's clock.
+		}
+		if hook == nil {
 			return nil
 		}
 		return hook(op)
@@ -145,13 +163,13 @@ func (w *world) output(job string) tree {
 	if w.File {
 		return tree{w.name(): job}
 	}
-	return tree{w.name() + "/_SUCCESS": "", w.name() + "/k=1/part-0": job, w.name() + "/k=1/part-" + job: job}
+	return lo.Assign(w.bystanders, tree{w.name() + "/_SUCCESS": "", w.name() + "/k=1/part-0": job, w.name() + "/k=1/" + partOf(job): job})
 }
 
 // stage writes and prepares a job's attempts, and one that does not count.
-func (w *world) stage(ctx context.Context, c commit.Commit, job string) error {
+func (w *world) stage(ctx context.Context, c *commit.Commit, job string) error {
 	type part struct{ attempt, folder, file, content string }
-	parts, winners := []part{{"0-lost", "k=2", "part-0", "half"}, {"0-a", "k=1", "part-0", job}, {"1-a", "k=1", "part-" + job, job}}, []string{"0-a", "1-a"}
+	parts, winners := []part{{"0-lost", "k=2", "part-0", "half"}, {"0-a", "k=1", "part-0", job}, {"1-a", "k=1", partOf(job), job}}, []string{"0-a", "1-a"}
 	if w.File {
 		parts, winners = []part{{"0-lost", "", commit.OnlyFile, "half"}, {"0-a", "", commit.OnlyFile, job}}, winners[:1]
 	}

@@ -64,7 +64,7 @@ type Options struct {
 func (o Options) Files(ctx context.Context, paths []string) (Found, error) {
 	f := finder{
 		plain: o.Plain, ctx: ctx, listed: map[string][]vfs.Info{}, walked: map[string]bool{},
-		tables: map[string]*table.Table{}, progress: map[string]progress{},
+		tables: map[string]*table.Table{}, progress: map[string]progress{}, watched: map[string]watch{},
 	}
 	for _, path := range paths {
 		if err := f.find(path); err != nil {
@@ -72,7 +72,7 @@ func (o Options) Files(ctx context.Context, paths []string) (Found, error) {
 		}
 	}
 	slices.SortStableFunc(f.Files, func(a, b File) int { return cmp.Compare(a.Name, b.Name) })
-	err := f.dropRepeats()
+	err := cmp.Or(f.checkUnchanged(), f.dropRepeats())
 	return f.Found, err
 }
 
@@ -86,6 +86,7 @@ type finder struct {
 	walked   map[string]bool
 	tables   map[string]*table.Table
 	progress map[string]progress
+	watched  map[string]watch
 }
 
 func (f *finder) find(path string) (err error) {
@@ -189,6 +190,9 @@ func (f *finder) walk(folder File) error {
 
 // entries returns the wanted part of a folder in name order, with the paths of its folders resolved.
 func (f *finder) entries(folder File, wanted func(vfs.Info) bool) ([]File, error) {
+	if err := f.watchDatasets(folder.Path); err != nil {
+		return nil, err
+	}
 	infos, err := f.list(folder)
 	if err != nil {
 		return nil, err

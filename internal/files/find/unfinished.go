@@ -2,40 +2,112 @@ package find
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
+	"io/fs"
 	"slices"
+	"time"
+
+	"github.com/samber/lo"
 
 	"github.com/thence/thence/internal/files/commit"
 	"github.com/thence/thence/internal/files/vfs"
 )
 
-// checkFinished refuses a folder that a job has published only part of.
-//
-// Only an object store can show that state. There, package commit writes a
-// manifest in a hidden folder beside the output before it copies the first part,
-// and _SUCCESS after the last.
-func (f *finder) checkFinished(folder File, entries []vfs.Info) error {
-	if vfs.Scheme(folder.Path) == "" || vfs.Base(folder.Path) == "" || holds(entries, commit.SuccessFile) {
-		return nil
-	}
-	staging := commit.Hidden(folder.Path)
-	if siblings, known := f.listed[vfs.Dir(folder.Path)]; known && !holds(siblings, vfs.Base(staging)) {
-		return nil
-	}
-	// The user may have no right to look beside the folder, which is no reason not to read it.
-	jobs, _ := f.store.List(f.ctx, staging)
-	for _, job := range jobs {
-		_, err := f.store.Stat(f.ctx, commit.ManifestPath(vfs.Join(staging, job.Name)))
-		switch {
-		case err == nil:
-			return fmt.Errorf("%s is an unfinished output, with no _SUCCESS: wait for its job or run that again, or remove %s to read it as it is",
-				cmp.Or(folder.Name, folder.Path), staging)
-		case !absent(err):
-			return Blame(staging, err)
+// A job that changes a folder file by file writes its intent in a hidden folder beside
+// it, removes _SUCCESS, and makes a new one when it is done. So a folder is half changed
+// if it has an intent and no _SUCCESS, and has been changed if its _SUCCESS is another.
+
+// A watch is a folder's _SUCCESS, or the zero Info, as it was before the folder's files were listed.
+type watch struct {
+	store   vfs.FS
+	success vfs.Info
+}
+
+// watchDatasets checks the folders that a partition lies in. It comes before the partition is listed.
+func (f *finder) watchDatasets(partition string) error {
+	for dir := partition; commit.IsPartition(vfs.Base(dir)); {
+		dir = vfs.Dir(dir)
+		if lo.HasKey(f.listed, dir) || lo.HasKey(f.watched, dir) {
+			break
+		}
+		success, err := f.successOf(f.store, dir)
+		if err != nil {
+			return err
+		}
+		f.watched[dir] = watch{f.store, success}
+		if err := f.checkNoIntent(File{Path: dir}, f.watched[dir]); err != nil {
+			return err
 		}
 	}
 	return nil
 }
+
+// checkFinished refuses a listed folder that a job has published only part of.
+func (f *finder) checkFinished(folder File, entries []vfs.Info) error {
+	success, _ := lo.Find(entries, func(entry vfs.Info) bool { return entry.Name == commit.SuccessFile })
+	siblings, known := f.listed[vfs.Dir(folder.Path)]
+	dataset := slices.ContainsFunc(entries, func(entry vfs.Info) bool { return entry.Type.IsDir() && commit.IsPartition(entry.Name) })
+	if !lo.HasKey(f.watched, folder.Path) && (!known || dataset && !commit.IsPartition(vfs.Base(folder.Path))) {
+		f.watched[folder.Path] = watch{f.store, success}
+	}
+	if known && !holds(siblings, vfs.Base(commit.Hidden(folder.Path))) {
+		return nil
+	}
+	return f.checkNoIntent(folder, watch{f.store, success})
+}
+
+// checkUnchanged refuses the watched folders that a job has changed while they were listed.
+func (f *finder) checkUnchanged() error {
+	for dir, before := range f.watched {
+		if err := f.checkNoIntent(File{Path: dir}, before); err != nil {
+			return err
+		}
+		now, err := f.successOf(before.store, dir)
+		if err != nil {
+			return err
+		}
+		// An object store gives one object's time in whole seconds, though a listing may be more exact.
+		grain := lo.Ternary(vfs.Scheme(dir) == "", 0, time.Second)
+		if now.ID != before.success.ID || !now.ModTime.Truncate(grain).Equal(before.success.ModTime.Truncate(grain)) {
+			return fmt.Errorf("%s was written while it was being listed: run the job again", dir)
+		}
+	}
+	return nil
+}
+
+func (f *finder) successOf(store vfs.FS, dir string) (vfs.Info, error) {
+	success, err := store.Stat(f.ctx, vfs.Join(dir, commit.SuccessFile))
+	if err != nil && !outOfSight(err) {
+		return success, Blame(dir, err)
+	}
+	return success, nil
+}
+
+func (f *finder) checkNoIntent(folder File, seen watch) error {
+	if seen.success.Name != "" || vfs.Base(folder.Path) == "" {
+		return nil
+	}
+	hidden := commit.Hidden(folder.Path)
+	jobs, err := seen.store.List(f.ctx, hidden)
+	if err != nil && !outOfSight(err) {
+		return Blame(hidden, err)
+	}
+	for _, job := range jobs {
+		_, err := seen.store.Stat(f.ctx, commit.IntentPath(vfs.Join(hidden, job.Name)))
+		switch {
+		case err == nil:
+			return fmt.Errorf("%s is an unfinished output, with no _SUCCESS: wait for its job or, if that has died, run it again, which repairs the folder from %s",
+				cmp.Or(folder.Name, folder.Path), hidden)
+		case !outOfSight(err):
+			return Blame(hidden, err)
+		}
+	}
+	return nil
+}
+
+// outOfSight allows for a user with no right to look around a folder, which is no reason not to read it.
+func outOfSight(err error) bool { return absent(err) || errors.Is(err, fs.ErrPermission) }
 
 func holds(entries []vfs.Info, name string) bool {
 	return slices.ContainsFunc(entries, func(entry vfs.Info) bool { return entry.Name == name })

@@ -81,11 +81,13 @@ func (l *Level) appendValue(dst []byte, from mem.Address) (_ []byte, err error) 
 		return dst, fmt.Errorf("%.60q is not UTF-8", l.text)
 	case len(l.text) > 0:
 		return appendEscaped(dst, l.text), nil
-	case l.value.Hops != nil || l.value.Nullable():
+	case l.nullable():
 		return dst, errEmptyOrNil
 	}
 	return append(dst, nullPartition...), nil
 }
+
+func (l *Level) nullable() bool { return l.value.Hops != nil || l.value.Nullable() }
 
 var errEmptyOrNil = errors.New("an empty value would share the folder " + nullPartition +
 	" with nil: return nil for it if they mean the same, or else a text that is not empty")

@@ -23,8 +23,7 @@ import (
 	"github.com/thence/thence/io"
 )
 
-// Run tests inputs and outputs under the URL dir, which must not exist.
-// A store that renames must let an output be overwritten, and any other must not.
+// Run tests inputs and outputs under dir, which must not exist, in a store that renames or one that does not.
 func Run(t *testing.T, dir string, renames bool) {
 	store, err := vfs.For(t.Context(), dir)
 	require.NoError(t, err)
@@ -34,6 +33,7 @@ func Run(t *testing.T, dir string, renames bool) {
 	} {
 		t.Run(name, func(t *testing.T) { test(folder{t, store, vfs.Join(dir, name), renames}) })
 	}
+	Datasets(t, dir)
 	require.NoError(t, store.RemoveAll(t.Context(), dir))
 }
 
@@ -174,13 +174,8 @@ func testExisting(f folder) {
 	_, err := io.TextInput(f.at("out")).Then(io.TextOutput[int64, string](f.at("out/../out"))).Execute(f.Context(), chain.Overwrite())
 	require.ErrorContains(f, err, "also reads")
 
-	if err := f.save(words("new"), "out", chain.Overwrite()); f.renames {
-		require.NoError(f, err)
-		assert.Equal(f, []string{"0\tnew"}, f.lines("out"))
-	} else {
-		require.ErrorIs(f, err, fs.ErrExist)
-		assert.Equal(f, []string{"0\told"}, f.lines("out"))
-	}
+	require.NoError(f, f.save(words("new"), "out", chain.Overwrite()))
+	assert.Equal(f, []string{"0\tnew"}, f.lines("out"))
 	assert.Equal(f, before, f.files(""))
 }
 
