@@ -226,5 +226,10 @@ func TestReleasedSequenceFilesOpen(t *testing.T) {
 
 func TestReleasedAwkwardCellsOpen(t *testing.T) {
 	assertOpens(t, remarks, io.CSVInput[remark](released+"remarks.csv"))
+	_, err := valuesOf(t, io.TSVInput[remark](released+"remarks.tsv"))
+	assert.ErrorContains(t, err, "io.Verbatim")
+	assertOpens(t, remarks, io.TSVInput[remark](released+"remarks.tsv", io.Verbatim()))
+	_, err = valuesOf(t, io.CSVInput[weight](released+"weights.csv"))
+	assert.ErrorContains(t, err, `io.Delimiter(";")`)
 	assertOpens(t, weights, io.CSVInput[weight](released+"weights.csv", io.Delimiter(";")))
 }

@@ -47,10 +47,10 @@ func TestExplainRefusesWhatExecuteWould(t *testing.T) {
 }
 
 func TestExplainLinksSidesAndForks(t *testing.T) {
-	lines := io.TextInput("in")
+	lines := io.KeyValueInput("in")
 	plan, err := chain.Explain(chain.Together(
-		lines.BroadcastJoin(io.TextInput("small"), func(_ int64, a, b string) string { return a + b }).Then(io.TextOutput[int64, string]("a")),
-		lines.Limit(1).Then(io.TextOutput[int64, string]("b")),
+		lines.BroadcastJoin(io.KeyValueInput("small"), func(_, a, b string) string { return a + b }).Then(io.TextOutput[string, string]("a")),
+		lines.Limit(1).Then(io.TextOutput[string, string]("b")),
 	))
 	require.NoError(t, err)
 	for _, line := range []string{`side +BroadcastJoin.*from \d\.2, to \d\.\d`, `step +BroadcastJoin.*with \d\.1`, `buffer .*from \d\.1, to`, `on one worker`} {

@@ -38,6 +38,9 @@ func (f *Feed[K, V]) Emit(key K, value V) bool {
 // the job if not. Reject returns false when reading should stop.
 func (f *Feed[K, V]) Reject(record string, cause error) bool { return f.reject(record, cause) }
 
+// Note records a fact about the split, for [Listing.Check]. Equal notes count once.
+func (f *Feed[K, V]) Note(fact string) { f.counts.Note(fact) }
+
 // Advance reports that n more stored bytes were read, to show progress within a long split.
 func (f *Feed[K, V]) Advance(n int64) {
 	const publishEvery = 4 << 20
@@ -68,7 +71,11 @@ type lister interface {
 
 func fromInput(input lister, flow *typed.Flow, bind typed.Binder) *untypedChain {
 	kind, location, err := input.Describe()
-	return &untypedChain{node: &plan.Node{
+	var key keyFacts
+	if keyed, ok := input.(interface{ KeyRole() KeyRole }); ok {
+		key.role = keyed.KeyRole()
+	}
+	return &untypedChain{key: key, node: &plan.Node{
 		Kind: plan.Input, Label: plan.Label{Operator: kind, Detail: location, Site: plan.Site("")},
 		Flow: flow, Err: err, Fallible: true, Impl: exec.Impl{Bind: bind, Endpoint: input},
 	}}

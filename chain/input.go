@@ -23,6 +23,9 @@ type Listing struct {
 	Splits []Split
 	// Paths are the files and folders that outputs must keep clear of.
 	Paths []string
+	// Check, if set, judges what no split can show alone. It is given all of [Feed.Note]'s notes,
+	// sorted, once every split has been read, and not if a Limit has ended the reading.
+	Check func(notes []string) error
 }
 
 // A Split is a piece of an input that one task reads.

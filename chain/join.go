@@ -1,6 +1,7 @@
 package chain
 
 import (
+	"cmp"
 	"iter"
 
 	"github.com/thence/thence/internal/exec"
@@ -73,7 +74,7 @@ func join[K, V, W, R any](operator string, left, right *untypedChain, nils []Nil
 			}
 		}
 	})
-	joined.node.Err = checkNilRules(nils)
+	joined.node.Err = cmp.Or(joined.node.Err, checkNilRules(nils))
 	return joined
 }
 
@@ -92,11 +93,13 @@ func coGroup[K, V, W, K2, V2 any](operator string, left, right *untypedChain,
 ) *untypedChain {
 	label := left.label(operator)
 	lefts, rights := left.byKey(label), right.byKey(label)
-	return left.then(typed.Node(plan.Gather, label, typed.FlowOf[K2, V2](), func(w *exec.Worker, op *plan.Op, next any) any {
+	node := typed.Node(plan.Gather, label, typed.FlowOf[K2, V2](), func(w *exec.Worker, op *plan.Op, next any) any {
 		key := new(K)
 		groups := typed.NewGroups(w, op, key)
 		return groups.Each(bind(w, op, groups, key, typed.Values[V](groups, 0, lefts.newMerger), typed.Values[W](groups, 1, rights.newMerger), next.(func(K2, V2) bool)))
-	}, lefts.shuffle, rights.shuffle))
+	}, lefts.shuffle, rights.shuffle)
+	refusePositions(node, left, right)
+	return left.then(node)
 }
 
 // BroadcastJoin is [Chain.Join] with a small chain that is held in memory, so
@@ -130,8 +133,9 @@ func broadcastJoin[K, V, W, R any](operator string, large, small *untypedChain, 
 			return w.Live()
 		}
 	})
+	refusePositions(joined.node, large, small)
 	label := joined.node.Label
-	joined.node.Err = checkNilRules(nils)
+	joined.node.Err = cmp.Or(joined.node.Err, checkNilRules(nils))
 	joined.node.Needs = []*plan.Node{typed.Broadcast(label, typed.ByKey(label, small.last()))}
 	return joined
 }

@@ -69,6 +69,7 @@ func (t *transaction) list(ctx context.Context, op *plan.Op) error {
 	}
 	t.paths = append(t.paths, listing.Paths...)
 	port, size := t.run.Port(op), int64(0)
+	port.Check = listing.Check
 	for _, split := range listing.Splits {
 		port.Tasks = append(port.Tasks, exec.Task{Spec: split.Spec, Size: split.Size})
 		size += split.Size

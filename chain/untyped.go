@@ -16,6 +16,7 @@ type untypedChain struct {
 	// keyedShuffle, if set, is a shuffle that already holds the records by key.
 	keyedShuffle *keyedShuffle
 	scope        scope
+	key          keyFacts
 }
 
 // A keyedShuffle is a shuffle by key. With newMerger, its values are partial results of a combiner.
@@ -48,7 +49,7 @@ func (u *untypedChain) label(operator string) plan.Label {
 
 // then returns the chain that ends at a new node, in the same named step.
 func (u *untypedChain) then(node *plan.Node) *untypedChain {
-	return &untypedChain{node: node, scope: u.orStart().scope}
+	return &untypedChain{node: node, scope: u.orStart().scope, key: u.keyAfter(node)}
 }
 
 // step returns the chain that ends at a node that makes records of each of u's.
@@ -65,7 +66,9 @@ func (u *untypedChain) also(nodes ...*plan.Node) *untypedChain {
 }
 
 func (u *untypedChain) union(other *untypedChain) *untypedChain {
-	return u.then(typed.Node(plan.Union, u.label("Union"), u.flow(), nil, u.last(), other.last()))
+	both := u.then(typed.Node(plan.Union, u.label("Union"), u.flow(), nil, u.last(), other.last()))
+	both.key = u.orStart().key.or(other.orStart().key)
+	return both
 }
 
 // within returns u as it is inside a named step, and leave as it is outside the one that before is in.

@@ -16,36 +16,39 @@ import (
 // the record's byte offset in its file.
 //
 // Each file's header is matched to the struct's `csv:"name"` tags or field names,
-// in any order and case. Other columns are ignored, and a missing one is an error.
+// in any order and case. Other columns are ignored. A missing one is an error, unless its
+// field is tagged omitempty or omitzero, or is a pointer that another file has the column for.
 // A tag may end in ",date", or in ",decimal(12,2)" for an integer that counts hundredths.
 // An empty cell gives nil for a pointer. A cell that does not fit its field, or a
 // row that does not fit the header, is a bad record. Empty rows are skipped,
 // unless every column can be nil and the row is as [CSVOutput] writes one of nils.
 //
 // It takes the options of [TextInput], and [Delimiter], [NoHeader], [Columns],
-// [SkipLines] and [Missing]; for a struct also [TimeLayout], [DecimalComma] and
+// [SkipLines], [Missing], [ShortRows] and [BackslashEscapes]; for a struct also [TimeLayout], [DecimalComma] and
 // [Thousands], and for a Row [KeepHeader].
 func CSVInput[T any](path string, options ...Option) chain.Chain[int64, T] {
-	return chainOf[int64, T](tableInput("CSVInput", csvDialect, path, options, reflect.TypeFor[T](), newTableRecord[T]))
+	return chainOf[int64, T](tableInput("CSVInput", csvDialect, path, options, reflect.TypeFor[T](), newEmitter[T]))
 }
 
 // TSVInput is [CSVInput] for text that is divided at tabs and has no quoting,
-// as in Hadoop and Pig. The cells of a [Row] are exactly as in the file.
+// as in Hadoop and Pig. A cell in quotes, as pandas and spreadsheets write them, is
+// a bad record: read such a file with [CSVInput], or give [Verbatim].
 func TSVInput[T any](path string, options ...Option) chain.Chain[int64, T] {
-	return chainOf[int64, T](tableInput("TSVInput", tsvDialect, path, options, reflect.TypeFor[T](), newTableRecord[T]))
+	return chainOf[int64, T](tableInput("TSVInput", tsvDialect, path, options, reflect.TypeFor[T](), newEmitter[T]))
 }
 
-// newTableRecord returns a variable to decode into, and the function that passes it to a feed.
-func newTableRecord[T any](to format.Feed) (mem.Address, func(offset int64) bool) {
+// An emitterMaker returns a variable to decode into, and the function that passes it to a feed with its offset.
+type emitterMaker func(format.Feed) (mem.Address, func(offset int64) bool)
+
+func newEmitter[T any](to format.Feed) (mem.Address, func(offset int64) bool) {
 	feed, value := to.(*chain.Feed[int64, T]), new(T)
 	return mem.AddressOf(value), func(offset int64) bool { return feed.Emit(offset, *value) }
 }
 
-func tableInput(kind string, usual delimited.Dialect, path string, given []Option, t reflect.Type,
-	newRecord func(format.Feed) (mem.Address, func(int64) bool),
-) *fileInput {
+func tableInput(kind string, usual delimited.Dialect, path string, given []Option, t reflect.Type, newRecord emitterMaker) *fileInput {
 	in := newFileInput(kind, path, anyInput|delimitedInput|cellsToFields, given)
-	o := &in.options.delimitedOptions
+	in.keyRole = chain.KeyPosition
+	o := &in.options
 	dialect, err := o.dialect(usual)
 	in.refuse(err)
 	table := &delimited.Input{KeepHeader: o.keepHeader, Search: delimited.Search{
@@ -69,7 +72,7 @@ func tableInput(kind string, usual delimited.Dialect, path string, given []Optio
 }
 
 // bindInput checks that the options suit the type of the records. A Row needs no binding.
-func (o *delimitedOptions) bindInput(t reflect.Type) (*delimited.Binding, error) {
+func (o *options) bindInput(t reflect.Type) (*delimited.Binding, error) {
 	switch {
 	case o.columnNames != nil && !o.noHeader:
 		return nil, errors.New("io.Columns names the columns of a file without a header: give io.NoHeader too, and io.SkipLines(1) to replace a header")
@@ -82,7 +85,7 @@ func (o *delimitedOptions) bindInput(t reflect.Type) (*delimited.Binding, error)
 	}
 	binding, err := delimited.Bind(schema.Of(t, schema.CSV), true)
 	if err == nil && o.columnNames != nil {
-		_, err = schema.MatchAll(binding.Names(), o.columnNames)
+		_, err = binding.Match(o.columnNames, false)
 	}
 	return binding, err
 }

@@ -89,7 +89,7 @@ func TestCSVFaultsNameTheirPlace(t *testing.T) {
 		"id,text\n1,\"a\r\nb\"\n\nn/a,c\n":   `:5: column 1 (id): "n/a" is not a number`,
 		"text;id\na;1\nb;1,234\n":            `:3: column 2 (id): "1,234" depends on which marks`,
 		"id,text\n1,a\n2,caf\xe9\n":          ":3: the text is not valid UTF-8: name its encoding with the option io.Encoding",
-		"id,text\n1,a\n\ufeffid,text\n2,b\n": `:3: column 1 (id): "\ufeffid" repeats the header`,
+		"id,text\n1,a\n\ufeffid,text\n2,b\n": `:3: the row repeats the header`,
 		"id,text,caf\xe9\n1,a,b\n":           ":1: the text is not valid UTF-8",
 		"Title\n\nid,words\n1,a\n":           `:3: there is no column "Text"; the columns found are "id", "words"`,
 		"id,text\n1,a\n2,\"b\n3,c\n4,d\n":    ":3: column 2: a quote is never closed",

@@ -14,14 +14,15 @@ import (
 )
 
 type delimitedOptions struct {
-	delimiter   *string
-	noHeader    bool
-	columnNames []string
-	skipLines   int
-	keepHeader  bool
-	missing     []string
-	notation    schema.Notation
-	spreadsheet bool
+	delimiter                        *string
+	noHeader                         bool
+	columnNames                      []string
+	skipLines                        int
+	keepHeader                       bool
+	missing                          []string
+	notation                         schema.Notation
+	spreadsheet                      bool
+	verbatim, backslashes, shortRows bool
 }
 
 // Delimiter sets the text between the cells of a CSV or TSV file, such as "|" or "::".
@@ -52,6 +53,22 @@ func SkipLines(n int) Option {
 // names and no cells. CSV and TSV outputs write it as a header and no record.
 func KeepHeader() Option {
 	return Option{"KeepHeader", delimitedInput, func(o *options) { o.keepHeader = true }}
+}
+
+// Verbatim takes each line of a CSV or TSV input for a record as it stands: quotes
+// are text, and a line like the header is data. It reads back all that [TSVOutput] wrote.
+func Verbatim() Option {
+	return Option{"Verbatim", delimitedInput, func(o *options) { o.verbatim = true }}
+}
+
+// BackslashEscapes reads \" and \\ inside a CSV file's quotes as " and \, which is how Spark writes them.
+func BackslashEscapes() Option {
+	return Option{"BackslashEscapes", delimitedInput, func(o *options) { o.backslashes = true }}
+}
+
+// ShortRows reads the cells that are missing from the end of a CSV or TSV row as empty.
+func ShortRows() Option {
+	return Option{"ShortRows", delimitedInput, func(o *options) { o.shortRows = true }}
 }
 
 // Missing sets the unquoted cells that stand for nil, such as "NA" or `\N`, in
@@ -86,8 +103,11 @@ func Spreadsheet() Option {
 }
 
 // dialect adjusts the usual dialect of CSV or TSV, and checks all the options.
-func (o *delimitedOptions) dialect(usual delimited.Dialect) (delimited.Dialect, error) {
-	d := delimited.Dialect{Delimiter: lo.FromPtrOr(o.delimiter, usual.Delimiter), Quotes: usual.Quotes, Missing: o.missing}
+func (o *options) dialect(usual delimited.Dialect) (delimited.Dialect, error) {
+	d := delimited.Dialect{
+		Delimiter: lo.FromPtrOr(o.delimiter, usual.Delimiter), Quotes: (usual.Quotes || o.backslashes) && !o.verbatim, Missing: o.missing,
+		Verbatim: o.verbatim, Backslashes: o.backslashes, ShortRows: o.shortRows, Comment: o.comment, CR: lo.Ternary(o.keepCR, delimited.CRIsText, delimited.CREndsLine),
+	}
 	reserved := lo.Ternary(d.Quotes, "\r\n\"", "\r\n")
 	breaksCell := func(mark string) bool {
 		return strings.ContainsAny(mark, reserved) || strings.Index(mark+d.Delimiter, d.Delimiter) < len(mark)
@@ -97,6 +117,8 @@ func (o *delimitedOptions) dialect(usual delimited.Dialect) (delimited.Dialect, 
 		return usual, fmt.Errorf("io.Delimiter(%q): a delimiter is UTF-8 text without line breaks or, in CSV, quotes", d.Delimiter)
 	case slices.ContainsFunc(d.Missing, breaksCell):
 		return usual, fmt.Errorf("io.Missing(%s): a mark cannot hold the delimiter, a line break or, in CSV, a quote", schema.Names(d.Missing))
+	case o.backslashes && (o.verbatim || strings.Contains(d.Delimiter, `\`)):
+		return usual, errors.New("io.BackslashEscapes needs quotes, which io.Verbatim turns off, and a delimiter with no backslash")
 	case o.skipLines < 0:
 		return usual, fmt.Errorf("io.SkipLines(%d): the number cannot be negative", o.skipLines)
 	case o.columnNames != nil && len(o.columnNames) == 0:

@@ -46,6 +46,7 @@ type fileInput struct {
 	maxRecord int
 	// signature is empty for a format whose files may start in any way.
 	signature format.Signature
+	keyRole   chain.KeyRole
 	cutFile   func(context.Context, chain.Settings, *File) ([]Cut, error)
 	readCut   cutReader
 	err       error
@@ -63,6 +64,7 @@ type typedInput[K, V any] struct {
 }
 
 type lister interface {
+	KeyRole() chain.KeyRole
 	Describe() (kind, location string, err error)
 	List(context.Context, chain.Settings) (chain.Listing, error)
 }
@@ -103,6 +105,8 @@ func newFileInput(kind, path string, uses use, given []Option) *fileInput {
 
 // refuse marks the input as wrongly declared, unless err is nil.
 func (in *fileInput) refuse(err error) { in.err = cmp.Or(in.err, err) }
+
+func (in *fileInput) KeyRole() chain.KeyRole { return in.keyRole }
 
 func (in *fileInput) Describe() (kind, location string, err error) {
 	const shown = 3
@@ -154,7 +158,7 @@ func (in *fileInput) List(ctx context.Context, settings chain.Settings) (chain.L
 	if err != nil {
 		return chain.Listing{}, err
 	}
-	listing := chain.Listing{Paths: found.Folders}
+	listing := chain.Listing{Paths: found.Folders, Check: format.CheckCensus}
 	for _, file := range found.Files {
 		if file.Stream() && settings.Cluster {
 			return chain.Listing{}, fmt.Errorf("%s: a cluster cannot read a stream of this process: save it to a file that all workers see", file.Name)

@@ -9,7 +9,8 @@ import (
 
 // A Format reads the records of one kind of file. [FileInput] makes an input of it.
 // Its methods may be called from several goroutines, and in several processes.
-// Their errors get the file's name put before them.
+// Their errors get the file's name put before them. If its keys are offsets or row
+// numbers, give it the method KeyRole() chain.KeyRole, which returns [chain.KeyPosition].
 type Format[K, V any] interface {
 	// Describe returns the input's kind, such as "ParquetInput". An error means
 	// that the format is wrongly declared, and stops the job before it starts.
@@ -42,6 +43,9 @@ func FileInput[K, V any](path string, format Format[K, V], options ...Option) ch
 	in.refuse(err)
 	in.signature = signatureOf(format)
 	in.cutFile, in.readCut = format.Cut, untypedReader(format)
+	if keyed, ok := format.(interface{ KeyRole() chain.KeyRole }); ok {
+		in.keyRole = keyed.KeyRole()
+	}
 	return chainOf[K, V](in)
 }
 

@@ -1,9 +1,15 @@
 package io
 
 import (
+	"context"
+	"errors"
+	"fmt"
 	"reflect"
 
+	"github.com/samber/lo"
+
 	"github.com/thence/thence/chain"
+	"github.com/thence/thence/internal/files/source"
 	"github.com/thence/thence/internal/format"
 	"github.com/thence/thence/internal/format/json"
 	"github.com/thence/thence/internal/mem"
@@ -11,51 +17,76 @@ import (
 )
 
 // JSONLinesInput reads one JSON value a line into T, keyed by the line's byte
-// offset, and skips blank lines. It follows encoding/json/v2, with names matched
-// in any case. An absent key leaves the zero value. A record is bad if it has
-// null for a number, bool or time that is no pointer, or nests more than 10,000
-// deep. In an interface, an integer beyond 2^53 is an int64 or a uint64.
-// A time is an ISO date, with or without a time, and in UTC if it has no offset.
-// Paths and options are as for [TextInput].
+// offset, and skips blank lines. It follows the tags and methods of encoding/json/v2.
+// Names match in any case and spacing, and the closest wins.
+//
+// A record is bad if it lacks a number, a bool or a time, or has null for one, and
+// the job fails if no record has some other field. A field may be absent if it is a
+// pointer or a Maybe, or is tagged omitempty or omitzero. In an interface, an integer
+// beyond 2^53 is an int64 or a uint64. A time is an ISO date, with or without a time,
+// and in UTC if it has no offset. Paths and options are as for [TextInput].
 func JSONLinesInput[T any](path string, options ...Option) chain.Chain[int64, T] {
-	return chainOf[int64, T](jsonInput(path, options, reflect.TypeFor[T](), func(to format.Feed, decoder *json.Decoder) lineParser {
-		feed, value := to.(*chain.Feed[int64, T]), new(T)
-		return func(offset int64, line string) bool {
-			feed.At(offset)
-			*value = *new(T)
-			found, err := decoder.Line(line, mem.AddressOf(value))
-			if err != nil {
-				return feed.Reject(line, err)
-			}
-			return !found || feed.Emit(offset, *value)
-		}
-	}))
+	return chainOf[int64, T](jsonInput(path, options, true, reflect.TypeFor[T](), newEmitter[T]))
 }
 
-func jsonInput(path string, given []Option, t reflect.Type, newParser func(format.Feed, *json.Decoder) lineParser) *fileInput {
+// JSONInput is [JSONLinesInput] for the elements of a top-level array, and for values
+// that follow each other in any layout. They are streamed, by one worker a file.
+func JSONInput[T any](path string, options ...Option) chain.Chain[int64, T] {
+	return chainOf[int64, T](jsonInput(path, options, false, reflect.TypeFor[T](), newEmitter[T]))
+}
+
+func jsonInput(path string, given []Option, byLine bool, t reflect.Type, newEmitter emitterMaker) *fileInput {
+	in := newFileInput(lo.Ternary(byLine, "JSONLinesInput", "JSONInput"), path, anyInput|textInput|lo.Ternary(byLine, commented, 0), given)
 	record := schema.Of(t, schema.JSON)
-	in := lineInput("JSONLinesInput", path, 0, given, func(feed format.Feed) lineParser { return newParser(feed, json.NewDecoder(record)) })
 	in.refuse(json.Check(record, true))
+	in.keyRole, in.cutFile = chain.KeyPosition, lo.Ternary(byLine, cutLines, leaveWhole)
+	in.readCut = func(_ context.Context, _ chain.Settings, file *File, cut Cut, feed format.Feed) (bool, error) {
+		decoder := json.NewDecoder(record)
+		defer decoder.Census(feed.Note)
+		address, emit := newEmitter(feed)
+		value := address.Value(t)
+		parse := func(offset int64, text string) bool {
+			feed.At(offset)
+			value.SetZero()
+			found, err := decoder.Decode(text, byLine, address)
+			if err != nil {
+				return feed.Reject(text, err)
+			}
+			return !found || emit(offset)
+		}
+		if !byLine {
+			return json.Each(file.stored, feed, parse)
+		}
+		more, err := file.stored.Each(cut.Start, cut.End, false, in.options.comment, feed, parse)
+		if long, ok := errors.AsType[source.LineError](err); ok {
+			return false, source.LineError{Line: long.Line, Err: fmt.Errorf("%w; %s", long.Err, json.Layout)}
+		}
+		return more, err
+	}
 	return in
 }
 
-// JSONLinesOutput writes each record's value as a line of JSON, in parts that
-// end in .jsonl. Keys are not written: put in the value what you want to keep.
+// JSONLinesOutput writes each record as a line of JSON, in parts that end in .jsonl.
+// That is the value or, where [CSVOutput] would write the key too, one object of both.
 //
 // Values are written as encoding/json/v2 does, with a map's keys in order,
 // null for a nil slice or map or an absent Maybe, and nanoseconds for a duration.
 // A value that JSON cannot hold, such as NaN or a string that is not UTF-8, fails the job.
 func JSONLinesOutput[K, V any](path string, options ...Option) Output[K, V] {
-	return outputOf[K, V](jsonOutput(path, options, reflect.TypeFor[V]()))
+	return outputOf[K, V](newFileOutput(path, bareFormat{fileType: jsonFiles}, options), chooseJSON)
 }
 
-func jsonOutput(path string, given []Option, t reflect.Type) (*fileOutput, encoderBinder) {
-	record := schema.Of(t, schema.JSON)
-	files := newFileOutput(path, bareFormat{FileType{Kind: "JSONLinesOutput", Ending: ".jsonl"}, json.Check(record, false)}, given)
-	return files, func(_, value mem.Address) func([]byte) ([]byte, error) {
+var jsonFiles = FileType{Kind: "JSONLinesOutput", Ending: ".jsonl"}
+
+func chooseJSON(r schema.Record) (fileFormat, recordEncoder) {
+	row, offset, err := r.Row(schema.JSON)
+	if err == nil {
+		err = json.Check(row, false)
+	}
+	return bareFormat{jsonFiles, err}, func(record, _ mem.Address) func([]byte) ([]byte, error) {
 		encoder := json.NewEncoder()
 		return func(block []byte) ([]byte, error) {
-			line, err := encoder.Append(block, record, value)
+			line, err := encoder.Append(block, row, record.Plus(offset))
 			if err != nil {
 				return block, err
 			}

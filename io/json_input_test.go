@@ -19,15 +19,15 @@ import (
 type jsonGrade uint8
 
 type jsonEvent struct {
-	UserID int64
-	Name   string `json:"who"`
+	UserID int64  `json:",omitzero"`
+	Name   string `json:"who,omitzero"`
 	Score  *float64
-	Grade  jsonGrade
-	Sizes  []float32
-	Done   bool
-	At     time.Time
-	Took   time.Duration
-	Quoted int `json:",string"`
+	Grade  jsonGrade     `json:",omitzero"`
+	Sizes  []float32     `json:",omitzero"`
+	Done   bool          `json:",omitzero"`
+	At     time.Time     `json:",omitzero"`
+	Took   time.Duration `json:",omitzero"`
+	Quoted int           `json:",string,omitzero"`
 }
 
 func TestJSONLinesInput(t *testing.T) {
@@ -78,7 +78,7 @@ func TestJSONLinesInputRefusesBadRecords(t *testing.T) {
 		`{"at":"01/02/2024"}`:            `at "/at": "01/02/2024" is not a valid ISO date`,
 		`null`:                           "null needs a pointer",
 		`{"userid":4.5}`:                 "4.5 is not a whole number",
-		`{"userid":1.05e1}`: "1.05e1",
+		`{"userid":1.05e1}`:              "1.05e1",
 		`{"userid":9223372036854775808}`: "9223372036854775808",
 		`{"grade":256}`:                  `"/grade"`,
 		`{"grade":-1}`:                   `"/grade"`,

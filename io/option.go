@@ -22,18 +22,29 @@ const (
 	cellsToFields
 	fieldsToCells
 	plainLines
+	commented
 )
 
 type options struct {
 	inputOptions
 	outputOptions
 	delimitedOptions
-	keepCR bool
+	keepCR  bool
+	comment string
 }
 
-// KeepCR makes CR an ordinary byte, as it is to Unix tools: [TextInput] and
-// [KeyValueInput] end lines at LF alone, and [TextOutput] writes a CR as it is.
-func KeepCR() Option { return Option{"KeepCR", plainLines, func(o *options) { o.keepCR = true }} }
+// KeepCR makes CR an ordinary byte, as it is to Unix tools: text, CSV and TSV inputs end
+// lines at LF alone, and [TextOutput] and [TSVOutput] write a CR as it is. In a CSV or
+// TSV file whose first line ends in CRLF, that still ends a line.
+func KeepCR() Option {
+	return Option{"KeepCR", plainLines | delimitedInput | delimitedOutput, func(o *options) { o.keepCR = true }}
+}
+
+// Comments passes over the lines of a text, JSON Lines, CSV or TSV input that
+// start with a mark, such as "#". A line inside a quoted cell is never a comment.
+func Comments(mark string) Option {
+	return Option{"Comments", commented | delimitedInput, func(o *options) { o.comment = mark }}
+}
 
 // gather applies the options given to the input or output called kind.
 func gather(kind string, uses use, given []Option) (options, error) {

@@ -3,9 +3,11 @@ package io
 import (
 	"context"
 	"io"
+	"reflect"
 
 	"github.com/thence/thence/chain"
 	"github.com/thence/thence/internal/mem"
+	"github.com/thence/thence/internal/schema"
 )
 
 // An Output is a step that writes records to files and passes them on unchanged.
@@ -15,8 +17,10 @@ import (
 // [Output.PartitionBy] change that shape. The path "-" is standard output. That,
 // a pipe or a device is written into as the job runs, and is never replaced.
 type Output[K, V any] struct {
-	files   *fileOutput
-	encoder encoderMaker[K, V]
+	files *fileOutput
+	// forKeyRole returns the format for a chain, and its encoder, which Apply keeps.
+	forKeyRole func(chain.KeyRole) (fileFormat, encoderMaker[K, V])
+	encoder    encoderMaker[K, V]
 	// PartitionBy sets these two, so that their code is compiled only for the types that need it.
 	newNamer  func() folderNamer[K, V]
 	partition func(Output[K, V], chain.Chain[K, V]) chain.Chain[K, V]
@@ -27,6 +31,9 @@ type encoderMaker[K, V any] = func(chain.Settings) (func([]byte, K, V) ([]byte, 
 // An OutputFormat turns records into the bytes of a file, in two stages: workers
 // encode records into blocks side by side, and each file's writer is given its
 // blocks in order. Its methods may be called from several goroutines and processes.
+//
+// A format that writes keys only where they are needed also has the method
+// ForKeyRole(chain.KeyRole) OutputFormat[K, V], which returns the format for one chain.
 type OutputFormat[K, V any] interface {
 	// Describe touches no data. An error, such as one for a type that the format
 	// cannot hold, stops the job before it starts. The Kind is wanted even then.
@@ -53,28 +60,51 @@ type FileType struct {
 
 // FileOutput writes files of any format, with all that [Output] describes.
 func FileOutput[K, V any](path string, format OutputFormat[K, V], options ...Option) Output[K, V] {
-	return Output[K, V]{files: newFileOutput(path, format, options), encoder: format.Encoder}
+	return Output[K, V]{files: newFileOutput(path, format, options), forKeyRole: func(role chain.KeyRole) (fileFormat, encoderMaker[K, V]) {
+		chosen := format
+		if keyed, ok := format.(interface {
+			ForKeyRole(chain.KeyRole) OutputFormat[K, V]
+		}); ok {
+			chosen = keyed.ForKeyRole(role)
+		}
+		return chosen, chosen.Encoder
+	}}
 }
 
-// An encoderBinder returns a function, for one goroutine, that appends to a
-// block the record whose key and value are at two addresses.
-type encoderBinder func(key, value mem.Address) func(block []byte) ([]byte, error)
+// A recordEncoder returns a function, for one goroutine, that appends to a block the
+// chain.Pair at an address, whose value is at the other.
+type recordEncoder func(record, value mem.Address) func(block []byte) ([]byte, error)
 
-// outputOf is [FileOutput] for a format that has no type parameters.
+// A formatChooser returns a format that has no type parameters, for some records.
+type formatChooser func(schema.Record) (fileFormat, recordEncoder)
+
+// outputOf is [FileOutput] for such a format.
 //
 //go:noinline
-func outputOf[K, V any](files *fileOutput, bind encoderBinder) Output[K, V] {
-	return Output[K, V]{files: files, encoder: func(chain.Settings) (func([]byte, K, V) ([]byte, error), error) {
-		key, value := new(K), new(V)
-		encode := bind(mem.AddressOf(key), mem.AddressOf(value))
-		return func(block []byte, k K, v V) ([]byte, error) { *key, *value = k, v; return encode(block) }, nil
+func outputOf[K, V any](files *fileOutput, choose formatChooser) Output[K, V] {
+	return Output[K, V]{files: files, forKeyRole: func(role chain.KeyRole) (fileFormat, encoderMaker[K, V]) {
+		format, newEncoder := choose(recordOf(reflect.TypeFor[K](), reflect.TypeFor[V](), role))
+		return format, func(chain.Settings) (func([]byte, K, V) ([]byte, error), error) {
+			record := new(chain.Pair[K, V])
+			encode := newEncoder(mem.AddressOf(record), mem.AddressOf(&record.Value))
+			return func(block []byte, k K, v V) ([]byte, error) { record.Key, record.Value = k, v; return encode(block) }, nil
+		}
 	}}
+}
+
+func recordOf(key, value reflect.Type, role chain.KeyRole) schema.Record {
+	return schema.Record{Key: key, Value: value, Position: role == chain.KeyPosition, Grouped: role == chain.KeyGroup, Open: value == rowType}
 }
 
 // Apply adds the output to a chain.
 //
 //go:noinline
 func (o Output[K, V]) Apply(records chain.Chain[K, V]) chain.Chain[K, V] {
+	if o.forKeyRole != nil {
+		files := *o.files
+		files.format, o.encoder = o.forKeyRole(records.KeyRole())
+		o.files = &files
+	}
 	if o.partition != nil {
 		return o.partition(o, records)
 	}

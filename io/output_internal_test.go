@@ -32,7 +32,8 @@ func TestEncodingARecordAllocatesNothing(t *testing.T) {
 		"csv":         CSVOutput[string, measuredRow]("out"),
 		"json":        JSONLinesOutput[string, measuredRow]("out"),
 	} {
-		encode := lo.Must(output.encoder(chain.Settings{}))
+		_, newEncoder := output.forKeyRole(chain.KeyOther)
+		encode := lo.Must(newEncoder(chain.Settings{}))
 		if output.newNamer != nil {
 			encode = segmentEncoder(output.newNamer(), encode)
 		}

@@ -49,7 +49,7 @@ func (c *rowConverter) fromRow(r Row, options []Option) error {
 				return err
 			}
 		}
-		c.decoder, err = c.readable.Decoder(delimited.Table{Dialect: csvDialect, Names: r.row.Names}, notation, c.variable)
+		c.decoder, err = c.readable.CellDecoder(r.row.Names, notation, c.variable)
 		if err != nil {
 			return err
 		}

@@ -49,7 +49,7 @@ func sequenceInput(path string, given []Option, keyType, valueType reflect.Type,
 // smallest Writable that holds its type, and struct{} as NullWritable. The same
 // records always give the same bytes. It takes the options [Parts] and [SingleFile].
 func SequenceFileOutput[K, V any](path string, options ...Option) Output[K, V] {
-	return outputOf[K, V](sequenceOutput(path, options, reflect.TypeFor[K](), reflect.TypeFor[V]()))
+	return outputOf[K, V](newFileOutput(path, sequenceFormat{}, options), chooseSequence)
 }
 
 type sequenceFormat struct {
@@ -57,11 +57,11 @@ type sequenceFormat struct {
 	err          error
 }
 
-func sequenceOutput(path string, given []Option, keyType, valueType reflect.Type) (*fileOutput, encoderBinder) {
-	keys, keyErr := seqfile.NewEncoder(schema.Of(keyType, schema.SequenceFile))
-	values, valueErr := seqfile.NewEncoder(schema.Of(valueType, schema.SequenceFile))
-	files := newFileOutput(path, sequenceFormat{keys, values, cmp.Or(seqfile.About("the keys", keyErr), seqfile.About("the values", valueErr))}, given)
-	return files, func(key, value mem.Address) func([]byte) ([]byte, error) {
+func chooseSequence(r schema.Record) (fileFormat, recordEncoder) {
+	keys, keyErr := seqfile.NewEncoder(schema.Of(r.Key, schema.SequenceFile))
+	values, valueErr := seqfile.NewEncoder(schema.Of(r.Value, schema.SequenceFile))
+	err := cmp.Or(seqfile.About("the keys", keyErr), seqfile.About("the values", valueErr))
+	return sequenceFormat{keys, values, err}, func(key, value mem.Address) func([]byte) ([]byte, error) {
 		return func(block []byte) ([]byte, error) { return seqfile.AppendRecord(block, keys, key, values, value) }
 	}
 }

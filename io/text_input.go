@@ -11,9 +11,9 @@ import (
 // TextInput reads lines, each keyed by its byte offset in its file. A line ends
 // with LF, CRLF or CR, which is left out. The path is a file, a folder, a glob,
 // a pipe, or "-" for standard input. A line that is not valid in its encoding is
-// a bad record. TextInput takes the options of [FileInput], [Encoding] and [KeepCR].
+// a bad record. TextInput takes the options of [FileInput], [Encoding], [KeepCR] and [Comments].
 func TextInput(path string, options ...Option) chain.Chain[int64, string] {
-	return chainOf[int64, string](lineInput("TextInput", path, plainLines, options, parseLine))
+	return chainOf[int64, string](lineInput("TextInput", path, chain.KeyPosition, options, parseLine))
 }
 
 func parseLine(to format.Feed) lineParser {
@@ -27,7 +27,7 @@ func parseLine(to format.Feed) lineParser {
 // KeyValueInput reads lines as [TextInput] does, and divides each at its first tab,
 // as Hadoop's KeyValueTextInputFormat does. A line with no tab is a key with an empty value.
 func KeyValueInput(path string, options ...Option) chain.Chain[string, string] {
-	return chainOf[string, string](lineInput("KeyValueInput", path, plainLines, options, parseKeyValue))
+	return chainOf[string, string](lineInput("KeyValueInput", path, chain.KeyOther, options, parseKeyValue))
 }
 
 func parseKeyValue(to format.Feed) lineParser {
@@ -42,27 +42,32 @@ func parseKeyValue(to format.Feed) lineParser {
 // A lineParser passes a line's offset and record to a feed, and reports whether the feed wants more.
 type lineParser func(offset int64, line string) bool
 
-func lineInput(kind, path string, uses use, given []Option, newParser func(format.Feed) lineParser) *fileInput {
-	in := newFileInput(kind, path, anyInput|textInput|uses, given)
-	// A file is cut anywhere: a line belongs to the cut that holds its first byte.
-	in.cutFile = func(_ context.Context, settings chain.Settings, file *File) ([]Cut, error) {
-		if cuttable, err := file.stored.Cuttable(); !cuttable {
-			return nil, err
-		}
-		return evenCuts(0, file.Size(), settings.SplitSize), nil
-	}
+func lineInput(kind, path string, role chain.KeyRole, given []Option, newParser func(format.Feed) lineParser) *fileInput {
+	in := newFileInput(kind, path, anyInput|textInput|commented|plainLines, given)
+	in.keyRole = role
+	in.cutFile = cutLines
 	in.readCut = func(_ context.Context, _ chain.Settings, file *File, cut Cut, feed format.Feed) (bool, error) {
-		return file.stored.Each(cut.Start, cut.End, in.options.keepCR, feed, newParser(feed))
+		return file.stored.Each(cut.Start, cut.End, in.options.keepCR, in.options.comment, feed, newParser(feed))
 	}
 	return in
 }
+
+// cutLines cuts anywhere: a line belongs to the cut that holds its first byte.
+func cutLines(_ context.Context, settings chain.Settings, file *File) ([]Cut, error) {
+	if cuttable, err := file.stored.Cuttable(); !cuttable {
+		return nil, err
+	}
+	return evenCuts(0, file.Size(), settings.SplitSize), nil
+}
+
+func leaveWhole(context.Context, chain.Settings, *File) ([]Cut, error) { return nil, nil }
 
 // WholeFileInput reads each file as one record: its name, starting as path does,
 // and its text, with line endings as they are. With Encoding("raw") the value is
 // the file's bytes. It takes the options of [FileInput], and [Encoding].
 func WholeFileInput(path string, options ...Option) chain.Chain[string, string] {
 	in := newFileInput("WholeFileInput", path, anyInput|textInput, options)
-	in.cutFile = func(context.Context, chain.Settings, *File) ([]Cut, error) { return nil, nil }
+	in.cutFile = leaveWhole
 	in.readCut = func(_ context.Context, _ chain.Settings, file *File, _ Cut, feed format.Feed) (bool, error) {
 		return file.stored.Whole(feed, func(text string) bool { return feed.(*chain.Feed[string, string]).Emit(file.Name(), text) })
 	}

@@ -2,12 +2,12 @@ package io
 
 import (
 	"errors"
-	"reflect"
 
 	"github.com/samber/lo"
 
 	"github.com/thence/thence/internal/format/lines"
 	"github.com/thence/thence/internal/mem"
+	"github.com/thence/thence/internal/schema"
 	"github.com/thence/thence/internal/schema/codec"
 )
 
@@ -17,15 +17,16 @@ import (
 // Nothing is escaped. So a line break in any column, or a tab in any but the
 // last, fails the job with [writable.ErrSeparator]. CSV output can hold those.
 func TextOutput[K, V any](path string, options ...Option) Output[K, V] {
-	return outputOf[K, V](textOutput(path, options, reflect.TypeFor[K](), reflect.TypeFor[V]()))
+	return outputOf[K, V](textOutput(path, options))
 }
 
-func textOutput(path string, given []Option, keyType, valueType reflect.Type) (*fileOutput, encoderBinder) {
+func textOutput(path string, given []Option) (*fileOutput, formatChooser) {
 	gathered, err := gather("TextOutput", anyOutput|plainLines, given)
-	_, keyErr := codec.Text(keyType)
-	_, valueErr := codec.Text(valueType)
-	files := declareOutput(path, bareFormat{FileType{Kind: "TextOutput"}, errors.Join(keyErr, valueErr)}, gathered, err)
-	return files, func(key, value mem.Address) func([]byte) ([]byte, error) {
-		return lines.Encoder(lo.Must(codec.Text(keyType)), lo.Must(codec.Text(valueType)), key, value, gathered.keepCR)
+	return declareOutput(path, nil, gathered, err), func(r schema.Record) (fileFormat, recordEncoder) {
+		_, keyErr := codec.Text(r.Key)
+		_, valueErr := codec.Text(r.Value)
+		return bareFormat{FileType{Kind: "TextOutput"}, errors.Join(keyErr, valueErr)}, func(key, value mem.Address) func([]byte) ([]byte, error) {
+			return lines.Encoder(lo.Must(codec.Text(r.Key)), lo.Must(codec.Text(r.Value)), key, value, gathered.keepCR)
+		}
 	}
 }

@@ -13,7 +13,7 @@ import (
 
 func main() {
 	job.Main("IN OUT", func(ctx context.Context, args []string) error {
-		_, err := io.TSVInput[io.Row](args[0], io.Delimiter("\t"), io.KeepHeader()).
+		_, err := io.TSVInput[io.Row](args[0], io.Verbatim(), io.KeepHeader()).
 			Then(io.TSVOutput[int64, io.Row](args[1])).
 			Execute(ctx)
 		return err

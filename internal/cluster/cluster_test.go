@@ -121,6 +121,26 @@ func TestARetriedTaskCountsOnce(t *testing.T) {
 	assert.EqualValues(t, 5, report.Trapped)
 }
 
+func TestAFieldThatNoTaskSawFailsTheJob(t *testing.T) {
+	type item struct{ Sku string }
+	dir := t.TempDir()
+	require.NoError(t, os.WriteFile(filepath.Join(dir, "a"), []byte(strings.Repeat("{\"suk\":1}\n", 50)), 0o600))
+	read := func(limit int64) error {
+		return newScheduler(t, func(ctx context.Context, on chain.Option, _ bool) error {
+			items := io.JSONLinesInput[item](dir)
+			if limit > 0 {
+				items = items.Limit(limit)
+			}
+			_, err := items.Collect(ctx, on, chain.SplitSize(64))
+			return err
+		}).drive(t.Context())
+	}
+	require.ErrorContains(t, read(0), `no record has the field "Sku" of cluster_test.item; the names found are "suk"`)
+	require.NoError(t, read(3))
+	require.NoError(t, os.WriteFile(filepath.Join(dir, "b"), []byte(`{"sku":"x"}`), 0o600))
+	require.NoError(t, read(0))
+}
+
 func TestFailuresAreClear(t *testing.T) {
 	collect := func(build func(isWorker bool) records) program {
 		return func(ctx context.Context, on chain.Option, isWorker bool) error {

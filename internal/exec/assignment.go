@@ -123,6 +123,7 @@ func (r *Run) Perform(ctx context.Context, a Assignment) (Outcome, error) {
 
 // Absorb counts the outcome of one of a stage's assignments, which come in order.
 func (r *Run) Absorb(stage *plan.Stage, outcome Outcome) {
+	r.limited.Store(r.limited.Load() || outcome.Limited)
 	r.Update(func(p *Progress) {
 		for i, o := range outcome.Ops {
 			id := stage.Ops[i].ID

@@ -47,8 +47,9 @@ type Transaction func(ctx context.Context, run *Run, work func(context.Context) 
 
 // A Port is what a run and its [Transaction] tell each other about an op.
 type Port struct {
-	// Tasks are an Input's splits.
+	// Tasks are an Input's splits, and Check judges the notes that they leave.
 	Tasks []Task
+	Check func(notes []string) error
 	// Staging is where an Output's attempts go. Attempts name the one that counts for each part.
 	Staging  string
 	Attempts []string

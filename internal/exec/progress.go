@@ -35,6 +35,16 @@ type OpProgress struct {
 	Trapped              int64
 	// Largest are the largest groups that a Gather has read, largest first.
 	Largest []EncodedGroup
+	// Notes are an Input's. They are for reading once its stage has ended.
+	Notes map[string]bool
+}
+
+// Note adds a note.
+func (o *OpProgress) Note(fact string) {
+	if o.Notes == nil {
+		o.Notes = map[string]bool{}
+	}
+	o.Notes[fact] = true
 }
 
 // An EncodedGroup is a key, as its shuffle holds it, and how many records had it.
@@ -56,6 +66,9 @@ func (o *OpProgress) Add(other OpProgress) {
 	o.SpilledBytes += other.SpilledBytes
 	o.Trapped += other.Trapped
 	o.AddGroups(other.Largest...)
+	for fact := range other.Notes {
+		o.Note(fact)
+	}
 }
 
 // AddGroups keeps the largest of those it has and those given, in a new slice.

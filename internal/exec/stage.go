@@ -2,7 +2,9 @@ package exec
 
 import (
 	"context"
+	"maps"
 	"math"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -33,7 +35,7 @@ type stageRun struct {
 	grace    *time.Timer
 }
 
-// Track times and logs a stage, which work runs, on this machine or elsewhere.
+// Track times, logs and checks a stage, which work runs, on this machine or elsewhere.
 func (r *Run) Track(ctx context.Context, stage *plan.Stage, work func() error) error {
 	start := time.Now()
 	r.Update(func(p *Progress) {
@@ -43,7 +45,13 @@ func (r *Run) Track(ctx context.Context, stage *plan.Stage, work func() error) e
 		}
 	})
 	r.Logger.DebugContext(ctx, "stage started", "stage", stage.Name())
+	r.limited.Store(false)
 	err := work()
+	for _, source := range stage.Sources {
+		if check := r.Port(source).Check; check != nil && err == nil && !r.limited.Load() {
+			err = Guard(source.Label, func() error { return check(slices.Sorted(maps.Keys(r.Progress().Ops[source.ID].Notes))) })
+		}
+	}
 	r.Update(func(p *Progress) { p.Stages[stage.ID].End = time.Now() })
 	if err == nil {
 		r.Logger.InfoContext(ctx, "stage finished", "stage", stage.Name(), "time", time.Since(start))

@@ -7,5 +7,6 @@ type Feed interface {
 	File(name string, line func(offset int64) (int64, error))
 	At(offset int64)
 	Reject(record string, cause error) bool
+	Note(fact string)
 	Advance(n int64)
 }

@@ -3,7 +3,6 @@ package schema
 import (
 	"cmp"
 	"fmt"
-	"reflect"
 	"slices"
 
 	"github.com/samber/lo"
@@ -27,6 +26,9 @@ type Hop struct {
 	*Type
 	Offset uintptr
 }
+
+// Omissible reports whether the tag lets the field be absent, and then be zero.
+func (f *Field) Omissible() bool { return f.OmitEmpty || f.OmitZero }
 
 // Locate finds the column's value in a record, unless a hop is null.
 func (c *Column) Locate(record mem.Address) (value mem.Address, present bool) {
@@ -81,13 +83,14 @@ func (t *Type) Columns(reading bool) ([]Column, error) {
 
 // Members returns the fields of a struct, with those of an embedded struct in its place. Their paths go on from path.
 func (t *Type) Members(path string, reading bool) ([]Column, error) {
-	w := walker{reading: reading, format: t.format}
+	return t.walk(path, reading, false)
+}
+
+func (t *Type) walk(path string, reading, flat bool) ([]Column, error) {
+	w := walker{reading: reading, format: t.format, flat: flat}
 	w.addFields(Column{Field: Field{Type: t, Path: path}})
 	return w.finish()
 }
-
-// Entry returns a map's key and value as a struct.
-func (t *Type) Entry() *Type { return pairOf(t.Key, t.Elem) }
 
 type walker struct {
 	format        Format
@@ -138,7 +141,7 @@ func (w *walker) addFields(outer Column) {
 		if outer.Embedded || outer.Name == "" {
 			c.prefix = outer.prefix
 		}
-		c.Name = c.prefix + f.Name
+		c.Name, c.OmitEmpty, c.OmitZero = c.prefix+f.Name, f.OmitEmpty || outer.OmitEmpty, f.OmitZero || outer.OmitZero
 		if outer.Embedded {
 			c.depth++
 		}
@@ -172,12 +175,4 @@ func (w *walker) finish() (kept []Column, _ error) {
 		}
 	}
 	return kept, nil
-}
-
-// pairOf returns the struct of a key and a value.
-func pairOf(key, value *Type) *Type {
-	pair := reflect.StructOf([]reflect.StructField{{Name: "Key", Type: key.Go}, {Name: "Value", Type: value.Go}})
-	return &Type{Go: pair, Size: pair.Size(), Kind: Struct, Reads: Struct, Writes: Struct, format: value.format, Fields: []Field{
-		{Type: key, Name: "key", Path: "Key"}, {Type: value, Name: "value", Path: "Value", Offset: pair.Field(1).Offset},
-	}}
 }

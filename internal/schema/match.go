@@ -114,10 +114,15 @@ func MatchAll(wanted, header []string) ([]int, error) {
 	if err != nil {
 		return nil, err
 	}
-	if absent := lo.Filter(wanted, func(_ string, i int) bool { return columns[i] < 0 }); len(absent) > 0 {
-		return nil, fmt.Errorf("%w %s; the columns found are %s", ErrNoColumn, Names(absent), Names(header))
+	return columns, NoColumn(lo.Filter(wanted, func(_ string, i int) bool { return columns[i] < 0 }), header)
+}
+
+// NoColumn returns the error for names that a header lacks, if there are any.
+func NoColumn(absent, header []string) error {
+	if len(absent) == 0 {
+		return nil
 	}
-	return columns, nil
+	return fmt.Errorf("%w %s; the columns found are %s", ErrNoColumn, Names(absent), Names(header))
 }
 
 // Names quotes names for a message.

@@ -148,6 +148,11 @@ func parseBool(text string) (bool, error) {
 	return false, errors.New("is not true or false")
 }
 
+// PointMayGroup reports whether a number's one point could stand for thousands, as in 2.450.
+func PointMayGroup(text string) bool {
+	return len(text) > 4 && text[len(text)-4] == '.' && oneGroup.MatchString(text)
+}
+
 // IsNegativeNumber reports whether a text is a number with a minus, in either notation.
 func IsNegativeNumber(text string) bool {
 	return strings.HasPrefix(text, "-") && decimalNumber.MatchString(strings.Replace(text, ",", ".", 1))

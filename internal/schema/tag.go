@@ -33,6 +33,8 @@ type Field struct {
 	Offset     uintptr
 	// Embedded marks an embedded field whose tag gives it no name, and Blank one called _.
 	Embedded, Blank bool
+	// Open marks a value whose own names stand beside those of the other fields.
+	Open bool
 	// These are set by the options omitempty, omitzero, string and case:strict.
 	OmitEmpty, OmitZero, Quoted, CaseStrict bool
 
@@ -42,7 +44,7 @@ type Field struct {
 func (b builder) fieldsOf(t reflect.Type, format Format) (fields []Field) {
 	for member := range t.Fields() {
 		text, blank := member.Tag.Get(string(format)), member.Name == "_"
-		hidden := !member.IsExported() && !member.Anonymous && format != Lines && !blank
+		hidden := !member.IsExported() && !member.Anonymous && format != Lines && !b.unexported && !blank
 		if text == "-" || hidden && text == "" || blank && format != CSV || format == Lines && member.Type.Size() == 0 {
 			continue
 		}

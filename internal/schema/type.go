@@ -96,20 +96,24 @@ func Of(t reflect.Type, format Format) *Type {
 	key := typeKey{Go: t, format: format}
 	tree, ok := trees.Load(key)
 	if !ok {
-		tree, _ = trees.LoadOrStore(key, builder{}.build(key))
+		tree, _ = trees.LoadOrStore(key, builder{types: map[typeKey]*Type{}}.build(key))
 	}
 	return tree.(*Type)
 }
 
 // A builder holds the types of one tree, finished or not.
-type builder map[typeKey]*Type
+type builder struct {
+	types map[typeKey]*Type
+	// unexported makes columns of unexported fields too.
+	unexported bool
+}
 
 func (b builder) build(key typeKey) *Type {
-	if t, ok := b[key]; ok {
+	if t, ok := b.types[key]; ok {
 		return t
 	}
 	t := &Type{Go: key.Go, Size: key.Go.Size(), Kind: kindOf(key.Go, key.format), Tag: key.tag, format: key.format}
-	b[key] = t
+	b.types[key] = t
 	t.findMethods()
 	switch t.Kind {
 	case Map:
@@ -227,7 +231,7 @@ func (t *Type) HasNil() bool {
 
 // ZeroIsAValue reports whether the type's zero is a number, a bool or a time, which would pass for data.
 func (t *Type) ZeroIsAValue() bool {
-	return t.Reads == Time || t.Reads == Decimal || Bool <= t.Kind && t.Kind <= Complex || t.Kind == Duration
+	return t.Reads == Time || t.Reads == Decimal || Bool <= t.Kind && t.Kind <= Complex || t.Kind == Duration || t.Go.PkgPath() == "math/big"
 }
 
 // Nullable reports whether a value may be written as null.

@@ -31,12 +31,13 @@ import (
 
 // Input reads rows, each keyed by its number in its file, from 0. It reads only
 // the columns that T has fields for, and matches their names in any case. A
-// column that is missing, or of a type that its field cannot take, fails the
-// job. A row with a value that its field cannot hold exactly is a bad record,
+// column of a type that its field cannot take fails the job. So does a missing one, unless its
+// field is tagged omitempty or omitzero, or can be nil and another file has the column.
+// A row with a value that its field cannot hold exactly is a bad record,
 // as is one with a null for a field that has no nil. Input takes the options
 // [io.And], [io.Compression], [io.MaxRecord] and [io.PlainFiles].
 func Input[T any](path string, options ...io.Option) chain.Chain[int64, T] {
-	input, err := parquet.NewInput(schema.Of(reflect.TypeFor[T](), schema.Parquet))
+	input, err := parquet.NewInput(schema.Value(schema.Of(reflect.TypeFor[T](), schema.Parquet)))
 	return io.FileInput[int64, T](path, inputFormat[T]{cutter{input, err}}, options...)
 }
 
@@ -56,6 +57,8 @@ type cutter struct {
 func (c cutter) Describe() (string, error) { return "ParquetInput", c.err }
 
 func (cutter) Signature() format.Signature { return "PAR1" }
+
+func (cutter) KeyRole() chain.KeyRole { return chain.KeyPosition }
 
 func (c cutter) Cut(_ context.Context, settings chain.Settings, file *io.File) (cuts []io.Cut, _ error) {
 	err := c.input.Cut(file, settings.SplitSize, func(start, end int64, note []byte) {

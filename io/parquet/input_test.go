@@ -165,7 +165,6 @@ func TestWhatCannotBeExactIsRefusedByName(t *testing.T) {
 		`use string or []byte`:                 readError[struct{ Word *int }](t, sample),
 		`(time.Time): use an integer`:          readError[struct{ Big *time.Time }](t, sample),
 		`(time.Duration): use an integer`:      readError[struct{ Big *time.Duration }](t, sample),
-		`a row must be a struct`:               readError[string](t, "absent"),
 		`no exported field`:                    readError[struct{ id int }](t, "absent"),
 		`struct.F: func() has no Parquet type`: readError[struct{ F func() }](t, "absent"),
 		`contains itself`:                      readError[recursive](t, "absent"),

@@ -90,7 +90,6 @@ func TestWhatCannotBeWrittenExactlyIsRefusedByName(t *testing.T) {
 		`struct.Name: "\xff" is not UTF-8`:                            writeError(t, struct{ Name string }{"\xff"}),
 		"needs its unit in the tag":                                   writeError(t, struct{ Wait time.Duration }{}),
 		"differ only in case":                                         writeError(t, struct{ AB, Ab int }{}),
-		"a row must be a struct":                                      writeError(t, 7),
 		"keys must be strings or integers":                            writeError(t, struct{ M map[float64]int }{}),
 		"written.Day: 1970-01-01 00:00:01 +0000 UTC is not at midn":   writeError(t, written{Day: time.Unix(1, 0).UTC()}),
 		"written.Nanos: 0001-01-01 00:00:00 +0000 UTC is out of ran":  writeError(t, written{Nanos: new(time.Time)}),

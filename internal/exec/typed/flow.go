@@ -55,6 +55,9 @@ func FlowOfNode(node *plan.Node) *Flow { return node.Flow.(*Flow) }
 // Types implements plan.Flow.
 func (f *Flow) Types() (key, value string) { return typeName(f.key), typeName(f.value) }
 
+// SameValues reports whether another flow has the same type of value.
+func (f *Flow) SameValues(other *Flow) bool { return f.value == other.value }
+
 // Fork implements plan.Flow.
 func (f *Flow) Fork(live func() bool, next []any) any {
 	r := f.NewRecord()

@@ -7,6 +7,7 @@ import (
 
 	"github.com/samber/lo"
 
+	"github.com/thence/thence/internal/format"
 	"github.com/thence/thence/internal/schema"
 )
 
@@ -72,6 +73,41 @@ func named(columns []schema.Column) []schema.Column {
 // Names returns the names of the columns.
 func (b *Binding) Names() []string {
 	return lo.Map(named(b.columns), func(c schema.Column, _ int) string { return c.Name })
+}
+
+// Match finds each named column in a header, or gives -1 for one that the file may lack: one whose tag
+// says so and, if there are other files to have it, one that can be nil, alone or with its whole struct.
+func (b *Binding) Match(header []string, otherFiles bool) ([]int, error) {
+	fields := named(b.columns)
+	columns, err := schema.Match(b.Names(), header)
+	if err != nil {
+		return nil, err
+	}
+	var needed []string
+	for i, f := range fields {
+		outer := slices.IndexFunc(f.Hops, schema.Hop.HasNil)
+		sharesHop := func(other schema.Column, j int) bool {
+			return columns[j] >= 0 && len(other.Hops) > outer && slices.Equal(other.Hops[:outer+1], f.Hops[:outer+1])
+		}
+		canBeNil := f.HasNil() || outer >= 0 && (f.Hops[len(f.Hops)-1].HasNil() && f.Nulls > 0 || len(lo.Filter(fields, sharesHop)) == 0)
+		if columns[i] < 0 && (!f.Omissible() && (!canBeNil || !otherFiles) || slices.Max(columns) < 0) {
+			needed = append(needed, f.Name)
+		}
+	}
+	return columns, schema.NoColumn(needed, header)
+}
+
+// census notes which columns a file has.
+func (b *Binding) census(header []string, note func(string)) {
+	columns, _ := schema.Match(b.Names(), header)
+	for i, f := range named(b.columns) {
+		if header != nil && !f.Omissible() && (f.Hops != nil || f.HasNil()) {
+			format.NoteField(note, b.typ.String(), f.Name, columns[i] >= 0)
+		}
+	}
+	if slices.Contains(columns, -1) {
+		format.NoteNames(note, b.typ.String(), header)
+	}
 }
 
 // keepsText reports whether a decoded value holds parts of the text that it was read from.

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/thence/thence/internal/mem"
 	"github.com/thence/thence/internal/schema"
@@ -21,10 +22,15 @@ type step struct {
 	parser schema.Parser
 	// skipped is set if the cell was missing, and the field was left for its hops to be null.
 	skipped bool
+	// doubtsPoint is set for a number that no option tells how to read.
+	doubtsPoint bool
 }
 
 // store sets a field of the record. One behind a hop is zero before. Its error reads on from the cell's text.
 func (d *Decoder) store(s *step, cell Cell) error {
+	if d.dialect.isQuoted(cell.Text) {
+		return errQuotedCell
+	}
 	if s.Reads == schema.String && s.reach == nil {
 		*mem.At[string](d.record.Plus(s.offset)) = cell.Text
 		return nil
@@ -32,6 +38,10 @@ func (d *Decoder) store(s *step, cell Cell) error {
 	if !isText(s.Reads) {
 		cell.Text = trim(cell.Text)
 		cell.Missing = cell.Missing || cell.Text == "" || slices.Contains(d.dialect.Missing, cell.Text)
+	}
+	if s.doubtsPoint && (cell.PointMayGroup || d.pointMayGroup && schema.PointMayGroup(cell.Text)) {
+		return fmt.Errorf(`has two readings in a file with semicolons: for %s give io.Delimiter(";"), and for %s io.DecimalComma() and io.Thousands(".")`,
+			strings.TrimSuffix(strings.TrimRight(cell.Text, "0"), "."), strings.Replace(cell.Text, ".", "", 1))
 	}
 	if s.reach == nil {
 		return s.parse(d.record.Plus(s.offset), cell)

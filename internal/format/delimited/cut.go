@@ -26,14 +26,30 @@ func (e Effect) Then(next Effect) Effect {
 }
 
 // Effect judges a stretch of text that begins at the start of a line.
-func (d *Dialect) Effect(text string) Effect {
-	var effect Effect
+func (d *Dialect) Effect(text string) (effect Effect) {
+	if d.Comment == "" || !d.Quotes || !strings.Contains(text, d.Comment) {
+		return d.quotesEffect(text)
+	}
+	for at, next := 0, 0; at < len(text); at = next {
+		next = d.nextLine(text, at)
+		line := d.quotesEffect(text[at:next])
+		if d.isComment(text, at) {
+			// Outside quotes it is a comment, and inside them it may close the cell.
+			line = Effect{Settles: !line.After(true)}
+		}
+		effect = effect.Then(line)
+	}
+	return effect
+}
+
+func (d *Dialect) quotesEffect(text string) (effect Effect) {
 	for end := len(text); d.Quotes; {
 		start, length := lastQuotes(text[:end])
 		if length == 0 {
 			break
 		}
-		if length%2 == 1 {
+		// After a backslash, the first quote is text whether or not a cell is open.
+		if length%2 == 1 != d.isEscaped(text, start) {
 			if !d.atCellStart(text, start) {
 				effect.Settles = true
 				break
@@ -65,7 +81,7 @@ func (d *Dialect) atCellStart(text string, at int) bool {
 	if d.Padding != NoPadding {
 		before = strings.TrimRight(before, " ")
 	}
-	if before == "" || atLineEnd(before, len(before)-1) {
+	if before == "" || before[len(before)-1] == '\n' || before[len(before)-1] == '\r' && d.CR < LoneCRIsText {
 		return true
 	}
 	if len(d.Delimiter) == 1 {
@@ -90,7 +106,7 @@ func (d *Dialect) atCellStart(text string, at int) bool {
 // open at the end of the text.
 func (d *Dialect) RecordEnd(text string, at int, inside bool) (next int, closed bool) {
 	for at < len(text) {
-		next = nextLine(text, at)
+		next = d.nextLine(text, at)
 		inside = d.Effect(text[at:next]).After(inside)
 		if !inside {
 			return next, true
@@ -100,19 +116,15 @@ func (d *Dialect) RecordEnd(text string, at int, inside bool) (next int, closed 
 		if quote < 0 {
 			break
 		}
-		at = next + strings.LastIndexAny(text[next:next+quote], "\r\n") + 1
+		at = next + strings.LastIndexAny(text[next:next+quote], d.lineEnds()) + 1
 	}
 	return len(text), !inside
 }
 
 // WholeLines returns the length of the longest prefix that ends with a line end.
 // A last CR does not count, since an LF may follow.
-func WholeLines(text string) int {
-	n := len(strings.TrimSuffix(text, "\r"))
-	for n > 0 && !atLineEnd(text, n-1) {
-		n--
-	}
-	return n
+func (d *Dialect) WholeLines(text string) int {
+	return strings.LastIndexAny(strings.TrimSuffix(text, "\r"), d.lineEnds()) + 1
 }
 
 // WholeRecords returns the length of the longest prefix that ends between

@@ -1,7 +1,6 @@
 package delimited
 
 import (
-	"errors"
 	"fmt"
 	"math"
 	"reflect"
@@ -22,25 +21,38 @@ type Decoder struct {
 	// cleared is the record, if it has hops, which each row must find null.
 	cleared reflect.Value
 	dialect Dialect
-	names   []string
-	steps   []step
+	// pointMayGroup is the table's.
+	pointMayGroup bool
+	names         []string
+	steps         []step
 	// least and most bound the cells of a row, trailing empty ones aside.
 	least, most int
 	// keepsEmpty is set where a row of bare delimiters is how a record of nils is written.
 	keepsEmpty bool
 	// settles is set if a missing cell's meaning can depend on the other cells.
 	settles bool
+	// watched is the first field that is a string, if the header could pass for a record.
+	watched *step
+	header  headerWatch
 	cells   []Cell
+}
+
+// CellDecoder returns a decoder for [Decoder.FromCells].
+func (b *Binding) CellDecoder(names []string, notation schema.Notation, record mem.Address) (*Decoder, error) {
+	if _, err := b.Match(names, false); err != nil && names != nil {
+		return nil, err
+	}
+	return b.Decoder(Table{Dialect: Dialect{Delimiter: ",", Quotes: true}, Names: names}, notation, record)
 }
 
 // Decoder binds the columns of a table to the fields of the variable at an address.
 func (b *Binding) Decoder(table Table, notation schema.Notation, record mem.Address) (*Decoder, error) {
-	d := &Decoder{record: record, dialect: table.Dialect, names: table.Names}
+	d := &Decoder{record: record, dialect: table.Dialect, pointMayGroup: table.PointMayGroup, names: table.Names, header: watchHeader(table)}
 	fields, columns := b.columns, lo.Range(len(b.columns))
 	d.least, d.most = len(fields), math.MaxInt
 	if table.Names != nil {
 		var err error
-		columns, err = schema.MatchAll(b.Names(), table.Names)
+		columns, err = b.Match(table.Names, true)
 		if err != nil {
 			return nil, err
 		}
@@ -49,21 +61,33 @@ func (b *Binding) Decoder(table Table, notation schema.Notation, record mem.Addr
 	}
 	d.steps = make([]step, slices.Max(columns)+1)
 	d.least = max(d.least, len(d.steps))
-	d.keepsEmpty = d.dialect.Missing == nil && d.least == len(fields)
+	// Without quotes, nothing else can stand for a record of empty texts.
+	d.keepsEmpty = !d.dialect.Quotes || d.dialect.Missing == nil && d.least == len(columns)-lo.Count(columns, -1)
+	record.Value(b.typ).SetZero()
 	plainDigits := d.dialect.Missing == nil && len(d.dialect.Delimiter) == 1 && d.dialect.Delimiter[0]-'0' > 9
+	allText := true
 	for i, column := range columns {
-		f, s := &fields[i], &d.steps[column]
-		d.keepsEmpty = d.keepsEmpty && !f.Blank && (f.Hops != nil || canBeMissing(f))
-		if f.Blank {
+		f := &fields[i]
+		if f.Blank || column < 0 {
 			continue
 		}
+		s := &d.steps[column]
 		*s = step{Column: f, offset: f.Offset, size: f.Size, parser: schema.Parser{Notation: notation}}
+		s.doubtsPoint = (f.Reads == schema.Float || f.Reads == schema.Decimal) && !notation.DecimalComma && notation.Thousands == ""
+		d.keepsEmpty = d.keepsEmpty && (f.Hops != nil || canBeMissing(f) || !d.dialect.Quotes && f.Reads == schema.String)
+		allText = allText && (isText(f.Reads) || f.Reads == schema.Bool)
+		if d.watched == nil && isText(f.Reads) {
+			d.watched = s
+		}
 		if f.Hops != nil {
 			s.reach, d.cleared = f.Reacher(), record.Value(b.typ)
 			d.settles = d.settles || !slices.ContainsFunc(f.Hops[len(f.Hops)-f.Nulls:], schema.Hop.HasNil)
 		} else if (f.Reads == schema.Int || f.Reads == schema.Uint) && plainDigits {
 			s.bound = min(f.Largest(), 1e16) + 1
 		}
+	}
+	if !allText {
+		d.watched = nil
 	}
 	return d, nil
 }
@@ -78,9 +102,13 @@ func (d *Decoder) clear() {
 // begins. It finds none in an empty row, or in a bad one, for which it has an error.
 // The text holds whole records.
 func (d *Decoder) Decode(text string, at int) (next int, found bool, err error) {
+	if d.dialect.isComment(text, at) {
+		return d.dialect.nextLine(text, at), false, nil
+	}
 	if !d.settles {
 		d.clear()
-		if next, ok := d.quickly(text, at); ok {
+		// A record that ends in a CR may not have ended.
+		if next, ok := d.quickly(text, at); ok && (text[next-1] != '\r' || d.dialect.CR == CREndsLine) {
 			return next, true, nil
 		}
 	}
@@ -121,6 +149,9 @@ func (d *Decoder) quickly(text string, at int) (next int, ok bool) {
 		} else {
 			cell, cellEnd, err := d.dialect.cell(text, at, i == 0)
 			end, ok = cellEnd, err == nil && d.store(s, cell) == nil
+			if s == d.watched && d.header.suspects(cell.Text) {
+				return 0, false
+			}
 		}
 		if !ok || atLineEnd(text, end) {
 			return pastLineEnd(text, end), ok && i+1 >= d.least
@@ -157,16 +188,19 @@ func (d *Decoder) skipRest(text string, at int) (next int, ok bool) {
 // carefully splits the whole record first, so that it can say what is wrong with it.
 func (d *Decoder) carefully(text string, at int) (next int, found bool, err error) {
 	if cells, empty := d.dialect.emptyRow(text, at); empty {
-		if !d.keepsEmpty || cells != d.least || !d.dialect.isBare(text, at, cells) {
-			return nextLine(text, at), false, nil
+		if !d.keepsEmpty || cells != d.least && (d.names != nil || d.dialect.Quotes || cells < d.least) || d.dialect.Quotes && !d.dialect.isBare(text, at, cells) {
+			return pastLineEnd(text, indexOrLineEnd(text, at, '\n')), false, nil
 		}
 	}
 	row, err := d.dialect.split(d.cells[:0], lo.Ternary(d.names == nil, d.least, d.most), text, at)
-	d.cells = row.cells
 	if err != nil {
 		return row.next, false, err
 	}
-	err = row.checkWidth(d.least, d.most)
+	err = d.dialect.checkWidth(&row, d.least, d.most)
+	d.cells = row.cells
+	if err == nil && d.header.starts != nil {
+		err = d.header.check(text, at)
+	}
 	if err == nil {
 		err = d.fill(d.cells)
 	}
@@ -175,11 +209,6 @@ func (d *Decoder) carefully(text string, at int) (next int, found bool, err erro
 	}
 	return row.next, err == nil, err
 }
-
-var (
-	errQuotesInTSV = errors.New("is in quotes, which are plain text in TSV; read the file with io.CSVInput and io.Delimiter")
-	errHeaderAgain = errors.New("repeats the header; if files were joined into this one, read them as a folder or a glob")
-)
 
 func (d *Decoder) fill(cells []Cell) error {
 	d.clear()
@@ -201,11 +230,8 @@ func (d *Decoder) badCell(i int, text string, err error) error {
 	if d.names != nil {
 		name = strings.TrimSpace(d.names[i])
 	}
-	switch {
-	case d.names != nil && strings.TrimPrefix(text, "\ufeff") == d.names[i]:
+	if d.names != nil && strings.TrimPrefix(text, "\ufeff") == d.names[i] {
 		err = errHeaderAgain
-	case !d.dialect.Quotes && strings.HasPrefix(text, `"`):
-		err = errQuotesInTSV
 	}
 	return fmt.Errorf("column %d (%s): %s %w", i+1, name, schema.Excerpt(text), err)
 }

@@ -1,6 +1,7 @@
 package delimited
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"slices"
@@ -113,7 +114,7 @@ func (s *Style) isSpecial(text string) bool {
 	d := &s.Dialect
 	if !d.Quotes {
 		end := indexOrLineEnd(text, 0, d.Delimiter[0])
-		return end < len(text) && (len(d.Delimiter) == 1 || d.cellEnd(text+d.Delimiter, end) < len(text))
+		return end < len(text) && d.cellEnd(text+d.Delimiter, end) < len(text)
 	}
 	if text == "" {
 		return false
@@ -125,6 +126,8 @@ func (s *Style) isSpecial(text string) bool {
 func (s *Style) appendQuoted(b []byte, cell, original string) ([]byte, error) {
 	switch {
 	case s.Dialect.Quotes:
+	case strings.Contains(cell, "\r") && s.Dialect.CR == CREndsLine:
+		return b, fmt.Errorf("%s holds a line break, CR, which TSV cannot quote; use io.CSVOutput, or io.KeepCR", schema.Excerpt(original))
 	case s.isSpecial(cell):
 		return b, fmt.Errorf("%s holds the delimiter or a line break, which TSV cannot quote; use io.CSVOutput", schema.Excerpt(original))
 	default:
@@ -149,6 +152,8 @@ type Encoder struct {
 	// plainNumbers is set when no number can hold the delimiter or be a missing value's mark.
 	plainNumbers bool
 	scratch      []byte
+	// header is the line that a record must not be taken for.
+	header []byte
 }
 
 // Encoder returns an encoder of the variable at an address.
@@ -197,7 +202,12 @@ func (e *Encoder) Append(b []byte) (_ []byte, err error) {
 	if d := &e.style.Dialect; d.Quotes && len(b)-start == (len(e.fields)-1)*len(d.Delimiter) {
 		b, err = e.appendFields(b[:start], true)
 	}
-	return append(b, '\n'), err
+	b = append(b, '\n')
+	if d := &e.style.Dialect; d.Quotes && bytes.Equal(b[start:], e.header) && b[start] != '"' {
+		// Quotes that the header lacks show a reader that this is not the header again.
+		b = slices.Insert(slices.Insert(b, start+d.cellEnd(mem.StringOf(b[start:]), 0), '"'), start, '"')
+	}
+	return b, err
 }
 
 func (e *Encoder) appendFields(b []byte, quoteEmpty bool) (_ []byte, err error) {

@@ -18,8 +18,14 @@ type Table struct {
 	Dialect Dialect
 	// Names are those of the columns. They are nil if columns go by position.
 	Names []string
+	// Unnamed are the blank names of further columns, which a row of cells has only if it has text in them.
+	Unnamed []string
 	// Start is the offset at which the records begin.
 	Start int
+	// QuotedHeader is set if the header starts with a quote, and Headed if there is one at all.
+	Headed, QuotedHeader bool
+	// PointMayGroup is set if nothing but the file says that it has semicolons, which often go with a decimal comma.
+	PointMayGroup bool
 }
 
 // A Search says how to find the table in a file.
@@ -63,21 +69,29 @@ type head struct {
 	Search
 	text  string
 	whole bool // the file ends with text
+	given bool // the delimiter is the user's
 	start int  // after the lines that are skipped
 }
 
 // open passes over the skipped lines, and Excel's sep= line.
 func (s Search) open(text string, whole bool) (*head, error) {
 	h := &head{Search: s, text: text, whole: whole}
+	h.given = s.Fixed
+	switch first := indexOrLineEnd(text, 0, '\n'); {
+	case s.Dialect.CR == CRIsText && strings.HasSuffix(text[:s.Dialect.nextLine(text, 0)], "\r\n"):
+		h.Dialect.CR = LoneCRIsText
+	case s.Dialect.CR == CREndsLine && strings.Contains(text, "\n") && (!s.Dialect.Quotes && s.NoHeader || !isLoneCR(text, first)):
+		h.Dialect.CR = CRIsFault
+	}
 	for skipped := 0; skipped < s.SkipLines && h.start < len(text); skipped++ {
-		h.start = nextLine(text, h.start)
+		h.start = h.Dialect.nextLine(text, h.start)
 	}
 	if h.start == len(text) && !whole {
 		return nil, ErrShortHead
 	}
 	line := text[h.start:indexOrLineEnd(text, h.start, '\n')]
 	if hint, ok := strings.CutPrefix(line, "sep="); ok && s.Dialect.Quotes && slices.Contains(usualDelimiters, hint) {
-		h.start = nextLine(text, h.start)
+		h.start = h.Dialect.nextLine(text, h.start)
 		if !s.Fixed {
 			h.Dialect.Delimiter, h.Fixed = hint, true
 		}
@@ -85,22 +99,29 @@ func (s Search) open(text string, whole bool) (*head, error) {
 	return h, nil
 }
 
+// headless is the table of a file without a header.
+func (h *head) headless() Table {
+	return Table{Dialect: h.Dialect, Names: h.Names, Start: h.start, PointMayGroup: h.Dialect.Delimiter == ";" && !h.given}
+}
+
 // dialects lists those that the file may be in, the preferred one first.
 func (h *head) dialects() []Dialect {
 	all := []Dialect{h.Dialect}
 	for _, delimiter := range usualDelimiters {
 		if !h.Fixed && delimiter != h.Dialect.Delimiter {
-			all = append(all, Dialect{Delimiter: delimiter, Quotes: true, Missing: h.Dialect.Missing})
+			other := h.Dialect
+			other.Delimiter, other.Quotes = delimiter, !other.Verbatim
+			all = append(all, other)
 		}
 	}
 	return all
 }
 
-// filledLine finds the first line from text[at:] that is not an empty row.
+// filledLine finds the first line from text[at:] that is neither an empty row nor a comment.
 func (h *head) filledLine(at int) int {
-	for ; at < len(h.text); at = nextLine(h.text, at) {
+	for ; at < len(h.text); at = h.Dialect.nextLine(h.text, at) {
 		line := h.text[at:indexOrLineEnd(h.text, at, '\n')]
-		if strings.Trim(strings.ReplaceAll(line, h.Dialect.Delimiter, ""), " \t,;|\"") != "" {
+		if strings.Trim(strings.ReplaceAll(line, h.Dialect.Delimiter, ""), " \t,;|\"") != "" && !h.Dialect.isComment(h.text, at) {
 			break
 		}
 	}
@@ -127,7 +148,9 @@ func (h *head) headerAt(dialect Dialect, at int, padded bool) (Table, error) {
 		name, decodeErr := h.Decode(cell.Text)
 		names[i], err = strings.Clone(name), cmp.Or(err, decodeErr)
 	}
-	return Table{Dialect: dialect, Names: names, Start: header.next}, err
+	return Table{
+		Dialect: dialect, Names: names, Start: header.next, Headed: true, QuotedHeader: h.text[at] == '"', PointMayGroup: dialect.Delimiter == ";" && !h.given,
+	}, err
 }
 
 // isTight reports whether the line at an offset has delimiters, but no space beside any.
@@ -170,7 +193,7 @@ func paddingOf(dialect Dialect, text string, at int) Padding {
 }
 
 // Find locates the table in the first lines of a file, all of them if whole.
-// The header is the first line that names every column in any usual dialect,
+// The header is the first line that names every column that is needed, in any usual dialect,
 // provided that nothing above it reads as a record.
 func (b *Binding) Find(search Search, text string, whole bool) (Table, error) {
 	h, err := search.open(text, whole)
@@ -178,10 +201,10 @@ func (b *Binding) Find(search Search, text string, whole bool) (Table, error) {
 		return Table{}, err
 	}
 	if search.NoHeader {
-		return Table{Dialect: h.Dialect, Names: search.Names, Start: h.start}, nil
+		return h.headless(), nil
 	}
 	dialects := h.dialects()
-	if quoted := h.Dialect; !quoted.Quotes && !strings.Contains(quoted.Delimiter, `"`) {
+	if quoted := h.Dialect; !quoted.Quotes && !quoted.Verbatim && !strings.Contains(quoted.Delimiter, `"`) {
 		quoted.Quotes = true // only if the names match no other way, so the header shows the quotes
 		dialects = append(dialects, quoted)
 	}
@@ -189,7 +212,9 @@ func (b *Binding) Find(search Search, text string, whole bool) (Table, error) {
 	var above []int
 	var nearest nearMiss
 	at := h.filledLine(h.start)
-	for ; at < len(text) && len(above) <= mostTitleLines; at = h.filledLine(nextLine(text, at)) {
+	for ; at < len(text) && len(above) <= mostTitleLines; at = h.filledLine(h.Dialect.nextLine(text, at)) {
+		var best Table
+		mostMatched := 0
 		for _, dialect := range dialects {
 			table, err := h.headerAt(dialect, at, true)
 			if errors.Is(err, ErrShortHead) && dialect.Delimiter == h.Dialect.Delimiter {
@@ -202,12 +227,21 @@ func (b *Binding) Find(search Search, text string, whole bool) (Table, error) {
 				nearest.note(at, matched, len(table.Names), err)
 			case matchErr != nil:
 				return Table{}, &HeadError{at, matchErr}
-			case slices.Contains(columns, -1):
-				_, err = schema.MatchAll(wanted, table.Names)
-				nearest.note(at, matched, len(table.Names), err)
+			case matched > mostMatched:
+				if _, err := b.Match(table.Names, true); err != nil {
+					nearest.note(at, matched, len(table.Names), err)
+				} else {
+					best, mostMatched = table, matched
+				}
 			default:
-				return table, b.checkTitle(h, table, above)
+				nearest.note(at, matched, len(table.Names), lo.T2(schema.MatchAll(wanted, table.Names)).B)
 			}
+			if mostMatched == len(wanted) {
+				break
+			}
+		}
+		if mostMatched > 0 {
+			return best, b.checkTitle(h, best, above)
 		}
 		above = append(above, at)
 	}
@@ -216,6 +250,8 @@ func (b *Binding) Find(search Search, text string, whole bool) (Table, error) {
 		return Table{}, ErrShortHead
 	case len(above) == 0:
 		return Table{Dialect: h.Dialect, Start: len(text)}, nil
+	case h.Dialect.Comment == "" && text[above[0]] == '#':
+		nearest.err = fmt.Errorf("%w; %s", nearest.err, commentAdvice)
 	case nearest.matched == 0 && errors.Is(nearest.err, schema.ErrNoColumn):
 		nearest.err = fmt.Errorf("%w (for a file without a header give io.NoHeader(), and for an unusual delimiter io.Delimiter)", nearest.err)
 	}
@@ -245,13 +281,12 @@ func (b *Binding) checkTitle(h *head, table Table, above []int) error {
 		line, _ := table.Dialect.split(nil, len(table.Names), h.text, at)
 		cells := line.cells
 		filled := len(cells) - lo.CountBy(cells, isBlank)
-		if h.text[at] == '#' || filled < min(2, len(table.Names)) {
-			continue
-		}
-		if _, found, _ := decoder.Decode(h.text, at); found {
+		width := max(namedWidth(table.Names), 2)
+		full := len(cells) >= width && !slices.ContainsFunc(cells[:width], isBlank)
+		if _, found, _ := decoder.Decode(h.text, at); full || found && filled >= min(2, len(table.Names)) {
 			names := lo.Map(cells, func(cell Cell, _ int) string { return cell.Text })
-			return &HeadError{at, fmt.Errorf("the line %s could be a record, but the header %s comes after it; if it is a title, give io.SkipLines",
-				schema.Names(names), schema.Names(table.Names))}
+			return &HeadError{at, fmt.Errorf("the line %s could be a record, but the header %s comes after it; %s",
+				schema.Names(names), schema.Names(table.Names), lo.Ternary(h.text[at] == '#', commentAdvice, "if it is a title, give io.SkipLines"))}
 		}
 	}
 	return nil
@@ -267,7 +302,7 @@ func FindRows(search Search, text string, whole bool) (Table, error) {
 		return Table{}, err
 	}
 	if search.NoHeader {
-		return Table{Dialect: h.Dialect, Names: search.Names, Start: h.start}, nil
+		return h.headless(), nil
 	}
 	at := h.filledLine(h.start)
 	if at == len(text) {
@@ -275,6 +310,9 @@ func FindRows(search Search, text string, whole bool) (Table, error) {
 	}
 	if !h.Dialect.Quotes {
 		table, err := h.headerAt(h.Dialect, at, false)
+		if name, found := lo.Find(table.Names, h.Dialect.isQuoted); found {
+			err = fmt.Errorf("the name %s %w", schema.Excerpt(name), errQuotedCell)
+		}
 		if err != nil {
 			return Table{}, &HeadError{at, err}
 		}
@@ -293,7 +331,13 @@ func FindRows(search Search, text string, whole bool) (Table, error) {
 	if bestErr != nil {
 		return Table{}, &HeadError{at, bestErr}
 	}
-	best.Names = best.Names[:namedWidth(best.Names)]
+	// Columns with no name at the end are dropped, unless a row here has text in them.
+	width := namedWidth(best.Names)
+	for at := h.filledLine(best.Start); at < len(text) && width < len(best.Names); {
+		row, _ := best.Dialect.split(nil, 0, text, at)
+		width, at = max(width, min(row.filled, len(best.Names))), h.filledLine(row.next)
+	}
+	best.Names, best.Unnamed = best.Names[:width], best.Names[width:]
 	return best, nil
 }
 
@@ -304,7 +348,8 @@ func (h *head) score(table Table) int {
 	}
 	at := h.filledLine(table.Start)
 	first, err := table.Dialect.split(nil, 0, h.text, at)
-	if at == len(h.text) || err == nil && first.checkWidth(namedWidth(table.Names), len(table.Names)) == nil {
+	table.Dialect.ShortRows = false
+	if at == len(h.text) || err == nil && table.Dialect.checkWidth(&first, namedWidth(table.Names), len(table.Names)) == nil {
 		return len(h.text) + len(table.Names)
 	}
 	return len(table.Names)
@@ -312,5 +357,9 @@ func (h *head) score(table Table) int {
 
 // namedWidth is the number of columns up to the last that has a name.
 func namedWidth(names []string) int {
-	return len(lo.DropRightWhile(names, func(name string) bool { return strings.TrimSpace(name) == "" }))
+	width := len(names)
+	for width > 0 && trim(names[width-1]) == "" {
+		width--
+	}
+	return width
 }

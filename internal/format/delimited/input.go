@@ -62,7 +62,7 @@ func (in *Input) Cut(file lines.File, size int64, workers int, add func(start in
 // readHead finds the table, and leaves the reader at its first record.
 func (in *Input) readHead(r *reader) (Table, error) {
 	search := in.Search
-	search.Decode = r.text.Decode
+	search.Decode, r.dialect = r.text.Decode, search.Dialect
 	var err error
 	search.Dialect.Delimiter, err = r.stored(search.Dialect.Delimiter)
 	if err != nil {
@@ -113,6 +113,9 @@ func (in *Input) Read(file lines.File, start, end int64, encodedNote []byte, to 
 	decoder, err := in.Binding.Decoder(table, in.Notation, to)
 	if err != nil {
 		return false, err
+	}
+	if first {
+		in.Binding.census(table.Names, feed.Note)
 	}
 	r.decode = decoder.Decode
 	return r.each(feed, emit)

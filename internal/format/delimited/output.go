@@ -16,10 +16,37 @@ import (
 // An Output says how to write the CSV or TSV files of one output.
 type Output struct {
 	Style
-	// Binding is nil for rows of cells. Names are then nil too, if each file takes them from its first row.
-	Binding  *Binding
+	// Names are nil for rows of cells, if each file takes them from its first row.
 	Names    []string
 	NoHeader bool
+
+	// binding has the columns that start at offset in a record. With rows of cells, those are the key's, if any.
+	binding *Binding
+	offset  uintptr
+	cells   bool
+}
+
+// Bind works out the columns. An open value is a [Row].
+func (o *Output) Bind(r schema.Record) (err error) {
+	o.cells = r.Open
+	if !r.Open {
+		var row *schema.Type
+		row, o.offset, err = r.Row(schema.CSV)
+		if err != nil {
+			return err
+		}
+		o.binding, err = Bind(row, false)
+	} else if r.WritesKey(schema.CSV) {
+		o.binding, err = Bind(schema.Key(r.Key, schema.CSV), false)
+	}
+	if err != nil {
+		return err
+	}
+	if !r.Open {
+		o.Names = o.binding.Names()
+	}
+	_, err = o.Header(o.Names)
+	return err
 }
 
 // Header returns the line of names, if the files have one.
@@ -31,13 +58,31 @@ func (o *Output) Header(names []string) ([]byte, error) {
 }
 
 // Encoder returns a function, for one goroutine, that appends to a block the
-// variable at an address, which is of the binding's type or a [Row].
-func (o *Output) Encoder(from mem.Address) func(block []byte) ([]byte, error) {
-	if o.Binding != nil {
-		return o.Binding.Encoder(o.Style, from).Append
+// record at an address, whose value is at the other.
+func (o *Output) Encoder(record, value mem.Address) func(block []byte) ([]byte, error) {
+	if !o.cells {
+		encoder := o.binding.Encoder(o.Style, record.Plus(o.offset))
+		encoder.header, _ = o.Header(o.Names)
+		return encoder.Append
 	}
-	encoder := &rowEncoder{style: &o.Style, wanted: o.Names, row: mem.At[Row](from)}
-	return lo.Ternary(o.Names == nil, encoder.appendFramed, encoder.appendWanted)
+	encoder := &rowEncoder{style: &o.Style, wanted: o.Names, row: mem.At[Row](value)}
+	appendRow := lo.Ternary(o.Names == nil, encoder.appendFramed, encoder.appendWanted)
+	if o.binding == nil {
+		return appendRow
+	}
+	keys, names := o.binding.Encoder(o.Style, record), o.binding.Names()
+	return func(block []byte) ([]byte, error) {
+		row := encoder.row
+		cells, err := keys.Cells()
+		if shared := lo.Intersect(names, row.Names); len(shared) > 0 {
+			err = fmt.Errorf("the key and the value both have the column %q: use MapValues to make the row that you want", shared[0])
+		}
+		if err != nil {
+			return block, err
+		}
+		*row = Row{lo.Ternary(row.Names == nil, nil, slices.Concat(names, row.Names)), append(cells, row.Cells...)}
+		return appendRow(block)
+	}
 }
 
 // Writer starts a file. It returns nil if the blocks go to the file as they are.

@@ -108,7 +108,7 @@ func (p *Plan) lineStart(buffer *[]byte, from, to int64) (int64, error) {
 		if err != nil {
 			return 0, err
 		}
-		if next := nextLine(mem.StringOf(text), 0); next < len(text) {
+		if next := p.Dialect.nextLine(mem.StringOf(text), 0); next < len(text) {
 			return from - 1 + int64(next), nil
 		}
 		from = end
@@ -127,7 +127,7 @@ func (p *Plan) effect(buffer *[]byte, start, end int64) (effect Effect, err erro
 		if bytes.IndexByte(text, '"') >= 0 {
 			first := 0
 			if from > start {
-				first = indexOrLineEnd(mem.StringOf(text), 0, '\n') + 1
+				first = p.Dialect.nextLine(mem.StringOf(text), 0)
 			}
 			if first >= len(text) {
 				if request-len("\r\n") > p.LongestLine {

@@ -112,7 +112,7 @@ func (r *reader) head(find func(text string, whole bool) (Table, error)) (Table,
 		}
 		text, whole := r.rest, len(r.rest) <= size
 		if !whole {
-			text = text[:WholeLines(text[:size])]
+			text = text[:r.dialect.WholeLines(text[:size])]
 		}
 		table, err := find(text, whole)
 		if errors.Is(err, ErrShortHead) {
@@ -135,7 +135,7 @@ func (r *reader) records() (block string, offset int64, err error) {
 	for r.offset() < r.end {
 		block, offset = r.rest, r.offset()
 		if !r.ended {
-			block = block[:WholeLines(block)]
+			block = block[:r.dialect.WholeLines(block)]
 		}
 		if r.inside {
 			next, closed := r.dialect.RecordEnd(block, 0, true)
@@ -172,7 +172,9 @@ func (r *reader) each(feed format.Feed, emit func(offset int64) bool) (bool, err
 			return err == nil, err
 		}
 		decode := lo.Ternary(r.text.Ready(block), r.decode, r.decodeStored)
-		for at, end := 0, int(min(int64(len(block)), r.end-start)); at < end; {
+		// Where only LF starts a cut, a record after a lone CR belongs with the one before it.
+		followsCR := func(at int) bool { return r.dialect.CR == CRIsFault && at < len(block) && block[at-1] == '\r' }
+		for at, end := 0, int(min(int64(len(block)), r.end-start)); at < end || followsCR(at); {
 			offset := r.text.Key(start + int64(at))
 			feed.At(offset)
 			next, found, err := decode(block, at)
@@ -191,7 +193,11 @@ func (r *reader) each(feed format.Feed, emit func(offset int64) bool) (bool, err
 
 // decodeStored reads a record that is not yet known to be UTF-8.
 func (r *reader) decodeStored(block string, at int) (next int, found bool, err error) {
-	next, _ = r.dialect.RecordEnd(block, at, false)
+	if r.dialect.isComment(block, at) {
+		return r.dialect.nextLine(block, at), false, nil
+	}
+	stored, _ := r.dialect.split(nil, 0, block, at)
+	next = stored.next
 	record, err := r.text.Decode(block[at:next])
 	if err == nil {
 		_, found, err = r.decode(record, 0)
@@ -203,6 +209,9 @@ func (r *reader) tooLong(offset int64, record string) error {
 	err := r.text.File.TooLong()
 	if strings.Contains(record, `"`) && strings.ContainsAny(withoutLineEnd(record), "\r\n") {
 		err = fmt.Errorf("%w; it runs over several lines, so a quote may be left open", err)
+		if !r.dialect.Backslashes && strings.Contains(record, `\"`) {
+			err = fmt.Errorf("%w; %s", err, backslashAdvice)
+		}
 	}
 	return r.errorAt(offset, err)
 }
@@ -215,13 +224,26 @@ func (r *reader) errorAt(offset int64, cause error) error {
 	return source.LineError{Line: line, Err: cause}
 }
 
+const (
+	commentAdvice   = `if a line that starts with # is a comment, give io.Comments("#")`
+	backslashAdvice = "if a backslash escapes a quote, as in Spark's files, give io.BackslashEscapes"
+)
+
 // check ends reading at a record that is too long, and rejects one that has a fault.
 func (r *reader) check(offset int64, record string, fault error, feed format.Feed) (more bool, _ error) {
 	text := withoutLineEnd(record)
 	if len(text) > r.text.File.MaxRecord {
 		return false, r.tooLong(offset, record)
 	}
-	if fault != nil && offset == r.mayBeTitle && !strings.Contains(fault.Error(), "io.SkipLines") {
+	switch {
+	case fault == nil:
+	case r.dialect.Comment == "" && strings.HasPrefix(record, "#"):
+		fault = fmt.Errorf("%w; %s", fault, commentAdvice)
+	case r.dialect.Quotes && !r.dialect.Backslashes && strings.Contains(record, `\"`):
+		fault = fmt.Errorf("%w; %s", fault, backslashAdvice)
+	case r.dialect.CR == CRIsFault && strings.HasSuffix(record, "\r") && !errors.Is(fault, errLoneCR):
+		fault = fmt.Errorf("%w; if the CR after it is part of a cell, give io.KeepCR", fault)
+	case offset == r.mayBeTitle && !strings.Contains(fault.Error(), "io.SkipLines"):
 		fault = fmt.Errorf("%w; if this line is a title or a header, pass over it with io.SkipLines", fault)
 	}
 	return fault == nil || feed.Reject(strings.Clone(text), fault), nil

@@ -9,11 +9,15 @@ import (
 	"math/bits"
 	"slices"
 	"strings"
+
+	"github.com/samber/lo"
+
+	"github.com/thence/thence/internal/schema"
 )
 
 // A Dialect says how a file's text divides into cells.
 //
-// A record ends at LF, CRLF or CR. With Quotes, a quote at the start of a cell
+// With Quotes, a quote at the start of a cell
 // opens a quoted cell, as in RFC 4180; anywhere else in a cell it is plain text.
 type Dialect struct {
 	// Delimiter is not empty, and holds no line end or, with Quotes, quote.
@@ -23,7 +27,26 @@ type Dialect struct {
 	Padding Padding
 	// Missing lists the unquoted cells that stand for no value. Nil means the empty cell.
 	Missing []string
+	CR      CRRole
+	// Comment is what starts a line that is passed over, if anything does.
+	Comment string
+	// These are set by the options io.Verbatim, io.BackslashEscapes and io.ShortRows.
+	Verbatim, Backslashes, ShortRows bool
 }
+
+// A CRRole says what a CR outside quotes is. LF always ends a line.
+type CRRole uint8
+
+// The roles.
+const (
+	CREndsLine CRRole = iota
+	// CRIsFault is for a file whose lines end in LF or CRLF, where a lone CR makes
+	// a bad record, unless it stands between two rows of one width.
+	CRIsFault
+	// LoneCRIsText and CRIsText are io.KeepCR, for a file whose lines end in CRLF, and in LF.
+	LoneCRIsText
+	CRIsText
+)
 
 // Padding says which spaces belong to the delimiter rather than to a cell.
 type Padding uint8
@@ -39,11 +62,15 @@ const (
 type Cell struct {
 	Text    string
 	Missing bool
+	// PointMayGroup marks a number such as 2.450 in a file whose semicolons suggest a decimal comma.
+	PointMayGroup bool `text:"-"`
 }
 
 var (
-	errUnclosedQuote = errors.New("a quote is never closed; if quotes are plain text in this file, read it with io.TSVInput and io.Delimiter")
-	errAfterQuote    = errors.New(`text follows a closing quote; a quote inside quotes must be doubled (""), and io.TSVInput with io.Delimiter reads quotes as plain text`)
+	errUnclosedQuote = errors.New("a quote is never closed; if quotes are plain text in this file, give io.Verbatim")
+	errAfterQuote    = errors.New(`text follows a closing quote; a quote inside quotes must be doubled (""), and io.Verbatim reads quotes as plain text`)
+	errQuotedCell    = errors.New("is in quotes, as pandas and spreadsheets write a cell: read the file with io.CSVInput, or keep the quotes as text with io.Verbatim")
+	errLoneCR        = errors.New("a CR stands inside a cell, in a file whose lines end in LF: to keep it as text give io.KeepCR")
 )
 
 // A row is a record that has been split.
@@ -70,6 +97,10 @@ func (d *Dialect) split(cells []Cell, keep int, text string, at int) (r row, err
 		if err == nil && cellErr != nil {
 			err = fmt.Errorf("column %d: %w", r.width, cellErr)
 		}
+		if d.CR == CRIsFault && isLoneCR(text, end) && (err != nil || r.filled == 0 || !d.startsRecordOf(r.width, text, end+1)) {
+			at, err = end+1, errLoneCR
+			continue
+		}
 		if atLineEnd(text, end) {
 			r.cells, r.next = cells, pastLineEnd(text, end)
 			return r, err
@@ -78,18 +109,31 @@ func (d *Dialect) split(cells []Cell, keep int, text string, at int) (r row, err
 	}
 }
 
+// startsRecordOf reports whether a row as wide as the last one follows a lone CR. In
+// a table of several columns, that CR can only have ended a line.
+func (d *Dialect) startsRecordOf(width int, text string, at int) bool {
+	byCR := *d
+	byCR.CR = CREndsLine
+	next, _ := byCR.split(nil, 0, text, len(text)-len(strings.TrimLeft(text[at:], "\r")))
+	return width > 1 && next.width == width && !d.ShortRows
+}
+
 // checkWidth wants from least to most cells. More are taken for trailing empty
 // columns, unless a cell after the least shows that the row has shifted.
-func (r *row) checkWidth(least, most int) error {
+func (d *Dialect) checkWidth(r *row, least, most int) error {
 	switch {
 	case r.width > most && r.filled > least && least == 1:
 		return fmt.Errorf("the row has %d cells, but the header has 1; if the first line is a title, give io.SkipLines, or else put a cell with the delimiter in quotes", r.width)
 	case r.width > most && r.filled > least:
 		return fmt.Errorf("the row has %d cells, but the header has %d; a cell that holds the delimiter, such as a number with a comma, needs CSV's quotes", r.width, most)
+	case d.ShortRows:
+		for len(r.cells) < least {
+			r.cells = append(r.cells, Cell{Missing: true})
+		}
 	case r.width == 1 && least > 1:
-		return fmt.Errorf("the row has 1 cell, but %d are needed; for another delimiter give io.Delimiter, and for a title io.SkipLines", least)
+		return fmt.Errorf("the row has 1 cell, but %d are needed; for another delimiter give io.Delimiter, for a title io.SkipLines, and to read the other cells as empty io.ShortRows", least)
 	case r.width < least:
-		return fmt.Errorf("the row has %d cells, but %d are needed", r.width, least)
+		return fmt.Errorf("the row has %d cells, but %d are needed; to read the missing ones as empty give io.ShortRows", r.width, least)
 	}
 	return nil
 }
@@ -99,10 +143,14 @@ func (d *Dialect) skipCell(text string, at int) (end int, ok bool) {
 	if d.Padding != NoPadding {
 		at = pastSpaces(text, at)
 	}
-	if !d.Quotes || at >= len(text) || text[at] != '"' {
+	if at >= len(text) || text[at] != '"' {
 		return d.cellEnd(text, at), true
 	}
-	closing, _ := closingQuote(text, at+1)
+	if !d.Quotes {
+		end = d.cellEnd(text, at)
+		return end, d.quotedEnd(text, at) <= end
+	}
+	closing, _ := d.closingQuote(text, at+1)
 	end = d.cellEnd(text, closing+1)
 	return end, closing >= 0 && end == closing+1
 }
@@ -113,10 +161,14 @@ func (d *Dialect) cell(text string, at int, first bool) (_ Cell, end int, err er
 	if d.Padding != NoPadding {
 		start = pastSpaces(text, at)
 	}
-	if d.Quotes && start < len(text) && text[start] == '"' {
+	opens := start < len(text) && text[start] == '"'
+	if opens && d.Quotes {
 		return d.quotedCell(text, start+1)
 	}
 	end = d.cellEnd(text, start)
+	if opens && d.quotedEnd(text, start) > end {
+		err = fmt.Errorf("%s %w", schema.Excerpt(text[start:d.quotedEnd(text, start)]), errQuotedCell)
+	}
 	plain := text[at:end]
 	switch {
 	case d.Padding == SpacesAround:
@@ -124,7 +176,25 @@ func (d *Dialect) cell(text string, at int, first bool) (_ Cell, end int, err er
 	case d.Padding == OneSpaceAfter && !first:
 		plain = strings.TrimPrefix(plain, " ")
 	}
-	return Cell{Text: plain, Missing: d.isMissing(plain)}, end, nil
+	return Cell{Text: plain, Missing: d.isMissing(plain)}, end, err
+}
+
+// quotedEnd is for a dialect without quotes, and a quote at text[at]. It returns where
+// the cell would end if it were one sound quoted cell within its line, or else 0.
+func (d *Dialect) quotedEnd(text string, at int) int {
+	if d.Verbatim {
+		return 0
+	}
+	closing, _ := d.closingQuote(text[:d.nextLine(text, at)], at+1)
+	if closing < 0 || d.cellEnd(text, closing+1) != closing+1 {
+		return 0
+	}
+	return closing + 1
+}
+
+// isQuoted reports whether a cell of a dialect without quotes has two readings.
+func (d *Dialect) isQuoted(cell string) bool {
+	return cell != "" && cell[0] == '"' && !d.Quotes && d.quotedEnd(cell, 0) > 0
 }
 
 func (d *Dialect) isMissing(plain string) bool {
@@ -135,12 +205,14 @@ func (d *Dialect) isMissing(plain string) bool {
 }
 
 func (d *Dialect) quotedCell(text string, start int) (_ Cell, end int, err error) {
-	closing, escaped := closingQuote(text, start)
+	closing, escaped := d.closingQuote(text, start)
 	if closing < 0 {
 		return Cell{Text: text[start:]}, len(text), errUnclosedQuote
 	}
 	cell := Cell{Text: text[start:closing]}
-	if escaped {
+	if d.Backslashes {
+		cell.Text = unescaper.Replace(cell.Text)
+	} else if escaped {
 		cell.Text = strings.ReplaceAll(cell.Text, `""`, `"`)
 	}
 	end = closing + 1
@@ -154,14 +226,25 @@ func (d *Dialect) quotedCell(text string, start int) (_ Cell, end int, err error
 	return cell, end, err
 }
 
+var unescaper = strings.NewReplacer(`\"`, `"`, `\\`, `\`, `""`, `"`)
+
+// isEscaped reports whether a backslash that is not itself escaped stands before text[at].
+func (d *Dialect) isEscaped(text string, at int) bool {
+	return d.Backslashes && (at-len(strings.TrimRight(text[:at], `\`)))%2 == 1
+}
+
 // closingQuote finds the quote that ends a quoted cell, or returns -1.
-func closingQuote(text string, at int) (index int, escaped bool) {
+func (d *Dialect) closingQuote(text string, at int) (index int, escaped bool) {
 	for {
 		i := strings.IndexByte(text[at:], '"')
 		if i < 0 {
 			return -1, escaped
 		}
 		at += i
+		if d.isEscaped(text, at) {
+			at++
+			continue
+		}
 		if at+1 == len(text) || text[at+1] != '"' {
 			return at, escaped
 		}
@@ -173,7 +256,7 @@ func closingQuote(text string, at int) (index int, escaped bool) {
 func (d *Dialect) cellEnd(text string, at int) int {
 	for {
 		at = indexOrLineEnd(text, at, d.Delimiter[0])
-		if len(d.Delimiter) == 1 || atLineEnd(text, at) || strings.HasPrefix(text[at:], d.Delimiter) {
+		if len(d.Delimiter) == 1 && d.CR < LoneCRIsText || d.endsCell(text, at) || strings.HasPrefix(text[at:], d.Delimiter) {
 			return at
 		}
 		at++
@@ -225,8 +308,34 @@ func pastLineEnd(text string, at int) int {
 	return at + 1
 }
 
-func nextLine(text string, at int) int {
-	return pastLineEnd(text, indexOrLineEnd(text, at, '\n'))
+// isLoneCR reports whether text[at] is a CR that is no part of a line's ending, as each of CR CR LF is.
+func isLoneCR(text string, at int) bool {
+	return at+1 < len(text) && text[at] == '\r' && text[at+1] != '\n' && !strings.HasPrefix(text[at+1:], "\r\n")
+}
+
+// endsCell reports whether the text or its line ends at text[at].
+func (d *Dialect) endsCell(text string, at int) bool {
+	if at < len(text) && text[at] == '\r' && d.CR >= LoneCRIsText {
+		return d.CR == LoneCRIsText && strings.HasPrefix(text[at:], "\r\n")
+	}
+	return atLineEnd(text, at)
+}
+
+// lineEnds are the bytes after which a line can start.
+func (d *Dialect) lineEnds() string { return lo.Ternary(d.CR == CREndsLine, "\r\n", "\n") }
+
+func (d *Dialect) nextLine(text string, at int) int {
+	if d.CR == CREndsLine {
+		return pastLineEnd(text, indexOrLineEnd(text, at, '\n'))
+	}
+	if n := strings.IndexByte(text[at:], '\n'); n >= 0 {
+		return at + n + 1
+	}
+	return len(text)
+}
+
+func (d *Dialect) isComment(text string, at int) bool {
+	return d.Comment != "" && strings.HasPrefix(text[at:], d.Comment)
 }
 
 func pastSpaces(text string, at int) int {
@@ -239,7 +348,7 @@ func pastSpaces(text string, at int) int {
 // emptyRow reports whether the line at text[at:] holds only delimiters and
 // blanks, and if so how many cells it has.
 func (d *Dialect) emptyRow(text string, at int) (cells int, empty bool) {
-	for cells = 1; !atLineEnd(text, at); {
+	for cells = 1; !d.endsCell(text, at) || d.CR == CRIsFault && isLoneCR(text, at); {
 		switch {
 		case strings.HasPrefix(text[at:], d.Delimiter):
 			at += len(d.Delimiter)

@@ -40,7 +40,7 @@ func TestSplit(t *testing.T) {
 		{commas, "a,b\r\nc,\rd\ne", [][]string{{"a", "b"}, {"c", ""}, {"d"}, {"e"}}},
 		{commas, "\"a\r\nb\",\"\"\"\",\"\"\n", [][]string{{"a\r\nb", `"`, ""}}},
 		{commas, `5" nail,"a" ,x`, [][]string{{`5" nail`, "a", "x"}}},
-		{tabs, "\"a\tb\"\t c ", [][]string{{`"a`, `b"`, " c "}}},
+		{Dialect{Delimiter: "\t", Verbatim: true}, "\"a\tb\"\t c ", [][]string{{`"a`, `b"`, " c "}}},
 		{Dialect{Delimiter: "::", Quotes: true}, `a:b:::c::"d::e"`, [][]string{{"a:b", ":c", "d::e"}}},
 		{Dialect{Delimiter: "§"}, "¢§b", [][]string{{"¢", "b"}}},
 		{padded(OneSpaceAfter), ` a,  b , "c,d",e`, [][]string{{" a", " b ", "c,d", "e"}}},
@@ -125,7 +125,7 @@ func boundariesAgree(t require.TestingT, d Dialect, text string, size int) {
 	boundaries, err := plan.Boundaries(context.Background())
 	require.NoError(t, err)
 	lines := 0
-	for at := nextLine(text, 0); at < len(text); at = nextLine(text, at) {
+	for at := d.nextLine(text, 0); at < len(text); at = d.nextLine(text, at) {
 		lines++
 	}
 	if size == 1 {

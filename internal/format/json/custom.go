@@ -79,5 +79,5 @@ func check(t *schema.Type, path string, reading bool, seen map[*schema.Type]bool
 // takesTheRest reports whether a member is a map or a jsontext.Value tagged embed, which stands for the names that no field has.
 func takesTheRest(member schema.Column) bool {
 	t := lo.Ternary(member.Kind == schema.Pointer, member.Elem, member.Type)
-	return member.Embedded && (t.Kind == schema.Map || t.Go == reflect.TypeFor[jsontext.Value]())
+	return member.Open || member.Embedded && (t.Kind == schema.Map || t.Go == reflect.TypeFor[jsontext.Value]())
 }

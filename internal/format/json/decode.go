@@ -19,6 +19,7 @@ type Decoder struct {
 	parser  schema.Parser
 	readers map[*schema.Type]*reader
 	root    *reader
+	objects []*object
 	// isRecord is set if the root is a struct, for which null will not do.
 	isRecord bool
 }
@@ -34,9 +35,12 @@ func NewDecoder(t *schema.Type) *Decoder {
 	return d
 }
 
-// Line reads a line into an address that holds a zero. It finds nothing in a blank one.
-func (d *Decoder) Line(line string, to mem.Address) (found bool, _ error) {
-	const layout = "JSON Lines has one whole record a line, with no array round them"
+// Layout is the advice for a file that may be JSON, but is not JSON Lines.
+const Layout = "JSON Lines has one whole record a line: read an array, or records that are laid out otherwise, with io.JSONInput"
+
+// Decode reads one value into an address that holds a zero. It finds nothing in a blank text.
+// With isLine, its errors speak of JSON Lines.
+func (d *Decoder) Decode(line string, isLine bool, to mem.Address) (found bool, _ error) {
 	// Files that were joined together have a byte order mark on later lines too.
 	text := strings.TrimSpace(strings.TrimPrefix(line, "\ufeff"))
 	if text == "" {
@@ -46,13 +50,15 @@ func (d *Decoder) Line(line string, to mem.Address) (found bool, _ error) {
 	err := (*d.root)(to)
 	d.peek()
 	if d.at < len(text) {
-		d.fail("it follows the record, and %s", layout)
+		d.fail("it follows the record")
 	}
 	switch wrong, _ := errors.AsType[*misfit](err); {
-	case d.fault != nil && !errors.Is(d.fault, errUnfinished):
+	case isLine && (text[0] == '#' || strings.HasPrefix(text, "//")):
+		return false, errors.New("the line is a comment, which JSON does not have; to pass over such lines give io.Comments")
+	case isLine && (d.fault != nil || wrong != nil && wrong.path == "" && text[0] == '['):
+		return false, fmt.Errorf("%w; %s", cmp.Or(d.fault, err), Layout)
+	case d.fault != nil:
 		return false, d.fault
-	case d.fault != nil, wrong != nil && wrong.path == "" && text[0] == '[':
-		return false, fmt.Errorf("%w: %s", cmp.Or(d.fault, err), layout)
 	case err == nil && text == "null" && d.isRecord:
 		return false, errors.New("null is no record: null needs a pointer")
 	}

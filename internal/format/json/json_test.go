@@ -74,7 +74,7 @@ func trees(depth int) *rapid.Generator[tree] {
 func decoderOf[T any]() func(string) (T, error) {
 	decoder := NewDecoder(schema.Of(reflect.TypeFor[T](), schema.JSON))
 	return func(line string) (value T, err error) {
-		_, err = decoder.Line(line, mem.AddressOf(&value))
+		_, err = decoder.Decode(line, true, mem.AddressOf(&value))
 		return value, err
 	}
 }

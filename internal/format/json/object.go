@@ -3,10 +3,12 @@ package json
 import (
 	"cmp"
 	"encoding/json/jsontext"
+	"slices"
 	"strings"
 
 	"github.com/samber/lo"
 
+	"github.com/thence/thence/internal/format"
 	"github.com/thence/thence/internal/mem"
 	"github.com/thence/thence/internal/schema"
 )
@@ -22,12 +24,17 @@ type object struct {
 	start name
 	// found is a stack, with an entry for each member of each object of this type that is being read.
 	found []finding
+	// scope names the struct in messages, and least holds the first of the names met, in order.
+	scope string
+	least []string
 }
 
 type member struct {
 	schema.Column
 	reach func(mem.Address) mem.Address
 	read  *reader
+	// present and absent are set once an object has had the member, or has lacked it.
+	present, absent bool
 }
 
 // A name is one that has been met in an object.
@@ -49,9 +56,10 @@ type finding struct {
 const mostNames, longestName = 1024, 256
 
 func (d *Decoder) object(t *schema.Type) reader {
-	o := &object{Decoder: d, names: map[string]*name{}}
+	o := &object{Decoder: d, names: map[string]*name{}, scope: t.Go.String()}
+	d.objects = append(d.objects, o)
 	for _, column := range lo.Must(t.Members("", true)) {
-		m := member{column, column.Reacher(), d.readerOf(column.Type)}
+		m := member{Column: column, reach: column.Reacher(), read: d.readerOf(column.Type)}
 		if m.Quoted {
 			m.read = new(d.compile(m.Type, true))
 		}
@@ -75,7 +83,7 @@ func (d *Decoder) object(t *schema.Type) reader {
 }
 
 func (o *object) read(to mem.Address) (err error) {
-	base, rest := len(o.found), []byte(nil)
+	base, start, rest := len(o.found), o.at, []byte(nil)
 	o.found = append(o.found, make([]finding, len(o.members))...)
 	for last, more := &o.start, o.enter('}'); more; more = o.next('}') {
 		last = o.nameAfter(last)
@@ -85,10 +93,22 @@ func (o *object) read(to mem.Address) (err error) {
 			rest = append(append(append(rest, ','), last.literal...), value...)
 		}
 	}
-	for _, found := range o.found[base:] {
-		if found.err != nil && err == nil {
+	var lacking *member
+	for i, found := range o.found[base:] {
+		m := &o.members[i]
+		m.present = m.present || found.name != nil
+		if found.name == nil && m.isNeeded(to) {
+			m.absent = true
+			if lacking == nil && m.ZeroIsAValue() {
+				lacking = m
+			}
+		} else if found.err != nil && err == nil {
 			err = within(strings.Trim(found.name.literal, `":`), found.err)
 		}
+	}
+	if lacking != nil && err == nil && o.fault == nil {
+		err = misfitf("the field %q is missing, and %v cannot show that; the keys found are %s: mend the name, make the field a pointer, or tag it omitzero",
+			lacking.Name, lacking.Go, schema.Names(keysOf(o.text[start:o.at])))
 	}
 	o.found = o.found[:base]
 	if rest != nil && o.fault == nil {
@@ -98,6 +118,36 @@ func (o *object) read(to mem.Address) (err error) {
 		o.scanner = outer
 	}
 	return err
+}
+
+// isNeeded reports whether the member's zero would hide that a record lacks it.
+func (m *member) isNeeded(record mem.Address) bool {
+	value, present := m.Locate(record)
+	isList := m.Kind == schema.List || m.Kind == schema.Map || m.Kind == schema.Bytes
+	return present && !m.Omissible() && m.Size > 0 && (isList && m.Reads != schema.Custom || !m.IsNull(value))
+}
+
+func keysOf(object string) (keys []string) {
+	s := scanner{text: object}
+	for more := s.enter('}'); more && len(keys) < format.MostFound; more = s.next('}') {
+		key, _ := s.content()
+		keys = append(keys, strings.Clone(key))
+		s.colon()
+		s.skip()
+	}
+	return keys
+}
+
+// Census notes which fields the records have had and lacked, of those that one record may lack.
+func (d *Decoder) Census(note func(string)) {
+	for _, o := range d.objects {
+		for _, m := range o.members {
+			if (m.present || m.absent) && !m.ZeroIsAValue() {
+				format.NoteField(note, o.scope, m.Name, m.present)
+			}
+		}
+		format.NoteNames(note, o.scope, o.least)
+	}
 }
 
 // readMember lets the closest name win, in whichever order the names come.
@@ -143,6 +193,9 @@ func (o *object) nameAfter(last *name) *name {
 func (o *object) lookUp(literal string) *name {
 	n := &name{literal: literal + ":", member: -1}
 	text, _ := jsontext.AppendUnquote(nil, literal) // Half a surrogate pair matches no field.
+	if at, known := slices.BinarySearch(o.least, string(text)); !known && at < format.MostFound && len(text) <= longestName {
+		o.least = lo.Slice(slices.Insert(o.least, at, string(text)), 0, format.MostFound)
+	}
 	for i, m := range o.members {
 		distance := schema.Distance(m.Name, string(text))
 		if distance == 1 || distance > 1 && !m.CaseStrict && (n.member < 0 || distance < n.distance) {

@@ -11,8 +11,8 @@ import (
 )
 
 // Each passes to parse the lines that start between two offsets, as UTF-8, and
-// rejects those that are not text. Both report whether the feed wants more.
-func (f File) Each(start, end int64, keepCR bool, feed format.Feed, parse func(offset int64, line string) bool) (bool, error) {
+// rejects those that are not text. It skips those that start with a comment's mark. Both report whether the feed wants more.
+func (f File) Each(start, end int64, keepCR bool, comment string, feed format.Feed, parse func(offset int64, line string) bool) (bool, error) {
 	text, scanner, err := f.scan(start, end, keepCR)
 	if err != nil {
 		return false, err
@@ -27,6 +27,9 @@ func (f File) Each(start, end int64, keepCR bool, feed format.Feed, parse func(o
 		line, offset, ok := scanner.Next()
 		if !ok {
 			break
+		}
+		if comment != "" && strings.HasPrefix(line, comment) {
+			continue
 		}
 		offset = text.Key(offset)
 		if !scanner.Checked() {

@@ -1,8 +1,11 @@
 package parquet
 
 import (
+	"cmp"
 	"fmt"
 	"reflect"
+
+	"github.com/thence/thence/internal/format"
 
 	"github.com/samber/lo"
 
@@ -22,6 +25,8 @@ type assembler struct {
 	parser  schema.Parser
 	// rawStrings is set for a file that holds a string type's string where it would now have its text.
 	rawStrings bool
+	// notes are for the census of the fields that a file may lack.
+	notes []string
 
 	// size and bad are of the row being built.
 	size int64
@@ -155,24 +160,40 @@ func (a *assembler) bindStruct(s shape, c *column) (loader, error) {
 	}
 	names := lo.Map(c.children, func(child *column, _ int) string { return child.name })
 	within := lo.Ternary(c.path == "", "", fmt.Sprintf(" in %q", c.path))
-	members := make([]member, len(fields))
-	for i, f := range fields {
-		members[i].offset = f.Offset
+	note := func(fact string) { a.notes = append(a.notes, fact) }
+	var members []member
+	var lacking error
+	for _, f := range fields {
+		m := member{offset: f.Offset}
 		found, err := schema.MatchOne(f.Name, names)
+		if f.HasNil() && !f.Omissible() {
+			format.NoteField(note, s.path, f.Name, found >= 0)
+		}
 		switch {
 		case err != nil:
 			err = fmt.Errorf("%w%s, or tag the field %s with its exact name", err, within, f.Path)
 		case found >= 0:
-			members[i].load, err = a.bind(shapeOf(f), c.children[found])
+			m.load, err = a.bind(shapeOf(f), c.children[found])
 		case f.Embedded && f.Kind == schema.Struct && len(f.Fields) > 0:
 			// An embedded type with a text form may be stored as its fields.
-			members[i].load, err = a.bindStruct(shapeOf(f), c)
+			m.load, err = a.bindStruct(shapeOf(f), c)
 		default:
 			err = fmt.Errorf("no column %q%s for the field %s; the columns found are %s", f.Name, within, f.Path, schema.Names(names))
+			if f.HasNil() || f.Omissible() {
+				lacking = cmp.Or(lacking, err)
+				continue
+			}
 		}
 		if err != nil {
 			return nil, err
 		}
+		members = append(members, m)
+	}
+	if members == nil {
+		return nil, lacking // With no column, nothing would show where the struct is null, or how many there are.
+	}
+	if lacking != nil {
+		format.NoteNames(note, s.path, names)
 	}
 	return func(to mem.Address) {
 		for _, m := range members {

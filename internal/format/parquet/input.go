@@ -32,13 +32,12 @@ type Source interface {
 type Input struct {
 	row    *schema.Type
 	leaves int
-	units  *countedUnits
 }
 
 // NewInput returns an error for a type that no file's rows could fit.
 func NewInput(row *schema.Type) (Input, error) {
 	leaves, err := Check(row, true)
-	return Input{row, leaves, new(countedUnits)}, err
+	return Input{row, leaves}, err
 }
 
 // open shares a budget among the columns. Few large reads suit a remote store.
@@ -99,8 +98,13 @@ func (in Input) Read(ctx context.Context, source Source, note []byte, budget int
 	if err != nil {
 		return false, err
 	}
-	if err := in.units.agree(source.Name(), rows.cursors); err != nil {
-		return false, err
+	for _, note := range rows.notes {
+		feed.Note(note)
+	}
+	for _, c := range rows.cursors {
+		if c.counted {
+			formats.NoteUnit(feed.Note, c.path, c.unit)
+		}
 	}
 	groups, first := rows.file.Metadata().RowGroups, 0
 	if len(note) > 0 {

@@ -41,9 +41,6 @@ func (s shape) isByteArray() bool {
 
 // Check returns the number of a row's columns of values, or an error that names the field that has no Parquet type.
 func Check(row *schema.Type, reading bool) (leaves int, _ error) {
-	if row.Kind != schema.Struct || len(row.Fields) == 0 && row.Stored(reading) != schema.Struct {
-		return 0, fmt.Errorf("a row must be a struct with a field for each column, not %v", row.Go)
-	}
 	return rowShape(row).checkStruct(reading, []reflect.Type{row.Go})
 }
 

@@ -5,7 +5,6 @@ import (
 	"encoding/binary"
 	"fmt"
 	"math"
-	"sync"
 	"time"
 
 	"github.com/samber/lo"
@@ -52,27 +51,6 @@ func (c *column) loseUnit() {
 	if c.meaning == integers {
 		c.unitLost, c.typeName = true, c.typeName+", and the file's note of its unit is damaged"
 	}
-}
-
-// countedUnits holds the first unit seen for each column that is read as a bare number.
-type countedUnits struct{ first sync.Map }
-
-// agree returns an error if a file counts in another unit than an earlier one did.
-func (u *countedUnits) agree(name string, cursors []*cursor) error {
-	type sighting struct {
-		file string
-		unit time.Duration
-	}
-	for _, c := range cursors {
-		if !c.counted {
-			continue
-		}
-		seen, _ := u.first.LoadOrStore(c.path, sighting{name, c.unit})
-		if first := seen.(sighting); first.unit != c.unit && first.file != name {
-			return fmt.Errorf("the column %q counts in units of %v, and in %s of %v: read it into a time.Duration or a time.Time", c.path, c.unit, first.file, first.unit)
-		}
-	}
-	return nil
 }
 
 // A flat is a place in a FlatBuffer. Its methods panic where the bytes are damaged.

@@ -81,7 +81,7 @@ func (p valueSlice) decode(d *decoder, src []byte, a mem.Address, nesting int) (
 	}
 	s := mem.At[mem.Slice](a)
 	if length == 0 || p.elem.typ.Size() == 0 {
-		*s = mem.Slice{mem.Nowhere, length, length}
+		*s = mem.Slice{Data: mem.Nowhere, Len: length, Cap: length}
 		return src, nil
 	}
 	a.Value(p.typ).Grow(length)
