@@ -24,15 +24,18 @@ type input struct {
 const movies = 60_000
 
 var inputs = map[string]input{
-	"zipf":      {bytes: 500e6, start: zipfText},
-	"zipf-x10":  {bytes: 5000e6, start: zipfText},
-	"prose":     {bytes: 300e6, start: prose},
-	"book":      {bytes: 1200e3, start: prose},
-	"lines":     {rows: 10e6, start: stateless(randomLine)},
-	"lines-x10": {rows: 100e6, start: stateless(randomLine)},
-	"ratings":   {rows: 25e6, start: stateless(rating)},
-	"movies":    {rows: movies, start: stateless(movie)},
-	"hits":      {rows: 20e6, start: stateless(hit)},
+	"zipf":          {bytes: 500e6, start: zipfText},
+	"zipf-x10":      {bytes: 5000e6, start: zipfText},
+	"prose":         {bytes: 300e6, start: prose},
+	"book":          {bytes: 1200e3, start: prose},
+	"lines":         {rows: 10e6, start: stateless(randomLine)},
+	"lines-x10":     {rows: 100e6, start: stateless(randomLine)},
+	"ratings":       {rows: 25e6, start: stateless(rating)},
+	"movies":        {rows: movies, start: stateless(movie)},
+	"hits":          {rows: 20e6, start: stateless(hit)},
+	"log.jsonl":     {rows: 1.5e6, start: stateless(request)},
+	"sales.csv":     {rows: 10e6, start: stateless(sale)},
+	"customers.csv": {rows: customers, start: stateless(customer)},
 	"distinct": {rows: 20e6, start: stateless(func(r *rand.Rand, row []byte, _ int) []byte {
 		return strconv.AppendUint(row, r.Uint64(), 36)
 	})},

@@ -1,0 +1,1 @@
+COPY (FROM read_parquet('@IN@')) TO '@OUT@' (FORMAT csv, COMPRESSION zstd);
