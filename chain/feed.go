@@ -34,6 +34,20 @@ func (f *Feed[K, V]) Emit(key K, value V) bool {
 	return f.next(key, value)
 }
 
+// EmitRows is [Feed.At] and [Feed.Emit] for each of some rows, whose offsets and keys are their numbers,
+// counted on from first. It costs less, and the caller may refill the slice afterwards.
+func EmitRows[V any](f *Feed[int64, V], first int64, rows []V) bool {
+	next, place, counts := f.next, &f.worker.Place, f.counts
+	for i := range rows {
+		place.Offset = first + int64(i)
+		counts.Records++
+		if !next(first+int64(i), rows[i]) {
+			return false
+		}
+	}
+	return true
+}
+
 // Reject reports a bad record. It goes to the trap if there is one, and fails
 // the job if not. Reject returns false when reading should stop.
 func (f *Feed[K, V]) Reject(record string, cause error) bool { return f.reject(record, cause) }

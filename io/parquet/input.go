@@ -44,7 +44,9 @@ func Input[T any](path string, options ...io.Option) chain.Chain[int64, T] {
 type inputFormat[T any] struct{ cutter }
 
 func (f inputFormat[T]) Read(ctx context.Context, settings chain.Settings, file *io.File, cut io.Cut, feed *chain.Feed[int64, T]) (bool, error) {
-	emit := func(number int64, row mem.Address) bool { return feed.Emit(number, *mem.At[T](row)) }
+	emit := func(number int64, rows mem.Slice) bool {
+		return chain.EmitRows(feed, number, *mem.At[[]T](mem.AddressOf(&rows)))
+	}
 	return f.input.Read(ctx, file, cut.Note, workerShare(settings), settings.TempDir, feed, emit)
 }
 
@@ -61,7 +63,7 @@ func (cutter) Signature() format.Signature { return "PAR1" }
 func (cutter) KeyRole() chain.KeyRole { return chain.KeyPosition }
 
 func (c cutter) Cut(_ context.Context, settings chain.Settings, file *io.File) (cuts []io.Cut, _ error) {
-	err := c.input.Cut(file, settings.SplitSize, func(start, end int64, note []byte) {
+	err := c.input.Cut(file, settings.SplitSize, settings.Workers, func(start, end int64, note []byte) {
 		cuts = append(cuts, io.Cut{Start: start, End: end, Note: note})
 	})
 	return cuts, err

@@ -18,8 +18,12 @@ type loader func(mem.Address)
 
 // An assembler builds rows of a Go type from the columns of one file.
 type assembler struct {
-	load    loader
+	members members
 	cursors []*cursor
+	// flat are the cursors that fill their fields a batch at a time, and unflat the members that do not.
+	flat    []*cursor
+	unflat  members
+	widened []int64
 	limit   rowLimit
 	allowed int64 // a size that limit has passed
 	parser  schema.Parser
@@ -41,10 +45,32 @@ type badValue struct {
 }
 
 // newAssembler returns an error if a column is missing, or no value of it could fit its field.
-func newAssembler(row *schema.Type, f *file, limit rowLimit) (a *assembler, err error) {
-	a = &assembler{limit: limit, parser: schema.Parser{Notation: schema.Plain}, rawStrings: f.hasRawStrings()}
-	a.load, err = a.bindStruct(rowShape(row), f.root)
+func newAssembler(row *schema.Type, f *file) (a *assembler, err error) {
+	a = &assembler{limit: f.limit, parser: schema.Parser{Notation: schema.Plain}, rawStrings: f.rawStrings}
+	a.members, err = a.bindMembers(rowShape(row), f.root)
+	for _, m := range a.members {
+		if lo.EveryBy(m.cursors, func(c *cursor) bool { return c.field != nil }) {
+			a.flat = append(a.flat, m.cursors...)
+		} else {
+			a.unflat = append(a.unflat, m)
+		}
+	}
 	return a, err
+}
+
+// A member is a field of a struct, and the columns at or below it.
+type member struct {
+	load    loader
+	offset  uintptr
+	cursors []*cursor
+}
+
+type members []member
+
+func (ms members) load(to mem.Address) {
+	for i := range ms {
+		ms[i].load(to.Plus(ms[i].offset))
+	}
 }
 
 // reject marks the row as bad. Loading goes on, to keep the columns in step.
@@ -96,6 +122,9 @@ func (a *assembler) bind(s shape, c *column) (loader, error) {
 
 // bindPresent returns the loader for values that are not null.
 func (a *assembler) bindPresent(s shape, c *column) (loader, error) {
+	if s.Kind == schema.Pointer || s.Kind == schema.Maybe || c.element != nil {
+		defer a.hold(s, c, len(a.cursors))
+	}
 	switch {
 	case s.Err != nil:
 		return nil, fmt.Errorf("the field %s: %w", s.path, s.Err)
@@ -108,7 +137,8 @@ func (a *assembler) bindPresent(s shape, c *column) (loader, error) {
 			s.SetPresent(to)
 		}, err
 	case c.meaning == structs && s.Kind == schema.Struct && len(s.Fields) > 0:
-		return a.bindStruct(s, c)
+		members, err := a.bindMembers(s, c)
+		return members.load, err
 	case (c.meaning == lists || c.meaning == maps) && s.Kind == schema.List:
 		return a.bindList(s, c)
 	case c.meaning == maps && s.Kind == schema.Map:
@@ -117,9 +147,21 @@ func (a *assembler) bindPresent(s shape, c *column) (loader, error) {
 	cursor := &cursor{column: c}
 	a.cursors = append(a.cursors, cursor)
 	if load := a.bindLeaf(s, cursor); load != nil {
+		cursor.field = a.flatField(s, cursor, a.readsAs(s, c), load)
 		return load, nil
 	}
 	return nil, mismatch(s, c, advice[c.meaning])
+}
+
+// hold notes that the cursors from first on lie in s. Only a scalar in one pointer or Maybe stays flat.
+func (a *assembler) hold(s shape, c *column, first int) {
+	for _, cursor := range a.cursors[first:] {
+		if f := cursor.field; f != nil && f.holder == 0 && c.meaning < structs {
+			f.holder = s.Kind
+		} else {
+			cursor.field = nil
+		}
+	}
 }
 
 var advice = map[meaning]string{
@@ -149,11 +191,7 @@ func (a *assembler) bindPointer(s shape, c *column) (loader, error) {
 	}, err
 }
 
-func (a *assembler) bindStruct(s shape, c *column) (loader, error) {
-	type member struct {
-		load   loader
-		offset uintptr
-	}
+func (a *assembler) bindMembers(s shape, c *column) (members, error) {
 	fields, err := s.Members(s.path, true)
 	if err != nil {
 		return nil, err
@@ -161,10 +199,10 @@ func (a *assembler) bindStruct(s shape, c *column) (loader, error) {
 	names := lo.Map(c.children, func(child *column, _ int) string { return child.name })
 	within := lo.Ternary(c.path == "", "", fmt.Sprintf(" in %q", c.path))
 	note := func(fact string) { a.notes = append(a.notes, fact) }
-	var members []member
+	var bound members
 	var lacking error
 	for _, f := range fields {
-		m := member{offset: f.Offset}
+		m, before := member{offset: f.Offset}, len(a.cursors)
 		found, err := schema.MatchOne(f.Name, names)
 		if f.HasNil() && !f.Omissible() {
 			format.NoteField(note, s.path, f.Name, found >= 0)
@@ -176,7 +214,9 @@ func (a *assembler) bindStruct(s shape, c *column) (loader, error) {
 			m.load, err = a.bind(shapeOf(f), c.children[found])
 		case f.Embedded && f.Kind == schema.Struct && len(f.Fields) > 0:
 			// An embedded type with a text form may be stored as its fields.
-			m.load, err = a.bindStruct(shapeOf(f), c)
+			var inner members
+			inner, err = a.bindMembers(shapeOf(f), c)
+			m.load = inner.load
 		default:
 			err = fmt.Errorf("no column %q%s for the field %s; the columns found are %s", f.Name, within, f.Path, schema.Names(names))
 			if f.HasNil() || f.Omissible() {
@@ -187,19 +227,21 @@ func (a *assembler) bindStruct(s shape, c *column) (loader, error) {
 		if err != nil {
 			return nil, err
 		}
-		members = append(members, m)
+		m.cursors = a.cursors[before:]
+		for _, cursor := range m.cursors {
+			if cursor.field != nil {
+				cursor.field.offset += m.offset
+			}
+		}
+		bound = append(bound, m)
 	}
-	if members == nil {
+	if bound == nil {
 		return nil, lacking // With no column, nothing would show where the struct is null, or how many there are.
 	}
 	if lacking != nil {
 		format.NoteNames(note, s.path, names)
 	}
-	return func(to mem.Address) {
-		for _, m := range members {
-			m.load(to.Plus(m.offset))
-		}
-	}, nil
+	return bound, nil
 }
 
 func (a *assembler) bindList(s shape, c *column) (loader, error) {

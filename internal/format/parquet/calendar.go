@@ -31,7 +31,7 @@ const (
 	shifted
 )
 
-func (f *file) calendarOf(c *column) calendar {
+func (m *metadata) calendarOf(c *column) calendar {
 	isDate, isInt96 := c.unit == day, c.meaning == julianTimestamps
 	if !isInt96 && (c.meaning != timestamps || c.local || c.noted) {
 		return gregorian
@@ -41,13 +41,13 @@ func (f *file) calendarOf(c *column) calendar {
 	if isInt96 {
 		legacyKey, firstGregorian = "org.apache.spark.legacyINT96", []int{3, 1}
 	}
-	_, legacy := f.notes[legacyKey]
-	version, versioned := f.notes["org.apache.spark.version"]
-	_, bySpark := f.notes["org.apache.spark.sql.parquet.row.metadata"] // early releases give no version
-	zone := f.notes["org.apache.spark.timeZone"]
+	_, legacy := m.notes[legacyKey]
+	version, versioned := m.notes["org.apache.spark.version"]
+	_, bySpark := m.notes["org.apache.spark.sql.parquet.row.metadata"] // early releases give no version
+	zone := m.notes["org.apache.spark.timeZone"]
 	switch old := (versioned || bySpark) && slices.Compare(releaseOf(version), firstGregorian) < 0; {
 	case !legacy && !old:
-		return f.hiveCalendar(isDate, isInt96)
+		return m.hiveCalendar(isDate, isInt96)
 	case isDate || slices.Contains([]string{"UTC", "GMT", "Z", "+00:00"}, strings.TrimPrefix(zone, "Etc/")):
 		return hybrid
 	case legacy:
@@ -65,12 +65,12 @@ func releaseOf(version string) []int {
 
 // hiveCalendar knows that Hive's INT96 is hybrid, after a change of zone. Its dates
 // were hybrid until 3.1. It has named its zone since 3.1.2, and later its calendar.
-func (f *file) hiveCalendar(isDate, isInt96 bool) calendar {
-	text := f.notes["writer.date.proleptic"]
+func (m *metadata) hiveCalendar(isDate, isInt96 bool) calendar {
+	text := m.notes["writer.date.proleptic"]
 	proleptic, err := strconv.ParseBool(text)
-	_, zoned := f.notes["writer.time.zone"]
+	_, zoned := m.notes["writer.time.zone"]
 	switch stated := err == nil; {
-	case !stated && f.metadata.Schema[0].Name != "hive_schema":
+	case !stated && m.Schema[0].Name != "hive_schema":
 	case isDate && stated && !proleptic:
 		return hybrid
 	case isInt96, isDate && !stated && !zoned:

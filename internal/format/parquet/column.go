@@ -237,7 +237,7 @@ var plainMeanings = map[format.Type]struct {
 	meaning meaning
 	width   int
 }{
-	format.Boolean: {booleans, 0}, format.Int32: {integers, 4}, format.Int64: {integers, 8}, format.Int96: {julianTimestamps, 12},
+	format.Boolean: {booleans, 1}, format.Int32: {integers, 4}, format.Int64: {integers, 8}, format.Int96: {julianTimestamps, 12},
 	format.Float: {floats, 4}, format.Double: {floats, 8}, format.ByteArray: {binaries, 0}, format.FixedLenByteArray: {binaries, 0},
 }
 

@@ -33,13 +33,19 @@ func testLimit(bytes int64) error {
 }
 
 func scan[T any](stored io.ReaderAt, size int, yield func(T)) error {
-	f, err := openFile(stored, int64(size), 4096)
+	parsed, err := readFooter(stored, int64(size))
 	if err != nil {
 		return err
 	}
-	r, err := newRowReader(f, schema.Of(reflect.TypeFor[T](), schema.Parquet), testLimit)
-	for group := 0; err == nil && group < len(f.metadata.RowGroups); group++ {
-		_, err = r.readGroup(group, func(row mem.Address, _ *badValue) bool { yield(*mem.At[T](row)); return true })
+	f := &file{footer: parsed, stored: storedFile{stored}, size: int64(size), limit: testLimit, readSize: 4096}
+	r, err := newRowReader(f, schema.Of(reflect.TypeFor[T](), schema.Parquet), new(workspace))
+	emit := func(_ int64, rows mem.Slice) bool {
+		lo.ForEach(*mem.At[[]T](mem.AddressOf(&rows)), func(row T, _ int) { yield(row) })
+		return true
+	}
+	for i := 0; err == nil && i < len(f.groups); i++ {
+		group := &f.groups[i]
+		_, err = r.read(group, group.first, group.first+group.rows, receiver{emit, func(int64, *badValue) bool { yield(*new(T)); return true }})
 	}
 	return err
 }
@@ -102,8 +108,8 @@ func TestDamageIsAnErrorAndNeverOtherRows(t *testing.T) {
 	data := orderFile(20)
 	want := lo.Must(readAll[order](data))
 	require.Equal(t, lo.Times(20, someOrder), want)
-	groups := lo.Must(openFile(bytes.NewReader(data), int64(len(data)), 4096)).Metadata().RowGroups
-	pagesEnd := len(magic) + int(storedSize(groups[0]))
+	groups := lo.Must(readFooter(bytes.NewReader(data), int64(len(data)))).groups
+	pagesEnd := len(magic) + int(groups[0].size)
 	for at := range data {
 		broken := bytes.Clone(data)
 		broken[at] ^= 1 << (at % 8)
@@ -153,9 +159,10 @@ func TestAPageThatClaimsTooMuchIsRefusedBeforeItIsRead(t *testing.T) {
 		"past the limit":     {DataPageHeader: thrift.New(format.DataPageHeader{NumValues: 1 << 30})},
 	} {
 		data := lo.Must(thrift.Marshal(new(thrift.CompactProtocol), &header))
-		chunk := format.ColumnChunk{MetaData: format.ColumnMetaData{TotalCompressedSize: int64(len(data)), NumValues: 1 << 40}}
-		f := file{stored: bytes.NewReader(data), size: int64(len(data)), readSize: 4096}
-		_, err := lo.Must(f.openChunk(&chunk, testLimit)).ReadAt(make([]byte, 2), 0)
+		var pages pageStream
+		f := &file{stored: bytes.NewReader(data), size: int64(len(data)), limit: testLimit, readSize: 4096}
+		require.NoError(t, pages.open(f, chunk{length: f.size, entries: 1 << 40}))
+		_, err := pages.readHeader()
 		assert.ErrorContains(t, err, want)
 	}
 }
@@ -254,14 +261,15 @@ func BenchmarkFlatRows(b *testing.B) {
 
 func TestADamagedArrowSchemaIsSafeToRead(t *testing.T) {
 	data := lo.Must(os.ReadFile("../../../testdata/parquet/arrow_durations.parquet"))
-	f := lo.Must(openFile(bytes.NewReader(data), int64(len(data)), 4096))
+	f, _ := readMetadata(bytes.NewReader(data), int64(len(data)), lo.Must(footerLength(bytes.NewReader(data), int64(len(data)))))
 	message, lost := lo.Must(base64.StdEncoding.DecodeString(f.notes[arrowKey])), 0
 	for at := range message {
 		broken := bytes.Clone(message)
 		broken[at] ^= 0xff
-		f.root, f.notes[arrowKey] = lo.Must(parseSchema(f.metadata.Schema)), base64.StdEncoding.EncodeToString(broken)
-		require.NotPanics(t, f.noteUnits)
-		if plain := f.root.children[2]; plain.unitLost {
+		root := lo.Must(parseSchema(f.Schema))
+		f.notes[arrowKey] = base64.StdEncoding.EncodeToString(broken)
+		require.NotPanics(t, func() { f.noteUnits(root) })
+		if plain := root.children[2]; plain.unitLost {
 			lost++
 		}
 	}

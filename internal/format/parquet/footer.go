@@ -1,6 +1,7 @@
 package parquet
 
 import (
+	"crypto/sha256"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -14,14 +15,27 @@ import (
 	"github.com/thence/thence/internal/schema"
 )
 
-// A file is a Parquet file whose footer has been read.
-type file struct {
-	stored   io.ReaderAt
-	size     int64
-	readSize int
-	metadata format.FileMetaData
-	notes    map[string]string
-	root     *column
+// A footer is what reading needs of a file's metadata. It never changes, so workers share it.
+type footer struct {
+	digest digest
+	root   *column
+	groups []rowGroup
+	// rawStrings is set for a file that holds a string type's string where it would now have its text.
+	rawStrings bool
+}
+
+type digest [sha256.Size]byte
+
+type rowGroup struct {
+	// first is the number of its first row in the file, and size its stored bytes.
+	first, rows, size int64
+	chunks            []chunk
+}
+
+// metadata is a footer as it is stored.
+type metadata struct {
+	format.FileMetaData
+	notes map[string]string
 }
 
 const (
@@ -30,28 +44,34 @@ const (
 	tailSize = 8
 )
 
-// openFile returns a file whose columns are each read readSize bytes at a time.
-func openFile(stored io.ReaderAt, size int64, readSize int) (*file, error) {
-	f := &file{stored: storedFile{stored}, size: size, readSize: readSize}
+func readFooter(stored io.ReaderAt, size int64) (*footer, error) {
 	length, err := footerLength(stored, size)
 	if err != nil {
 		return nil, err
 	}
-	if err := guarded(func() { f.readFooter(length) }); err != nil {
+	var f footer
+	var m *metadata
+	if err := guarded(func() { m, f.digest = readMetadata(storedFile{stored}, size, length) }); err != nil {
 		return nil, err
 	}
-	f.root, err = parseSchema(f.metadata.Schema)
+	f.root, err = parseSchema(m.Schema)
 	if err != nil {
 		return nil, err
 	}
-	f.notes = lo.Associate(f.metadata.KeyValueMetadata, func(note format.KeyValue) (string, string) { return note.Key, note.Value })
-	f.noteUnits()
-	f.root.eachLeaf(func(c *column) { c.calendar = f.calendarOf(c) })
-	return f, nil
+	m.noteUnits(f.root)
+	f.root.eachLeaf(func(c *column) { c.calendar = m.calendarOf(c) })
+	f.rawStrings = m.hasRawStrings()
+	var first int64
+	for _, described := range m.RowGroups {
+		group := rowGroup{first: first, rows: described.NumRows, chunks: make([]chunk, len(described.Columns))}
+		for i := range group.chunks {
+			group.chunks[i] = chunkOf(&described.Columns[i])
+			group.size += min(max(group.chunks[i].length, 0), size)
+		}
+		f.groups, first = append(f.groups, group), first+group.rows
+	}
+	return &f, nil
 }
-
-// Metadata returns the footer.
-func (f *file) Metadata() *format.FileMetaData { return &f.metadata }
 
 func footerLength(stored io.ReaderAt, size int64) (int64, error) {
 	var tail [tailSize]byte
@@ -80,35 +100,37 @@ func wrongStart(start []byte) error {
 	return fmt.Errorf("not a Parquet file: it starts with %q, not %q", start, magic)
 }
 
-func (f *file) readFooter(length int64) {
-	if length > f.size-tailSize {
+func readMetadata(stored io.ReaderAt, size, length int64) (*metadata, digest) {
+	if length > size-tailSize {
 		panic("its footer is longer than it is")
 	}
-	footer := make([]byte, length)
-	must(f.stored.ReadAt(footer, f.size-tailSize-length))
+	m, footer := new(metadata), make([]byte, length)
+	must(stored.ReadAt(footer, size-tailSize-length))
 	in := new(thrift.CompactProtocol).NewReaderFromBytes(footer)
-	if err := thrift.NewDecoder(in).Decode(&f.metadata); err != nil {
+	if err := thrift.NewDecoder(in).Decode(&m.FileMetaData); err != nil {
 		panic(fmt.Errorf("its footer: %w", err))
 	}
 	// A signature follows the footer of a file that has encrypted columns.
-	if in.BytesRead() < len(footer) && f.metadata.EncryptionAlgorithm.Value == nil {
+	if in.BytesRead() < len(footer) && m.EncryptionAlgorithm.Value == nil {
 		panic("its footer ends too soon")
 	}
 	var rows int64
-	leaves := lo.CountBy(f.metadata.Schema, isLeaf)
-	for i, group := range f.metadata.RowGroups {
-		if group.NumRows < 0 || len(group.Columns) != leaves {
+	leaves := lo.CountBy(m.Schema, isLeaf)
+	for i, group := range m.RowGroups {
+		if group.NumRows < 0 || rows+group.NumRows < 0 || len(group.Columns) != leaves {
 			panic(fmt.Errorf("row group %d claims %d rows, and %d of the %d columns", i, group.NumRows, len(group.Columns), leaves))
 		}
 		rows += group.NumRows
 	}
 	// A few old writers leave the file's own count at 0.
-	if claimed := f.metadata.NumRows; claimed != rows && claimed != 0 {
+	if claimed := m.NumRows; claimed != rows && claimed != 0 {
 		panic(fmt.Errorf("it claims %d rows, and its row groups %d", claimed, rows))
 	}
+	m.notes = lo.Associate(m.KeyValueMetadata, func(note format.KeyValue) (string, string) { return note.Key, note.Value })
+	return m, sha256.Sum256(footer)
 }
 
 // hasRawStrings recognises the files of the first release; see [schema.TextMark].
-func (f *file) hasRawStrings() bool {
-	return !lo.HasKey(f.notes, schema.TextMark) && strings.HasPrefix(f.metadata.CreatedBy, "github.com/parquet-go/parquet-go") && f.metadata.Schema[0].Name == "schema"
+func (m *metadata) hasRawStrings() bool {
+	return !lo.HasKey(m.notes, schema.TextMark) && strings.HasPrefix(m.CreatedBy, "github.com/parquet-go/parquet-go") && m.Schema[0].Name == "schema"
 }

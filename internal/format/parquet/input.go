@@ -1,15 +1,14 @@
-// Package parquet maps the types of package schema to Parquet's columns. The library
-// parquet-go decodes and encodes the pages; this package puts rows together and takes them apart.
+// Package parquet maps the types of package schema to Parquet's columns: it puts rows together and
+// takes them apart. The library parquet-go has the metadata's types, and the rarer encodings.
 package parquet
 
 import (
 	"bufio"
 	"context"
-	"encoding/binary"
 	"fmt"
 	"io"
+	"sync"
 
-	"github.com/parquet-go/parquet-go/format"
 	"github.com/samber/lo"
 
 	"github.com/thence/thence/internal/files/vfs"
@@ -30,55 +29,33 @@ type Source interface {
 
 // An Input reads rows of one type.
 type Input struct {
-	row    *schema.Type
-	leaves int
+	row        *schema.Type
+	leaves     int
+	footers    *footerCache
+	workspaces *sync.Pool
 }
 
 // NewInput returns an error for a type that no file's rows could fit.
 func NewInput(row *schema.Type) (Input, error) {
 	leaves, err := Check(row, true)
-	return Input{row, leaves}, err
+	return Input{row, leaves, new(footerCache), &sync.Pool{New: func() any { return new(workspace) }}}, err
 }
 
-// open shares a budget among the columns. Few large reads suit a remote store.
-func (in Input) open(source Source, content io.ReaderAt, size, budget int64) (*rowReader, error) {
-	const least, most = 4 << 10, 4 << 20
-	file, err := openFile(content, size, int(min(max(budget/int64(in.leaves), least), most)))
-	if err != nil {
-		return nil, err
-	}
-	return newRowReader(file, in.row, source.CheckRecord)
+func isRemote(source Source) bool { return source.Seekable() && vfs.Scheme(source.Name()) != "" }
+
+// open shares a budget among the columns. Few large reads suit a remote store. On a local disk,
+// what is read ahead is copied twice, so little is. The caller calls release, even after an error.
+func (in Input) open(source Source, content io.ReaderAt, size int64, parsed *footer, budget int64) (_ *rowReader, release func(), _ error) {
+	const least, mostLocal, mostRemote = 4 << 10, 16 << 10, 4 << 20
+	readSize := min(max(budget/int64(in.leaves), least), lo.Ternary[int64](isRemote(source), mostRemote, mostLocal))
+	w := in.workspaces.Get().(*workspace)
+	rows, err := newRowReader(&file{footer: parsed, stored: storedFile{content}, size: size, limit: source.CheckRecord, readSize: int(readSize)}, in.row, w)
+	return rows, func() { in.workspaces.Put(w) }, err
 }
 
-// Cut puts neighbouring row groups together while they fit a size, and calls add for each
-// cut. Its note is the numbers of its first group and of the one after its last.
-func (in Input) Cut(source Source, splitSize int64, add func(start, end int64, note []byte)) error {
-	rows, err := in.open(source, source, source.Size(), 0)
-	if err != nil {
-		return err
-	}
-	var start int64
-	groups := rows.file.Metadata().RowGroups
-	for first, end := 0, 0; end < len(groups); first = end {
-		size := storedSize(groups[first])
-		for end++; end < len(groups) && storedSize(groups[end]) <= splitSize-size; end++ {
-			size += storedSize(groups[end])
-		}
-		size = min(size, source.Size()-start)
-		note := binary.BigEndian.AppendUint32(binary.BigEndian.AppendUint32(nil, uint32(first)), uint32(end))
-		add(start, start+size, note)
-		start += size
-	}
-	return nil
-}
-
-func storedSize(group format.RowGroup) int64 {
-	return max(0, lo.SumBy(group.Columns, func(chunk format.ColumnChunk) int64 { return chunk.MetaData.TotalCompressedSize }))
-}
-
-// Read passes a cut's rows to emit, each with its number in the file, and reports whether the feed wants more.
-func (in Input) Read(ctx context.Context, source Source, note []byte, budget int64, tempDir string,
-	feed formats.Feed, emit func(number int64, row mem.Address) bool,
+// Read passes a cut's rows to emit in batches, each with the number in the file of its first, and reports whether the feed wants more.
+func (in Input) Read(ctx context.Context, source Source, encodedNote []byte, budget int64, tempDir string,
+	feed formats.Feed, emit func(number int64, rows mem.Slice) bool,
 ) (bool, error) {
 	var content io.ReaderAt = source
 	size := source.Size()
@@ -94,7 +71,12 @@ func (in Input) Read(ctx context.Context, source Source, note []byte, budget int
 			return false, err
 		}
 	}
-	rows, err := in.open(source, content, size, budget)
+	parsed, cut, err := in.footerOf(content, size, encodedNote)
+	if err != nil {
+		return false, err
+	}
+	rows, release, err := in.open(source, content, size, parsed, budget)
+	defer release()
 	if err != nil {
 		return false, err
 	}
@@ -106,24 +88,16 @@ func (in Input) Read(ctx context.Context, source Source, note []byte, budget int
 			formats.NoteUnit(feed.Note, c.path, c.unit)
 		}
 	}
-	groups, first := rows.file.Metadata().RowGroups, 0
-	if len(note) > 0 {
-		groups, first = groups[:binary.BigEndian.Uint32(note[4:])], int(binary.BigEndian.Uint32(note))
-	}
-	number := lo.SumBy(groups[:first], func(group format.RowGroup) int64 { return group.NumRows })
 	// Messages give a row as they give a line, counted from 1.
 	feed.File(source.Name(), func(row int64) (int64, error) { return row + 1, nil })
-	pass := func(row mem.Address, bad *badValue) bool {
+	reject := func(number int64, bad *badValue) bool {
 		feed.At(number)
-		number++
-		if bad != nil {
-			return feed.Reject(bad.text, bad.cause)
-		}
-		return emit(number-1, row)
+		return feed.Reject(bad.text, bad.cause)
 	}
-	for group := first; group < len(groups); group++ {
-		if more, err := rows.readGroup(group, pass); err != nil {
-			return false, fmt.Errorf("row group %d: %w", group, err)
+	for i := cut.FirstGroup; i < cut.EndGroup; i++ {
+		group := &parsed.groups[i]
+		if more, err := rows.read(group, max(cut.FirstRow, group.first), min(cut.EndRow, group.first+group.rows), receiver{emit, reject}); err != nil {
+			return false, fmt.Errorf("row group %d: %w", i, err)
 		} else if !more {
 			return false, nil
 		}

@@ -9,73 +9,146 @@ import (
 	"github.com/thence/thence/internal/schema"
 )
 
-// Rows are built in batches of at most batchRows, and of about batchBytes.
-const batchRows, batchBytes = 256, 256 << 10
+const (
+	// A batch has at most batchRows, and batchBytes of their structs, so that it stays in the nearest cache.
+	batchRows, batchBytes = 1024, 24 << 10
+	// maxBatchText is how many bytes of strings one column may add to a batch.
+	maxBatchText = 256 << 10
+	// maxLoaded is about how many bytes the loaders build before their rows are passed on.
+	maxLoaded = 256 << 10
+)
+
+// A workspace is the memory that reading rows of one type needs. It serves one file after another.
+type workspace struct {
+	batch      reflect.Value
+	decoders   []*decoder
+	compressed []byte
+}
+
+// A receiver takes the rows of a file, which it numbers from 0. Its methods report whether to go on.
+type receiver struct {
+	// emit must copy the rows that it keeps.
+	emit   func(number int64, rows mem.Slice) bool
+	reject func(number int64, bad *badValue) bool
+}
 
 // A rowReader reads the rows of one file.
 type rowReader struct {
 	*assembler
-	file    *file
-	batch   reflect.Value
-	first   mem.Address
-	rowSize uintptr
+	file  *file
+	batch reflect.Value
+	rows  slots
 }
 
-func newRowReader(f *file, row *schema.Type, limit rowLimit) (*rowReader, error) {
-	a, err := newAssembler(row, f, limit)
-	rows := int(min(batchRows, 1+batchBytes/max(row.Size, 1)))
-	batch := reflect.MakeSlice(reflect.SliceOf(row.Go), rows, rows)
-	return &rowReader{a, f, batch, mem.AddressAt(batch.UnsafePointer()), row.Size}, err
-}
-
-// readGroup yields each row of a row group, or the bad value in it, and reports whether to go on.
-func (r *rowReader) readGroup(group int, yield func(mem.Address, *badValue) bool) (more bool, err error) {
-	defer func() {
-		for _, c := range r.cursors {
-			c.close()
+func newRowReader(f *file, row *schema.Type, w *workspace) (*rowReader, error) {
+	a, err := newAssembler(row, f)
+	if !w.batch.IsValid() {
+		rows := int(min(batchRows, max(batchBytes/max(row.Size, 1), min(64, 1+maxLoaded/max(row.Size, 1)))))
+		w.batch = reflect.MakeSlice(reflect.SliceOf(row.Go), rows, rows)
+	}
+	w.batch.Clear()
+	for i, c := range a.cursors {
+		if i == len(w.decoders) {
+			w.decoders = append(w.decoders, new(decoder))
 		}
-	}()
-	if err := guarded(func() { r.open(group) }); err != nil {
+		c.decoder = w.decoders[i]
+	}
+	f.compressed = &w.compressed
+	return &rowReader{a, f, w.batch, slots{mem.AddressAt(w.batch.UnsafePointer()), row.Size}}, err
+}
+
+// read passes on a row group's rows, from the one numbered first to the one before end, and reports whether to go on.
+// The receiver runs outside guarded, so that a user's panic is not taken for damage.
+func (r *rowReader) read(group *rowGroup, first, end int64, to receiver) (more bool, _ error) {
+	if err := guarded(func() { r.open(group, first-group.first) }); err != nil {
 		return false, err
 	}
-	for left := r.file.Metadata().RowGroups[group].NumRows; left > 0; {
-		// yield runs outside guarded, so that a user's panic is not taken for damage.
+	for first < end {
 		var rows int
-		if err := guarded(func() { rows = r.fill(left) }); err != nil {
+		var filled bool
+		if err := guarded(func() { rows, filled = r.fill(end - first) }); err != nil {
 			return false, err
 		}
-		left -= int64(rows)
-		for i := range rows {
-			if !yield(r.first.Index(i, r.rowSize), lo.Ternary(i == rows-1, r.bad, nil)) {
-				return false, nil
-			}
+		if more, err := r.finish(first, rows, filled, to); !more {
+			return false, err
 		}
-		r.batch.Slice(0, rows).Clear()
+		first += int64(rows)
+	}
+	if end < group.first+group.rows {
+		return true, nil
 	}
 	return true, guarded(r.checkDrained)
 }
 
-func (r *rowReader) open(group int) {
-	described := r.file.Metadata().RowGroups[group].Columns
+func (r *rowReader) slice(start, end int) mem.Slice {
+	return mem.Slice{Data: r.rows.first.Index(start, r.rows.stride), Len: end - start, Cap: end - start}
+}
+
+func (r *rowReader) open(group *rowGroup, skipped int64) {
 	for _, c := range r.cursors {
-		stream, err := r.file.openChunk(&described[c.index], r.limit)
-		if err != nil {
-			c.fail(err)
-		}
-		c.open(stream, &described[c.index].MetaData)
+		c.stretch = stretch{}
+		c.open(r.file, c.column, group.chunks[c.index], skipped)
 	}
 }
 
-// fill builds at least one row, and returns how many. If r.bad is set, the last is the bad one.
-func (r *rowReader) fill(left int64) (rows int) {
-	most := int(min(int64(r.batch.Len()), left))
-	r.bad = nil
-	for size := int64(0); rows < most && r.bad == nil && size <= batchBytes; rows++ {
-		r.size = 0
-		r.load(r.first.Index(rows, r.rowSize))
-		size += r.size
+// fill starts a batch, within one page of each flat column. It reports whether their fields are filled.
+func (r *rowReader) fill(left int64) (rows int, filled bool) {
+	rows = int(min(int64(r.batch.Len()), left))
+	for _, c := range r.flat {
+		if c.ready() == 0 {
+			c.fail(errUneven)
+		}
+		rows = min(rows, c.left)
 	}
-	return rows
+	filled = true
+	var beyond int64
+	for _, c := range r.flat {
+		c.take(rows, &c.stretch)
+		filled = filled && c.field.fill(slots{r.rows.first.Plus(c.field.offset), r.rows.stride})
+		beyond += int64(c.field.beyond())
+	}
+	if !filled || beyond > r.allowed && r.limit(beyond) != nil {
+		r.batch.Slice(0, rows).Clear()
+		return rows, false
+	}
+	for _, c := range r.flat {
+		c.entry = rows
+	}
+	return rows, true
+}
+
+// finish builds what a batch lacks a row at a time, and passes the rows on.
+func (r *rowReader) finish(number int64, rows int, filled bool, to receiver) (more bool, _ error) {
+	if filled && r.unflat == nil {
+		return to.emit(number, r.slice(0, rows)), nil
+	}
+	for start, end := 0, 0; end < rows; start = end {
+		r.bad = nil
+		err := guarded(func() {
+			for size := int64(0); end < rows && r.bad == nil && size <= maxLoaded; end++ {
+				size += r.loadRow(r.rows.first.Index(end, r.rows.stride), filled)
+			}
+		})
+		good := lo.Ternary(r.bad == nil, end, end-1)
+		if err != nil || !to.emit(number+int64(start), r.slice(start, good)) || r.bad != nil && !to.reject(number+int64(good), r.bad) {
+			return false, err
+		}
+		r.batch.Slice(start, end).Clear()
+	}
+	return true, nil
+}
+
+func (r *rowReader) loadRow(row mem.Address, filled bool) (size int64) {
+	r.size = 0
+	if !filled {
+		r.members.load(row)
+		return r.size
+	}
+	for _, c := range r.flat {
+		r.charge(c.field.beyondRow(row))
+	}
+	r.unflat.load(row)
+	return r.size
 }
 
 func (r *rowReader) checkDrained() {

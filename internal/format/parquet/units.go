@@ -20,17 +20,17 @@ const (
 	arrowKey = "ARROW:schema"
 )
 
-func (f *file) noteUnits() {
-	if encoded, ok := f.notes[arrowKey]; ok {
-		if err := guarded(func() { arrowFields(encoded).noteChildren(f.root, true) }); err != nil {
-			f.root.eachLeaf((*column).loseUnit)
+func (m *metadata) noteUnits(root *column) {
+	if encoded, ok := m.notes[arrowKey]; ok {
+		if err := guarded(func() { arrowFields(encoded).noteChildren(root, true) }); err != nil {
+			root.eachLeaf((*column).loseUnit)
 		}
 	}
-	f.root.eachLeaf(func(c *column) {
+	root.eachLeaf(func(c *column) {
 		if c.meaning != integers {
 			return
 		}
-		if text, ok := f.notes[durationKey+c.path]; ok {
+		if text, ok := m.notes[durationKey+c.path]; ok {
 			if unit, err := time.ParseDuration(text); err == nil && unit > 0 {
 				c.note(timesOfDay, unit)
 			} else {
