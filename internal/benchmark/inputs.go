@@ -2,11 +2,13 @@ package main
 
 import (
 	"bufio"
+	"context"
 	"errors"
 	"fmt"
 	"math"
 	"math/rand/v2"
 	"os"
+	"path/filepath"
 	"strconv"
 	"strings"
 	"time"
@@ -49,6 +51,45 @@ var inputs = map[string]input{
 		n := r.IntN(5e6)
 		return fmt.Appendf(row, "https://www.example.com/catalogue/departments/household/%d/item?id=%d", n%97, n)
 	})},
+}
+
+// derived gives the command that makes an input, from another if it names one.
+var derived = map[string]struct {
+	from    string
+	command func(from, to string) []string
+}{
+	"log.jsonl.gz":  {"log.jsonl", func(from, to string) []string { return []string{"sh", "-c", `gzip <"$0" >"$1"`, from, to} }},
+	"sales.parquet": {"sales.csv", func(from, to string) []string { return duckCommand(peerSQL("toparquet"), []string{from}, to) }},
+	"customers.parquet": {"customers.csv", func(from, to string) []string {
+		return duckCommand("COPY (FROM '@IN@') TO '@OUT@' (FORMAT parquet)", []string{from}, to)
+	}},
+	"tpch3": {"", func(_, to string) []string {
+		return []string{filepath.Join(*peersDir, "bin", "tpchgen-cli"), "parquet", "-s", "3", "--output-dir", to}
+	}},
+}
+
+// ensureInput makes an input in a process of its own, as a child's peak memory starts from its parent's.
+func ensureInput(ctx context.Context, name string) (path string, err error) {
+	path = filepath.Join(*workDir, name)
+	if _, err := os.Stat(path); err == nil {
+		return path, nil
+	}
+	recipe, ok := derived[name]
+	if !ok {
+		_, err = output(ctx, os.Args[0], "-dir", *workDir, "-prose", *proseFile, "-generate", name)
+		return path, err
+	}
+	var from string
+	if recipe.from != "" {
+		from, err = ensureInput(ctx, recipe.from)
+	}
+	if err := errors.Join(err, os.RemoveAll(path+".part")); err != nil {
+		return "", err
+	}
+	if _, err := output(ctx, recipe.command(from, path+".part")...); err != nil {
+		return "", err
+	}
+	return path, os.Rename(path+".part", path)
 }
 
 func stateless(row func(*rand.Rand, []byte, int) []byte) func(*rand.Rand) (generator, error) {

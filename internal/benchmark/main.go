@@ -1,12 +1,11 @@
 // Benchmark times the examples against their peers, as whole processes in
-// alternation, and checks that all give the same bytes. From the module's root:
+// alternation, and checks that all give the same rows. From the module's root:
 //
 //	go run ./internal/benchmark [flags] [NAME-PREFIX...]
 package main
 
 import (
 	"context"
-	"crypto/sha256"
 	"errors"
 	"flag"
 	"fmt"
@@ -17,13 +16,12 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-
-	"github.com/dustin/go-humanize"
 )
 
 var (
 	workDir   = flag.String("dir", filepath.Join(os.TempDir(), "thence-benchmark"), "`folder` for inputs, which are kept, programs and outputs")
-	duckDB    = flag.String("duckdb", "duckdb", "DuckDB's `program`")
+	peersDir  = flag.String("peers", "", "Python `environment` that has the packages of peers/requirements.txt")
+	baseline  = flag.String("baseline", "", "`checkout` of another version, for the benchmark \"rebuild\"")
 	runs      = flag.Int("runs", 5, "times to run each contestant")
 	proseFile = flag.String("prose", "", "`file` of real text, for the benchmarks \"prose\" and \"book\"")
 	generate  = flag.String("generate", "", "only make the `input` of this name")
@@ -54,65 +52,68 @@ func run() (err error) {
 	if len(chosen) == 0 || *runs < 1 {
 		return errors.New("nothing to run")
 	}
-	build := exec.CommandContext(ctx, "go", "build", "-o", filepath.Join(*workDir, "bin")+"/",
-		"./examples/wordswithsamecount", "./examples/fivestar", "./examples/sort", "./examples/sessions",
-		"./internal/benchmark/shapes", "./internal/benchmark/plainloop")
-	if out, err := build.CombinedOutput(); err != nil {
-		return fmt.Errorf("building: %w\n%s", err, out)
+	if err := findPeers(); err != nil {
+		return err
 	}
-	fmt.Printf("| Benchmark | Contestant | Median of %d (s) | Range (s) | Times Thence's | Peak memory |\n|---|---|--:|--:|--:|--:|\n", *runs)
+	_, err = output(ctx, "go", "build", "-o", filepath.Join(*workDir, "bin")+"/",
+		"./examples/wordswithsamecount", "./examples/fivestar", "./examples/sort", "./examples/sessions", "./examples/tpch",
+		"./internal/benchmark/everyday", "./internal/benchmark/shapes", "./internal/benchmark/plainloop")
+	if err != nil {
+		return err
+	}
+	fmt.Printf(detailsHeader, *runs)
+	var results []result
 	for _, b := range chosen {
-		if err := compare(ctx, b); err != nil {
+		r, err := compare(ctx, b)
+		if err != nil {
 			return fmt.Errorf("%s: %w", b.name, err)
 		}
+		r.printDetails()
+		results = append(results, r)
 	}
+	printSummary(results)
 	return nil
 }
 
-// ensureInput makes an input in a process of its own, as a child's peak memory starts from its parent's.
-func ensureInput(ctx context.Context, name string) (string, error) {
-	path := filepath.Join(*workDir, name)
-	if _, err := os.Stat(path); err == nil {
-		return path, nil
+// output runs a helping program.
+func output(ctx context.Context, args ...string) (string, error) {
+	printed, err := exec.CommandContext(ctx, args[0], args[1:]...).CombinedOutput()
+	if err != nil {
+		return "", fmt.Errorf("%s: %w\n%s", args[0], err, printed)
 	}
-	if out, err := exec.CommandContext(ctx, os.Args[0], "-dir", *workDir, "-prose", *proseFile, "-generate", name).CombinedOutput(); err != nil {
-		return "", fmt.Errorf("making %s: %w\n%s", name, err, out)
-	}
-	return path, nil
+	return string(printed), nil
 }
 
-func compare(ctx context.Context, b benchmark) error {
+func compare(ctx context.Context, b benchmark) (result, error) {
+	r := result{b, make([][]measurement, len(b.contestants))}
 	var paths []string
 	for _, name := range b.inputs {
 		path, err := ensureInput(ctx, name)
 		if err != nil {
-			return err
+			return r, fmt.Errorf("making %s: %w", name, err)
 		}
 		paths = append(paths, path)
 	}
-	seconds, peaks := make([][]float64, len(b.contestants)), make([]uint64, len(b.contestants))
-	digests := map[[sha256.Size]byte]bool{}
-	for range *runs {
-		for i, c := range b.contestants {
-			m, err := measure(ctx, c, paths)
-			if err != nil {
-				return fmt.Errorf("%s: %w", c.name, err)
+	for _, c := range b.contestants {
+		if c.warmsUp {
+			if _, err := measure(ctx, c, paths, "", false); err != nil {
+				return r, fmt.Errorf("%s: %w", c.name, err)
 			}
-			digests[m.digest] = true
-			if len(digests) > 1 {
-				return fmt.Errorf("%s's output differs from %s's", c.name, b.contestants[0].name)
-			}
-			seconds[i], peaks[i] = append(seconds[i], m.seconds), max(peaks[i], m.peak)
 		}
 	}
-	for i, c := range b.contestants {
-		fmt.Printf("| %s | %s | %.3f | %.2f–%.2f | %.2f | %s |\n", b.name, c.name,
-			median(seconds[i]), slices.Min(seconds[i]), slices.Max(seconds[i]), median(seconds[i])/median(seconds[0]), humanize.IBytes(peaks[i]))
+	for run := range *runs {
+		for i, c := range b.contestants {
+			// Reading a conversion back takes as long as making it, so only its first is checked.
+			check := !c.unchecked && (b.converts == "" || run == 0)
+			m, err := measure(ctx, c, paths, b.converts, check)
+			if err != nil {
+				return r, fmt.Errorf("%s: %w", c.name, err)
+			}
+			r.runs[i] = append(r.runs[i], m)
+			if check && m.digest != r.runs[0][0].digest {
+				return r, fmt.Errorf("%s's output differs from %s's", c.name, b.contestants[0].name)
+			}
+		}
 	}
-	return nil
-}
-
-func median(values []float64) float64 {
-	sorted := slices.Sorted(slices.Values(values))
-	return (sorted[(len(sorted)-1)/2] + sorted[len(sorted)/2]) / 2
+	return r, nil
 }

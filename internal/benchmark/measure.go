@@ -1,8 +1,10 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -10,20 +12,25 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
+	"strconv"
 	"strings"
 	"time"
 )
 
+const reportFile = "report.json"
+
 type measurement struct {
-	seconds float64
-	peak    uint64
-	digest  [sha256.Size]byte
+	// seconds are by the contestant's clock. Of the wall's, shared were spent in stages of several tasks.
+	seconds, wall, processor, shared float64
+	peak, size                       uint64
+	digest                           string
 }
 
 // measure runs a contestant once, with its inputs in the page cache, and removes its output.
-func measure(ctx context.Context, c contestant, inputs []string) (m measurement, err error) {
+func measure(ctx context.Context, c contestant, inputs []string, converts string, check bool) (m measurement, err error) {
 	for _, path := range inputs {
-		if err := copyFile(io.Discard, path); err != nil {
+		if err := copyFiles(io.Discard, path, ""); err != nil {
 			return m, err
 		}
 	}
@@ -32,41 +39,98 @@ func measure(ctx context.Context, c contestant, inputs []string) (m measurement,
 		return m, err
 	}
 	defer func() { err = errors.Join(err, os.RemoveAll(scratch)) }()
-	out := filepath.Join(scratch, "out")
+	out := filepath.Join(scratch, "out"+converts)
 	args := c.command(inputs, out)
 	command := exec.CommandContext(ctx, args[0], args[1:]...)
 	command.Dir, command.Env = scratch, append(os.Environ(), "TMPDIR="+scratch)
+	var complaints strings.Builder
+	command.Stderr = &complaints
 	syncDisks()
 	start := time.Now()
-	if printed, err := command.CombinedOutput(); err != nil {
-		return m, fmt.Errorf("%w\n%s", err, printed)
+	printed, err := command.Output()
+	if err != nil {
+		return m, fmt.Errorf("%w\n%s%s", err, printed, &complaints)
 	}
-	m.seconds, m.peak = time.Since(start).Seconds(), peakMemory(command.ProcessState)
-	m.digest, err = digest(out)
+	m.wall, m.peak = time.Since(start).Seconds(), peakMemory(command.ProcessState)
+	m.processor = (command.ProcessState.UserTime() + command.ProcessState.SystemTime()).Seconds()
+	switch c.clock {
+	case wallClock:
+		m.seconds = m.wall
+	case processorClock:
+		m.seconds = m.processor
+	case ownClock:
+		m.seconds, err = strconv.ParseFloat(strings.TrimSpace(string(printed)), 64)
+	}
+	if err == nil {
+		m.shared, err = sharedSeconds(filepath.Join(scratch, reportFile))
+	}
+	switch {
+	case err != nil || !check:
+	case converts != "":
+		m.digest, m.size, err = digestRows(ctx, out)
+	default:
+		m.digest, err = digestBytes(out)
+	}
 	return m, err
 }
 
-// digest hashes a file, or a folder's parts in name order.
-func digest(out string) (sum [sha256.Size]byte, err error) {
-	hash := sha256.New()
-	err = filepath.WalkDir(out, func(path string, entry fs.DirEntry, err error) error {
-		if err != nil || entry.IsDir() || path != out && !strings.HasPrefix(entry.Name(), "part-") {
-			return err
+// sharedSeconds is how long some stage of several tasks was running, or 0 if there is no report.
+func sharedSeconds(reportPath string) (seconds float64, _ error) {
+	text, err := os.ReadFile(reportPath)
+	if errors.Is(err, fs.ErrNotExist) {
+		return 0, nil
+	}
+	type stage struct {
+		Start time.Time
+		Time  float64
+		Tasks int
+	}
+	var report struct{ Executions [1]struct{ Stages []stage } }
+	err = cmp.Or(err, json.Unmarshal(text, &report))
+	stages := report.Executions[0].Stages
+	slices.SortFunc(stages, func(a, b stage) int { return a.Start.Compare(b.Start) })
+	var counted float64
+	for _, s := range stages {
+		start := s.Start.Sub(stages[0].Start).Seconds()
+		if end := start + s.Time; s.Tasks > 1 && end > counted {
+			seconds, counted = seconds+end-max(start, counted), end
 		}
-		return copyFile(hash, path)
-	})
-	sum = [sha256.Size]byte(hash.Sum(nil))
+	}
+	return seconds, err
+}
+
+// digestRows has DuckDB hash the rows of a converted file, with their places.
+func digestRows(ctx context.Context, out string) (digest string, size uint64, err error) {
+	info, err := os.Stat(out)
+	if err != nil {
+		return "", 0, err
+	}
+	digest, err = output(ctx, duckCommand(peerSQL("digest"), []string{out}, "")...)
+	return digest, uint64(info.Size()), err
+}
+
+// digestBytes hashes a file, or a folder's parts in name order.
+func digestBytes(out string) (string, error) {
+	hash := sha256.New()
+	err := copyFiles(hash, out, "part-")
+	sum := [sha256.Size]byte(hash.Sum(nil))
 	if err == nil && sum == sha256.Sum256(nil) {
 		err = errors.New("the output is empty")
 	}
-	return sum, err
+	return string(sum[:]), err
 }
 
-func copyFile(w io.Writer, path string) error {
-	f, err := os.Open(path)
-	if err != nil {
-		return err
-	}
-	_, err = io.Copy(w, f)
-	return errors.Join(err, f.Close())
+// copyFiles copies a file, or those of a folder whose names have the prefix.
+func copyFiles(w io.Writer, root, prefix string) error {
+	return filepath.WalkDir(root, func(path string, entry fs.DirEntry, err error) error {
+		if err != nil || entry.IsDir() || path != root && !strings.HasPrefix(entry.Name(), prefix) {
+			return err
+		}
+		f, err := os.Open(path)
+		if err != nil {
+			return err
+		}
+		_, err = io.Copy(w, f)
+		return errors.Join(err, f.Close())
+	})
 }
