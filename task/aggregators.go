@@ -68,7 +68,11 @@ func Both[V, A, R, B, S any](first func() chain.Fold[V, A, R], second func() cha
 	return func() chain.Fold[V, Two[A, B], Two[R, S]] {
 		f, g := first(), second()
 		fold := chain.Fold[V, Two[A, B], Two[R, S]]{
-			Add: func(a Two[A, B], v V) Two[A, B] { return Two[A, B]{f.Add(a.First, v), g.Add(a.Second, v)} },
+			Add: func(a Two[A, B], v V) Two[A, B] {
+				a.First = f.Add(a.First, v)
+				a.Second = g.Add(a.Second, v)
+				return a
+			},
 			Merge: func(a, b Two[A, B]) Two[A, B] {
 				return Two[A, B]{f.Merge(a.First, b.First), g.Merge(a.Second, b.Second)}
 			},

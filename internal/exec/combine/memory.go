@@ -1,12 +1,17 @@
 package combine
 
 import (
-	"github.com/thence/thence/internal/mem/footprint"
+	"unsafe"
+
 	"github.com/thence/thence/internal/mem/offheap"
 )
 
-// With so many keys in the table, it is plain whether they repeat.
-const keysToJudge = 1 << 20
+// With so many keys in the table, it is plain whether they come back. Fewer will
+// do for keys that come in streaks, as those of sorted or clustered input do.
+const (
+	keysToJudge    = 1 << 19
+	streaksToJudge = 8000
+)
 
 func (t *Table) slotSize() int {
 	size := int(t.slotType.Size())
@@ -52,7 +57,7 @@ func (t *Table) growSlots() bool {
 		want = most
 	}
 	switch {
-	case t.used >= keysToJudge/2 && t.bypassIfKeysAreNew():
+	case (t.used >= keysToJudge || t.used >= streaksToJudge && t.followers > t.sinceDrain/3) && t.bypassIfKeysAreNew():
 		return t.drain()
 	case want <= t.slots.len:
 		t.bypassIfKeysAreNew()
@@ -69,9 +74,9 @@ func (t *Table) growSlots() bool {
 	return true
 }
 
-// bypassIfKeysAreNew starts a bypass, each longer than the last, if nearly every key has been new.
+// bypassIfKeysAreNew starts a bypass, each longer than the last, if nearly every streak's key has been new.
 func (t *Table) bypassIfKeysAreNew() bool {
-	if int64(t.used)*100 < t.sinceDrain*95 {
+	if int64(t.used)*100 < (t.sinceDrain-t.followers)*95 {
 		return false
 	}
 	t.lastBypass = max(8*t.sinceDrain, 2*t.lastBypass)
@@ -137,13 +142,10 @@ type meter struct {
 	charged int
 }
 
-// Charge says that the value about to be put refers to n bytes, which an accumulator may keep.
-func (t *Table) Charge(n int) {
-	t.meter.charged += heapOverhead * n
-	t.Expect(n)
-}
+// Charge says that accumulators may keep n bytes more.
+func (t *Table) Charge(n int) { t.meter.charged += heapOverhead * n }
 
-// Expect says that the value about to be put refers to n bytes, which no accumulator keeps.
+// Expect says that the value about to be put refers to n bytes.
 func (t *Table) Expect(n int) {
 	t.batchedBytes += n
 	if t.batchedBytes > t.Memory/16 {
@@ -160,7 +162,7 @@ func (t *Table) measure() bool {
 	memory, total := t.freeMemory(), 0
 	for i := range t.slots.len {
 		if t.slots.key(i).second != 0 && total <= memory {
-			total += heapOverhead * footprint.Of(t.slots.slice.Index(i).Field(1), memory)
+			total += heapOverhead * t.slots.references.Size(unsafe.Pointer(t.slots.key(i)), memory)
 		}
 	}
 	if total > memory/4*3 {

@@ -17,6 +17,7 @@ type slots struct {
 	len, stride int
 	memory      []byte        // if the accumulators have no pointers
 	slice       reflect.Value // if they have
+	references  footprint.References
 }
 
 const keySize = int(unsafe.Sizeof(key{}))
@@ -29,7 +30,7 @@ func newSlots(slot reflect.Type, n int) slots {
 	s := slots{len: n, stride: int(slot.Size())}
 	if footprint.Indirect(slot) {
 		s.slice = reflect.MakeSlice(reflect.SliceOf(slot), n, n)
-		s.base = s.slice.UnsafePointer()
+		s.base, s.references = s.slice.UnsafePointer(), footprint.ReferencesOf(slot)
 		offheap.PreferHugePages(s.base, n*s.stride)
 	} else {
 		s.memory = offheap.AllocWhole(n * s.stride)
@@ -49,12 +50,14 @@ func (s *slots) keyAt(offset int) *key { return (*key)(unsafe.Add(s.base, offset
 
 func (s *slots) accumulator(i int) unsafe.Pointer { return unsafe.Add(s.base, i*s.stride+keySize) }
 
+// copyFrom fills a free slot.
 func (s *slots) copyFrom(i int, from *slots, j int) {
-	if s.memory == nil {
+	source := unsafe.Pointer(from.key(j))
+	if !s.references.AreNil(source) {
 		s.slice.Index(i).Set(from.slice.Index(j))
 		return
 	}
-	copy(s.memory[i*s.stride:][:s.stride], from.memory[j*s.stride:])
+	copy(unsafe.Slice((*byte)(unsafe.Pointer(s.key(i))), s.stride), unsafe.Slice((*byte)(source), s.stride))
 }
 
 // clear empties the first n slots.
@@ -77,6 +80,8 @@ type Batch struct {
 	Len, Done int
 	// New has a bit set for each value that is its key's first.
 	New uint64
+	// Bypasses says that the accumulators will be spilled at once.
+	Bypasses bool
 	// The ith value's accumulator, a zero value if its key is new, is at Offsets[i] from Base.
 	Base    unsafe.Pointer
 	Offsets [BatchSize]int

@@ -22,6 +22,7 @@ import (
 const (
 	BatchSize    = 64
 	prefetchSize = 16
+	cachedKeys   = 256 // So few slots stay in the nearest cache.
 )
 
 // Rules say how a table folds. The bytes of a key last only for the call.
@@ -69,6 +70,9 @@ type Table struct {
 	meter meter
 	// sinceDrain counts the values in the table. While bypass is positive, values do not enter it.
 	sinceDrain, bypass, lastBypass int64
+	// followers are those of the table's values that came right after one of the same key.
+	followers  int64
+	lastOffset int
 }
 
 // New returns an empty table, which must be closed.
@@ -110,9 +114,9 @@ func (t *Table) Put(s string) bool {
 	return t.Batched%prefetchSize != 0 || t.step()
 }
 
-// PutWord is Put for a key of eight little-endian bytes.
-func (t *Table) PutWord(word uint64) bool {
-	t.keys[t.Batched%BatchSize] = key{word, (8 + 1) << 56}
+// PutWords is Put for a short key: n little-endian bytes, followed by zeros.
+func (t *Table) PutWords(first, second uint64, n int) bool {
+	t.keys[t.Batched%BatchSize] = key{first, second | uint64(n+1)<<56}
 	t.Batched++
 	return t.Batched%prefetchSize != 0 || t.step()
 }
@@ -137,7 +141,9 @@ func (t *Table) step() bool {
 	if t.Batched == BatchSize {
 		return t.Flush()
 	}
-	t.prefetch(t.keys[:t.Batched])
+	if t.bypass <= 0 {
+		t.prefetch(t.keys[:t.Batched])
+	}
 	return true
 }
 
@@ -147,7 +153,9 @@ func (t *Table) prefetch(keys []key) {
 	for i, k := range keys[t.prefetched:] {
 		offsets[i] = t.home(k) * t.slots.stride
 	}
-	offheap.Prefetch(t.slots.key(0), offsets, t.slots.stride)
+	if t.used > cachedKeys {
+		offheap.Prefetch(t.slots.key(0), offsets, t.slots.stride)
+	}
 	t.prefetched = len(keys)
 }
 
@@ -171,22 +179,41 @@ func (t *Table) fold(keys []key) {
 			t.Panicked(keys[b.Done].bytes(t.batchedLong, &t.keyBuffer), recover())
 		}
 	}()
-	if !t.Never && t.bypass <= 0 {
+	b.Bypasses = t.Never || t.bypass > 0
+	if !b.Bypasses {
 		t.sinceDrain += int64(len(keys))
 		t.locate(keys)
 		t.Fold(b)
 		return
 	}
 	t.bypass -= int64(len(keys))
-	b.Base, b.New = t.bypassSlots.accumulator(0), ^uint64(0)
-	for i := range keys {
-		b.Offsets[i] = i * t.bypassSlots.stride
-	}
+	t.locateStreaks(keys)
 	t.Fold(b)
-	for b.Done = 0; b.Done < b.Len; b.Done++ {
+	for firsts := b.New; firsts != 0; firsts &= firsts - 1 {
+		b.Done = bits.TrailingZeros64(firsts)
 		t.Spill(keys[b.Done].bytes(t.batchedLong, &t.keyBuffer), b.Accumulator(b.Done))
 	}
+	b.Done = b.Len
 	t.bypassSlots.clear(len(keys))
+}
+
+// locateStreaks gives each streak of one key a slot outside the table. They are spilled in order, so sorted input needs no sort.
+func (t *Table) locateStreaks(keys []key) {
+	b, offset := &t.batch, -t.bypassSlots.stride
+	b.Base, b.New = t.bypassSlots.accumulator(0), 0
+	var previous key
+	for i, k := range keys {
+		differ := (k.first ^ previous.first) | (k.second ^ previous.second)
+		if k.isLong() && previous.isLong() && k.first == previous.first && bytes.Equal(k.bytes(t.batchedLong, nil), previous.bytes(t.batchedLong, nil)) {
+			differ = 0
+		}
+		starts := (differ | -differ) >> 63
+		if t.Never {
+			starts = 1
+		}
+		offset += int(starts) * t.bypassSlots.stride
+		b.Offsets[i], b.New, previous = offset, b.New|starts<<(i&63), k
+	}
 }
 
 // locate finds or makes each key's slot.
@@ -215,6 +242,18 @@ func (t *Table) locate(keys []key) {
 			b.New |= 1 << i
 		}
 	}
+	// With fewer new keys than this, the table pays however they come.
+	if bits.OnesCount64(b.New) >= BatchSize/16 {
+		t.countFollowers(offsets)
+	}
+}
+
+func (t *Table) countFollowers(offsets []int) {
+	last, n := t.lastOffset, t.followers
+	for _, offset := range offsets {
+		n, last = n+int64(uint64((offset^last)-1)>>63), offset
+	}
+	t.lastOffset, t.followers = last, n
 }
 
 // search returns the offset, from the given one on, of the slot that has a batched key, or of the free one where it belongs.
@@ -250,7 +289,7 @@ func (t *Table) drain() bool {
 		}
 		t.slots.clear(t.slots.len)
 	}
-	t.used, t.long, t.sinceDrain = 0, t.long[:0], 0
+	t.used, t.long, t.sinceDrain, t.followers = 0, t.long[:0], 0, 0
 	t.meter = meter{on: t.meter.on}
 	return true
 }

@@ -5,11 +5,13 @@ import (
 	"math/rand/v2"
 	"reflect"
 	"runtime"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
 	"unsafe"
 
+	"github.com/samber/lo"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
@@ -61,7 +63,7 @@ func TestOnlyUniqueKeysBypassTheTable(t *testing.T) {
 		table := newCounter(t, 64<<10, func([]byte, int) {})
 		r := rand.New(rand.NewPCG(1, 1))
 		for range 50_000 {
-			table.PutWord(r.Uint64N(keys))
+			table.PutWords(r.Uint64N(keys), 0, 8)
 		}
 		return table.lastBypass > 0
 	}
@@ -76,7 +78,7 @@ func TestAccumulatorsThatGrowAreSpilledInTime(t *testing.T) {
 		func(a *[][100]byte) { held += 100; most = max(most, held); *a = append(*a, [100]byte{}) },
 		func(_ []byte, a [][100]byte) { held -= 100 * len(a); total += len(a) })
 	for i := range records {
-		table.PutWord(uint64(i % 7))
+		table.PutWords(uint64(i%7), 0, 8)
 		if i%10_000 == 0 {
 			runtime.GC() // Slots with pointers must be where the collector sees them.
 		}
@@ -92,7 +94,24 @@ func TestPutDoesNotAllocate(t *testing.T) {
 		for range 1000 {
 			table.Put("short")
 			table.Put("a key that is not inline")
-			table.PutWord(7)
+			table.PutWords(7, 0, 8)
 		}
 	}))
+}
+
+func TestStreaksOfNewKeysLeaveFoldedAndInOrder(t *testing.T) {
+	for _, format := range []string{"%07d", "a key that is too long to lie in a slot: %07d"} {
+		const keys, streak = 30_000, 3
+		var spilled []string
+		counts := map[string]int{}
+		table := newCounter(t, 64<<20, func(key []byte, n int) { spilled = append(spilled, string(key)); counts[string(key)] += n })
+		for i := range keys * streak {
+			table.Put(fmt.Sprintf(format, i/streak))
+		}
+		require.True(t, table.Finish())
+		assert.Len(t, counts, keys)
+		assert.Equal(t, []int{streak}, lo.Uniq(lo.Values(counts)))
+		assert.Less(t, len(spilled), keys*11/10)
+		assert.True(t, slices.IsSorted(spilled[keys/3:]))
+	}
 }

@@ -3,10 +3,13 @@ package typed
 import (
 	"encoding/binary"
 	"reflect"
+	"strings"
 	"unsafe"
 
 	"github.com/thence/thence/internal/exec/combine"
+	"github.com/thence/thence/internal/mem"
 	"github.com/thence/thence/internal/mem/footprint"
+	"github.com/thence/thence/internal/mem/shorttext"
 	"github.com/thence/thence/internal/schema/codec"
 )
 
@@ -43,8 +46,8 @@ type Adder struct {
 	// adopts says that a key's first value is its accumulator, and may be changed.
 	adopts bool
 	fold   func(*combine.Batch)
-	// putter returns a func(K, V) bool that batches the value, and its key unless that must be encoded.
-	putter func(*combine.Table, keyForm) any
+	// putter returns a func(K, V) bool that batches the record. A key that must be encoded it leaves in a cell, for putKey.
+	putter func(table *combine.Table, form keyForm, key *Cell, putKey func() bool) any
 	// weigher returns a func(K, V) bool that passes weigh a pointer to the value, and then calls put.
 	weigher func(put any, weigh func(unsafe.Pointer)) any
 }
@@ -67,21 +70,23 @@ func NewAdder[K, V, A any](add func(A, V) A, adopts bool) Adder {
 			clear(values[:b.Len]) // Each may keep an input block alive.
 		}
 	}
-	putter := func(table *combine.Table, form keyForm) any {
+	putter := func(table *combine.Table, form keyForm, cell *Cell, putKey func() bool) any {
 		if form == stringKey {
 			return func(k K, v V) bool {
 				values[table.Batched%combine.BatchSize] = v
 				return table.Put(*(*string)(unsafe.Pointer(&k)))
 			}
 		}
+		key := mem.At[K](cell.address)
 		return func(k K, v V) bool {
 			values[table.Batched%combine.BatchSize] = v
 			if form == encodedKey {
-				return true
+				*key = k
+				return putKey()
 			}
 			var word uint64
 			*(*K)(unsafe.Pointer(&word)) = k
-			return table.PutWord(word)
+			return table.PutWords(word, 0, 8)
 		}
 	}
 	weigher := func(untyped any, weigh func(unsafe.Pointer)) any {
@@ -89,6 +94,49 @@ func NewAdder[K, V, A any](add func(A, V) A, adopts bool) Adder {
 		return func(k K, v V) bool { *value = v; weigh(unsafe.Pointer(value)); return put(k, v) }
 	}
 	return Adder{reflect.TypeFor[A](), adopts, fold, putter, weigher}
+}
+
+// keyPutter returns the function that puts the key in a cell, of a type that is [codec.Coder.Plain], in a table.
+func keyPutter(table *combine.Table, key *Cell) func() bool {
+	encoded, untried := make([]byte, 0, 64), 0
+	return func() bool {
+		if untried == 0 {
+			if first, second, n := key.keys.ShortKey(key.address); n <= shorttext.Longest {
+				return table.PutWords(first, second, n)
+			}
+			untried = 4 // The next keys are likely to be long too.
+		}
+		untried--
+		encoded, _ = key.AppendKey(encoded[:0])
+		return table.Put(borrow(encoded))
+	}
+}
+
+// owningStrings returns fold, made to copy the strings that it leaves in accumulators,
+// at these offsets. Each may be a small part of an input block, which it would keep alive.
+func owningStrings(table *combine.Table, offsets []uintptr, fold func(*combine.Batch)) func(*combine.Batch) {
+	owned := make([][combine.BatchSize]*byte, len(offsets))
+	return func(b *combine.Batch) {
+		if b.Bypasses {
+			fold(b)
+			return
+		}
+		for field, offset := range offsets {
+			for i := range b.Len {
+				owned[field][i] = unsafe.StringData(*(*string)(unsafe.Add(b.Accumulator(i), offset)))
+			}
+		}
+		fold(b)
+		for field, offset := range offsets {
+			for i := range b.Len {
+				if s := (*string)(unsafe.Add(b.Accumulator(i), offset)); unsafe.StringData(*s) != owned[field][i] {
+					*s = strings.Clone(*s)
+					table.Charge(len(*s) + allocationOverhead)
+				}
+			}
+		}
+		clear(owned)
+	}
 }
 
 // borrow returns b as a string, which must be dropped before b changes.

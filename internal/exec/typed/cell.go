@@ -24,7 +24,7 @@ type Cell struct {
 	variable     reflect.Value
 	address      mem.Address
 	keys, values *codec.Coder
-	// A decoder leaves nil what was nil, so a variable with pointers is cleared first.
+	// Some decoders need a zero value, so the variable is cleared first.
 	clears bool
 }
 
@@ -35,12 +35,9 @@ func NewCell(pointer any) *Cell {
 	c := &Cell{variable: p.Elem(), address: mem.AddressAt(p.UnsafePointer())}
 	c.keys, _ = codec.Key(t)
 	c.values, _ = codec.Value(t)
-	c.clears = t.Kind() > reflect.Complex128 && t.Kind() != reflect.String && t.Size() > 0 || hasOwnCodec(t)
+	c.clears = c.keys != nil && !c.keys.Overwrites() || c.values != nil && !c.values.Overwrites()
 	return c
 }
-
-// hasOwnCodec reports whether a type's methods might decode it, which they do from its zero value.
-func hasOwnCodec(t reflect.Type) bool { return reflect.PointerTo(t).NumMethod() > 0 }
 
 // AppendKey adds the variable to dst as a key.
 func (c *Cell) AppendKey(dst []byte) ([]byte, error) { return c.keys.Append(dst, c.address) }

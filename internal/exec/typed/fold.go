@@ -27,9 +27,16 @@ type Folding struct {
 // accumulator, and i+1, followed by a value's key, for the ith count.
 const accumulatorTag = 0
 
+// allocationOverhead is what a copy costs beyond its bytes.
+const allocationOverhead = 16
+
 // copies reports whether values are copied before they are folded: so that an accumulator
 // neither changes a shared value, nor keeps one that is refilled, nor keeps an input block alive.
+// One that refers to strings alone can do no other harm, and copies those that it keeps.
 func (f Folding) copies(value reflect.Type) bool {
+	if _, only := footprint.ReferencesOf(f.accumulator).Strings(); only {
+		return false
+	}
 	return f.adopts && footprint.Indirect(value) || clone.CanKeep(f.accumulator, value) || footprint.HoldsText(value) && footprint.HoldsText(f.accumulator)
 }
 
@@ -81,29 +88,40 @@ func (f *folder) bind(copies bool) any {
 	w.AtTaskEnd(f.op, func() { counts.Combined += table.Records; table.Records = 0 })
 	w.AtFinish(f.op, f.out.seal)
 
-	direct := f.putter(table, f.form)
+	if offsets, _ := footprint.ReferencesOf(f.accumulator).Strings(); offsets != nil && !copies {
+		table.Fold = owningStrings(table, offsets, f.fold)
+	}
+	// A key whose encoding can fail is put last, under guard.
+	putKey, guardsKey := keyPutter(table, r.Key), !r.Key.keys.Plain()
+	if guardsKey {
+		putKey = func() bool { return true }
+	}
+	direct := f.putter(table, f.form, r.Key, putKey)
 	// A value that may be refilled cannot wait in a batch, unless it is copied.
 	atOnce := !copies && clone.Mutable(r.Value.variable.Type())
 	if !copies && !atOnce {
 		direct = f.weighing(table, direct)
 	}
-	if f.form != encodedKey && !copies && !atOnce && addDistinct == nil {
+	if !guardsKey && !copies && !atOnce && addDistinct == nil {
 		return direct
 	}
 	put, value := r.Out(direct), r.Value.variable.Addr().Interface()
 	key := make([]byte, 0, 64)
 	return r.Guard(w, f.op, func() (err error) {
-		if f.form == encodedKey || addDistinct != nil {
+		if guardsKey || addDistinct != nil {
 			key, err = r.Key.AppendKey(key[:0])
 		}
 		if err == nil && copies {
-			err = f.copyValue(table)
+			var size int
+			size, err = f.copyValue()
+			table.Charge(size + allocationOverhead)
+			table.Expect(size + allocationOverhead)
 		}
 		if err != nil {
 			return err
 		}
 		put()
-		if f.form == encodedKey {
+		if guardsKey {
 			table.Put(borrow(key))
 		}
 		if atOnce {
@@ -137,26 +155,22 @@ func (f *folder) weighing(table *combine.Table, put any) any {
 	})
 }
 
-// copyValue replaces the record's value by a deep copy, and tells the table how large it is.
-func (f *folder) copyValue(table *combine.Table) (err error) {
-	const overhead = 16
+// copyValue replaces the record's value by a deep copy, and returns its size.
+func (f *folder) copyValue() (size int, err error) {
 	value := f.record.Value
 	if value.variable.Kind() == reflect.String {
 		value.variable.SetString(strings.Clone(value.variable.String()))
-		table.Charge(value.variable.Len() + overhead)
-		return nil
+		return value.variable.Len(), nil
 	}
 	if value.values != nil {
 		f.scratch, err = value.appendValue(f.scratch[:0])
 	}
 	// What cannot be encoded is an error only if an accumulator keeps it.
 	if value.values == nil || err != nil {
-		table.Charge(f.cloner.Detach(value.variable) + overhead)
-		return nil
+		return f.cloner.Detach(value.variable), nil
 	}
 	_, err = value.decodeValue(f.scratch)
-	table.Charge(2*len(f.scratch) + overhead)
-	return err
+	return 2 * len(f.scratch), err
 }
 
 func (f *folder) spill(raw []byte, accumulator unsafe.Pointer) bool {

@@ -69,6 +69,14 @@ func withOwnSize(t reflect.Type, open map[reflect.Type]bool) Estimator {
 }
 
 func structEstimator(t reflect.Type, open map[reflect.Type]bool) Estimator {
+	if strings, only := ReferencesOf(t).Strings(); only && strings != nil {
+		return func(p unsafe.Pointer) (n int) {
+			for _, offset := range strings {
+				n += len(*(*string)(unsafe.Add(p, offset)))
+			}
+			return n
+		}
+	}
 	var offsets []uintptr
 	var fields []Estimator
 	for field := range t.Fields() {

@@ -69,9 +69,10 @@ func Of(value reflect.Value, limit int) int {
 	return total
 }
 
+const allocation = 8 // what rounding up to a size class costs, on average
+
 // visit returns the size of what v refers to directly, and adds the parts of that to pending.
 func visit(v reflect.Value, pending []reflect.Value) (int, []reflect.Value) {
-	const allocation = 8 // what rounding up to a size class costs, on average
 	switch t := v.Type(); t.Kind() {
 	case reflect.String:
 		return v.Len() + allocation, pending

@@ -7,6 +7,8 @@ import (
 	"errors"
 	"reflect"
 
+	"github.com/samber/lo"
+
 	"github.com/thence/thence/internal/mem"
 )
 
@@ -51,6 +53,14 @@ func newCoder(t reflect.Type, r role) (*Coder, error) {
 		c.valueScalar = ops[0].scalar
 	}
 	return c, nil
+}
+
+// Plain reports whether the type is only numbers, bools, strings and times. Append then cannot fail.
+func (c *Coder) Plain() bool { return lo.EveryBy(c.program.ops, op.isPlain) }
+
+// Overwrites reports whether Decode sets all of a value, which then need not be zero.
+func (c *Coder) Overwrites() bool {
+	return lo.EveryBy(c.program.ops, func(o op) bool { return o.isPlain() || o.pointee != nil })
 }
 
 // Append adds the encoding of the value at a to dst. On an error it returns dst as it was.

@@ -44,11 +44,16 @@ func hasByteBelow(b []byte, limit byte) bool {
 	}
 }
 
+// needsEscape looks at a short string of n bytes.
+func needsEscape(first, second uint64, n int) bool {
+	mask := &shorttext.Masks[n&shorttext.Longest]
+	return bytesBelow(first|^mask[0], escape+1)|bytesBelow(second|^mask[1], escape+1) != 0
+}
+
 func appendEscaped(dst, b []byte) []byte {
 	if start, n := shorttext.Start(mem.StringOf(b)), len(dst); start != nil && cap(dst)-n >= 16 {
 		first, second := shorttext.Words(start, len(b))
-		mask := &shorttext.Masks[len(b)&shorttext.Longest]
-		if bytesBelow(first|^mask[0], escape+1)|bytesBelow(second|^mask[1], escape+1) == 0 {
+		if !needsEscape(first, second, len(b)) {
 			// The zeros after the string begin with its terminator.
 			room := dst[n : n+16]
 			binary.LittleEndian.PutUint64(room, first)

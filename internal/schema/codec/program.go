@@ -26,6 +26,15 @@ type op struct {
 	part    part
 }
 
+func (o op) isPlain() bool {
+	switch o.part.(type) {
+	case timeKey, timeValue, byteArray:
+		return true
+	default:
+		return o.scalar != notScalar && o.scalar != scalarBytes
+	}
+}
+
 // A part handles a field that is neither a scalar nor a pointer.
 type part interface {
 	encode(e *encoder, dst []byte, a mem.Address, d depth) ([]byte, error)
@@ -108,7 +117,7 @@ func (p *program) decode(d *decoder, src []byte, a mem.Address, nesting int) ([]
 		case o.part != nil:
 			src, err = o.part.decode(d, src, field, nesting)
 		case d.startsWith(src, markAbsent):
-			src = src[1:]
+			*mem.At[mem.Address](field), src = mem.Address{}, src[1:]
 		case !d.startsWith(src, markPresent) || !d.claim(1, o.pointee.minBytes):
 			return nil, errDamaged
 		default:

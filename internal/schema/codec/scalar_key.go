@@ -14,7 +14,9 @@ func appendKeyScalar(dst []byte, kind scalar, a mem.Address) []byte {
 		return appendEscaped(dst, mem.BytesOf(*mem.At[string](a)))
 	case scalarBytes:
 		return appendEscaped(dst, *mem.At[[]byte](a))
-	case scalarInt16, scalarInt32, scalarInt64:
+	case scalarInt64:
+		return appendOrderedInt(dst, *mem.At[int64](a))
+	case scalarInt16, scalarInt32:
 		return appendOrderedInt(dst, a.Signed(kind.size()))
 	case scalarUint16, scalarUint32, scalarUint64:
 		return appendMagnitude(dst, a.Unsigned(kind.size()), 0)

@@ -2,6 +2,7 @@ package codec
 
 import (
 	"encoding/binary"
+	"math/bits"
 
 	"github.com/thence/thence/internal/mem"
 )
@@ -18,7 +19,9 @@ func appendValueScalar(dst []byte, kind scalar, a mem.Address) []byte {
 			return append(dst, 0)
 		}
 		return append(binary.AppendUvarint(dst, uint64(len(b))+1), b...)
-	case scalarInt16, scalarInt32, scalarInt64:
+	case scalarInt64:
+		return binary.AppendVarint(dst, *mem.At[int64](a))
+	case scalarInt16, scalarInt32:
 		return binary.AppendVarint(dst, a.Signed(kind.size()))
 	case scalarUint16, scalarUint32, scalarUint64:
 		return binary.AppendUvarint(dst, a.Unsigned(kind.size()))
@@ -47,12 +50,16 @@ func (d *decoder) valueScalar(src []byte, kind scalar, a mem.Address) int {
 			*mem.At[[]byte](a) = d.clone(src[n:][:length-1])
 			return n + int(length-1)
 		}
-	case scalarInt16, scalarInt32, scalarInt64:
-		if v, n := binary.Uvarint(src); n > 0 && storeInt(kind, a, int64(v>>1)^-int64(v&1)) {
+	case scalarInt64:
+		v, n := uvarint(src)
+		*mem.At[int64](a) = int64(v>>1) ^ -int64(v&1)
+		return max(n, 0)
+	case scalarInt16, scalarInt32:
+		if v, n := uvarint(src); n > 0 && storeInt(kind, a, int64(v>>1)^-int64(v&1)) {
 			return n
 		}
 	case scalarUint16, scalarUint32, scalarUint64:
-		if v, n := binary.Uvarint(src); n > 0 && storeUint(kind, a, v) {
+		if v, n := uvarint(src); n > 0 && storeUint(kind, a, v) {
 			return n
 		}
 	case scalarFloat64:
@@ -72,6 +79,26 @@ func (d *decoder) valueScalar(src []byte, kind scalar, a mem.Address) int {
 		}
 	}
 	return 0
+}
+
+// uvarint is binary.Uvarint, with no branch on a length from two to eight bytes.
+func uvarint(src []byte) (v uint64, n int) {
+	if len(src) > 0 && src[0] < 0x80 {
+		return uint64(src[0]), 1
+	}
+	if cap(src) < 8 {
+		return binary.Uvarint(src)
+	}
+	v = binary.LittleEndian.Uint64(src[:8])
+	ends := ^v & (eachByte * 0x80)
+	n = bits.TrailingZeros64(ends)/8 + 1
+	if n > min(len(src), 8) {
+		return binary.Uvarint(src)
+	}
+	v &= ends ^ (ends - 1)
+	v = v&0x007f007f007f007f | v&0x7f007f007f007f00>>1
+	v = v&0x00003fff00003fff | v&0x3fff00003fff0000>>2
+	return v&0x0fffffff | v>>32<<28, n
 }
 
 func appendSized(dst, b []byte) []byte {
