@@ -9,10 +9,11 @@ import (
 
 	"github.com/andybalholm/brotli"
 	"github.com/klauspost/compress/gzip"
-	"github.com/klauspost/compress/snappy"
 	"github.com/klauspost/compress/zstd"
 	"github.com/parquet-go/parquet-go/format"
 	"github.com/pierrec/lz4/v4"
+
+	"github.com/thence/thence/internal/format/parquet/snappy"
 )
 
 // A decompressor fills dst, which has the length that the page's header gives, and goes no further.
@@ -25,13 +26,7 @@ var zstdDecoder = sync.OnceValues(func() (*zstd.Decoder, error) {
 })
 
 var decompressors = map[format.CompressionCodec]decompressor{
-	format.Snappy: func(dst, src []byte) (int, error) {
-		if n, err := snappy.DecodedLen(src); err == nil && n > len(dst) {
-			return 0, errOverrun
-		}
-		out, err := snappy.Decode(dst, src)
-		return len(out), err
-	},
+	format.Snappy: snappy.Decode,
 	format.Zstd: func(dst, src []byte) (int, error) {
 		decoder, err := zstdDecoder()
 		if err != nil {
