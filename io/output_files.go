@@ -164,15 +164,10 @@ func (f *fileOutput) Create(ctx context.Context, settings chain.Settings, attemp
 	if err != nil {
 		return nil, err
 	}
-	writer := &part.Writer{Codec: codec, Format: func(file io.Writer) (io.WriteCloser, error) { return f.format.Writer(settings, file) }}
-	start := func(file io.WriteCloser, err error) (io.WriteCloser, error) {
-		if err != nil {
-			return nil, err
-		}
-		return writer, writer.Start(file)
-	}
+	format := func(file io.Writer) (io.WriteCloser, error) { return f.format.Writer(settings, file) }
+	writer := part.NewWriter(format, codec, settings.Memory, settings.Workers)
 	if f.stream {
-		return start(vfs.OpenStream(ctx, f.path))
+		return writer, writer.Start(func() (io.WriteCloser, error) { return vfs.OpenStream(ctx, f.path) })
 	}
 	staged, err := commit.OpenAttempt(ctx, attempt.Staging, attemptName(attempt))
 	if err != nil {
@@ -185,7 +180,8 @@ func (f *fileOutput) Create(ctx context.Context, settings chain.Settings, attemp
 	if len(f.columns) > 0 {
 		return writer.InFolders(ctx, staged, name), nil
 	}
-	return start(staged.Create(ctx, "", lo.Ternary(f.options.singleFile, commit.OnlyFile, name)))
+	name = lo.Ternary(f.options.singleFile, commit.OnlyFile, name)
+	return writer, writer.Start(func() (io.WriteCloser, error) { return staged.Create(ctx, "", name) })
 }
 
 func attemptName(attempt chain.Attempt) string { return fmt.Sprintf("%d-%s", attempt.Part, attempt.ID) }

@@ -5,6 +5,7 @@ import (
 	"reflect"
 
 	"github.com/thence/thence/internal/format/parquet"
+	"github.com/thence/thence/internal/format/part"
 	"github.com/thence/thence/internal/mem"
 	"github.com/thence/thence/internal/schema"
 
@@ -59,5 +60,5 @@ func (f files) Describe() (io.FileType, error) {
 }
 
 func (f files) Writer(settings chain.Settings, file stdio.Writer) (stdio.WriteCloser, error) {
-	return parquet.NewWriter(file, f.layout, workerShare(settings)), nil
+	return parquet.NewWriter(file, f.layout, part.Share(settings.Memory, settings.Workers)), nil
 }

@@ -140,11 +140,11 @@ func TestDuckDBReadsWhatWeWrite(t *testing.T) {
 		`Word VARCHAR, Data BLOB, ID UUID, Code BLOB, Host VARCHAR, Small DECIMAL(4,2), Cents DECIMAL(18,2), Day DATE, `+
 		`Millis TIMESTAMP WITH TIME ZONE, Micros TIMESTAMP WITH TIME ZONE, Nanos TIMESTAMP WITH TIME ZONE, Wait BIGINT, Nested BIGINT[][], `+
 		`Point STRUCT(X BIGINT, Tags VARCHAR[]), Items STRUCT(SKU VARCHAR, Qty BIGINT)[], Counts MAP(VARCHAR, BIGINT[])`,
-		duckDB(t, "SELECT string_agg(column_name || ' ' || column_type, ', ') FROM (DESCRIBE"+from+")"))
+		duckDB(t, "SELECT string_agg(column_name || ' ' || replace(column_type, 'TIMESTAMPTZ_NS', 'TIMESTAMP WITH TIME ZONE'), ', ') FROM (DESCRIBE"+from+")"))
 	assert.Equal(t, `true|-128|65535|4294967295|18446744073709551615|-2147483648|1.5|0.1||\x00\xFF|f0000000-0000-0000-0000-000000000001|ok|192.0.2.1|`+
 		`-0.05|9999999999999999.99|1969-12-31|-1|253402300799999999|1709208000123456|2000|[[1, NULL], [], NULL]|{'X': 1, 'Tags': [é]}|`+
 		`[{'SKU': a, 'Qty': 1}, {'SKU': b, 'Qty': 2}]|{a=NULL, m=[], z=[1]}`,
-		duckDB(t, "SELECT COLUMNS(*)::VARCHAR FROM (SELECT * REPLACE (epoch_ms(Millis) AS Millis, epoch_us(Micros) AS Micros, epoch_us(Nanos) AS Nanos)"+from+" LIMIT 1)"))
+		duckDB(t, "SELECT COLUMNS(*)::VARCHAR FROM (SELECT * REPLACE (epoch_ms(Millis) AS Millis, epoch_us(Micros) AS Micros, epoch_ns(Nanos) // 1000 AS Nanos)"+from+" LIMIT 1)"))
 	assert.Equal(t, "NULL|NULL|NULL|NULL|NULL|NULL\nNULL||[]|{'X': 0, 'Tags': NULL}|[]|{}", duckDB(t, "SELECT Word, Data, Nested, Point, Items, Counts"+from+" OFFSET 1"))
 	assert.Equal(t, "0", duckDB(t, fmt.Sprintf("SELECT count(*) FROM '%s'", lo.Must(write[written](t, nil)))))
 }

@@ -34,11 +34,11 @@ func leafEncoding(s shape) (parquet.Node, putter, error) {
 	case schema.Float:
 		return parquet.Leaf(lo.Ternary(s.Size == 4, parquet.FloatType, parquet.DoubleType)), putNumber(s, int(s.Size)), nil
 	case schema.String:
-		return textNode(), putString, nil
+		return parquet.String(), putString, nil
 	case schema.Text:
-		return textNode(), putText(s), nil
+		return parquet.String(), putText(s), nil
 	case schema.Bytes:
-		return parquet.Encoded(parquet.Leaf(parquet.ByteArrayType), &parquet.Plain), putBytes, nil
+		return parquet.Leaf(parquet.ByteArrayType), putBytes, nil
 	case schema.Array:
 		if s.Go.Name() == "UUID" && s.Size == 16 {
 			return parquet.UUID(), putArray(16), nil
@@ -55,7 +55,7 @@ func leafEncoding(s shape) (parquet.Node, putter, error) {
 	return parquet.Leaf(durationType{parquet.Int(64).Type(), s.unit()}), putDuration(s.unit()), nil
 }
 
-// A durationType takes a column's unit to the [Writer], which notes it in the footer.
+// A durationType takes a column's unit to [footerOf], which notes it in the footer.
 type durationType struct {
 	parquet.Type
 	unit time.Duration
@@ -67,8 +67,6 @@ var timeNodes = map[time.Duration]parquet.Node{
 	time.Microsecond: parquet.Timestamp(parquet.Microsecond),
 	time.Nanosecond:  parquet.Timestamp(parquet.Nanosecond),
 }
-
-func textNode() parquet.Node { return parquet.Encoded(parquet.String(), &parquet.RLEDictionary) }
 
 // putNumber writes the bits of an integer or a float in so many bytes.
 func putNumber(s shape, width int) putter {
@@ -110,7 +108,7 @@ func putArray(length int) putter {
 
 func putBytes(dst []byte, from mem.Address) ([]byte, error) {
 	data := *mem.At[[]byte](from)
-	return append(binary.AppendUvarint(dst, uint64(len(data))), data...), nil
+	return append(binary.LittleEndian.AppendUint32(dst, uint32(len(data))), data...), nil
 }
 
 func putString(dst []byte, from mem.Address) ([]byte, error) {
@@ -118,7 +116,7 @@ func putString(dst []byte, from mem.Address) ([]byte, error) {
 	if !utf8.ValidString(text) {
 		return nil, fmt.Errorf("%.40q is not UTF-8, as a string column must be: make the field a []byte", text)
 	}
-	return append(binary.AppendUvarint(dst, uint64(len(text))), text...), nil
+	return append(binary.LittleEndian.AppendUint32(dst, uint32(len(text))), text...), nil
 }
 
 func putText(s shape) putter {

@@ -7,18 +7,21 @@ import (
 	"reflect"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/parquet-go/parquet-go"
+	"github.com/parquet-go/parquet-go/format"
 	"github.com/samber/lo"
 
 	"github.com/thence/thence/internal/mem"
 	"github.com/thence/thence/internal/schema"
 )
 
-// Workers shred rows side by side, and a file's writer puts the pieces in
-// columns. Between them a row is its length, in four bytes, and its entries.
-// An entry is a leaf's number as a varint, the repetition and definition
-// levels, and then the value unless it is absent.
+// Workers shred rows side by side, and a [groupEncoder] puts the pieces in columns. Between them a row is
+// its length and its entries, in the order of the leaves. An entry is its definition level, if the leaf has
+// any, and then its value unless that is absent. Within a list the leaves take turns, so there an entry starts
+// with its leaf's number, from 1, as a varint, and its repetition level. The outermost list ends with listEnd.
+const lengthSize, listEnd = 4, 0
 
 // maxRow keeps every page well within the format's limit of 2 GiB.
 const maxRow = 1 << 30
@@ -29,16 +32,27 @@ type shredder func(dst []byte, from mem.Address, repetition byte) ([]byte, error
 
 // A Layout says how rows of a Go type are written. Goroutines may share it.
 type Layout struct {
-	schema *parquet.Schema
-	shred  shredder
-	leaves []leaf
+	shred       shredder
+	leaves      []leaf
+	emptyFooter func() (format.FileMetaData, error)
 }
 
 type leaf struct {
-	kind       parquet.Kind
-	width      int // of a value in bytes, or 0 if its length comes first as a varint
-	defined    byte
-	dictionary bool
+	levels
+	path   []string
+	kind   parquet.Kind
+	width  int // of a value in bytes, or 0 if its length comes first
+	signed bool
+	// endsList marks the last leaf of an outermost list.
+	endsList bool
+}
+
+// sizeOf returns the size of the first of some values.
+func (l *leaf) sizeOf(values []byte) int {
+	if l.width > 0 {
+		return l.width
+	}
+	return lengthSize + int(binary.LittleEndian.Uint32(values))
 }
 
 // levels are the highest that the columns above a value can give.
@@ -54,7 +68,11 @@ func NewLayout(row *schema.Type) (*Layout, error) {
 	if err != nil {
 		return nil, err
 	}
-	l.schema, l.shred = parquet.NewSchema("schema", node), shred
+	root := parquet.NewSchema("schema", node)
+	for i, path := range root.Columns() {
+		l.leaves[i].path = path
+	}
+	l.shred, l.emptyFooter = shred, sync.OnceValues(func() (format.FileMetaData, error) { return footerOf(root) })
 	return l, nil
 }
 
@@ -68,20 +86,30 @@ func (l *Layout) AppendRow(dst []byte, row mem.Address) ([]byte, error) {
 	if len(dst)-start > maxRow {
 		return nil, fmt.Errorf("a row of %d bytes is past the limit of %d", len(dst)-start, maxRow)
 	}
-	binary.LittleEndian.PutUint32(dst[start:], uint32(len(dst)-start-4))
+	binary.LittleEndian.PutUint32(dst[start:], uint32(len(dst)-start-lengthSize))
 	return dst, nil
 }
 
-func appendEntry(dst []byte, leaf int, repetition, definition byte) []byte {
-	return append(binary.AppendUvarint(dst, uint64(leaf)), repetition, definition)
+// appendLevels starts an entry of a leaf that has the highest levels given.
+func (highest levels) appendLevels(dst []byte, leaf int, repetition, definition byte) []byte {
+	if highest.repeats > 0 {
+		dst = append(binary.AppendUvarint(dst, uint64(leaf+1)), repetition)
+	}
+	if highest.defined > 0 {
+		dst = append(dst, definition)
+	}
+	return dst
 }
 
 // absence returns what appends a null or an empty list, for the leaves from first to the latest.
-func (l *Layout) absence(first int, definition byte) func(dst []byte, repetition byte) []byte {
+func (l *Layout) absence(first int, above levels) func(dst []byte, repetition byte) []byte {
 	end := len(l.leaves)
 	return func(dst []byte, repetition byte) []byte {
-		for leaf := first; leaf < end; leaf++ {
-			dst = appendEntry(dst, leaf, repetition, definition)
+		for i := first; i < end; i++ {
+			dst = l.leaves[i].appendLevels(dst, i, repetition, above.defined)
+			if above.repeats == 0 && l.leaves[i].endsList {
+				dst = append(dst, listEnd)
+			}
 		}
 		return dst
 	}
@@ -99,7 +127,7 @@ func (l *Layout) add(s shape, above levels) (parquet.Node, shredder, error) {
 	if err != nil {
 		return nil, nil, err
 	}
-	null := l.absence(first, above.defined)
+	null := l.absence(first, above)
 	return parquet.Optional(node), func(dst []byte, from mem.Address, repetition byte) ([]byte, error) {
 		if s.IsNull(from) {
 			return null(dst, repetition), nil
@@ -128,10 +156,10 @@ func (l *Layout) addPresent(s shape, above levels) (parquet.Node, shredder, erro
 	case schema.Map:
 		return l.addMap(s, above)
 	}
-	return l.addLeaf(s, above.defined)
+	return l.addLeaf(s, above)
 }
 
-func (l *Layout) addLeaf(s shape, defined byte) (parquet.Node, shredder, error) {
+func (l *Layout) addLeaf(s shape, above levels) (parquet.Node, shredder, error) {
 	node, put, err := leafEncoding(s)
 	if err != nil {
 		return nil, nil, fmt.Errorf("the field %s: %w", s.path, err)
@@ -145,9 +173,9 @@ func (l *Layout) addLeaf(s shape, defined byte) (parquet.Node, shredder, error) 
 		width = 4
 	default:
 	}
-	l.leaves = append(l.leaves, leaf{kind, width, defined, s.Writes == schema.String || s.Writes == schema.Text})
+	l.leaves = append(l.leaves, leaf{levels: above, kind: kind, width: width, signed: s.Writes != schema.Uint && s.Writes != schema.Array})
 	return node, func(dst []byte, from mem.Address, repetition byte) ([]byte, error) {
-		dst, err := put(appendEntry(dst, index, repetition, defined), from)
+		dst, err := put(above.appendLevels(dst, index, repetition, above.defined), from)
 		if err != nil {
 			return nil, fmt.Errorf("the field %s: %w", s.path, err)
 		}
@@ -163,10 +191,17 @@ type orderedGroup struct {
 
 func (g orderedGroup) Fields() []parquet.Field { return g.fields }
 
+type memberShredder struct {
+	offset uintptr
+	shred  shredder
+	// bareSize is set for a number whose entry is its own bytes and no more, which needs no call.
+	bareSize uintptr
+}
+
 func (l *Layout) addStruct(s shape, above levels) (parquet.Node, shredder, error) {
 	group := orderedGroup{Group: parquet.Group{}}
 	fields := lo.Must(s.Members(s.path, false))
-	shredders := make([]shredder, len(fields))
+	members := make([]memberShredder, len(fields))
 	for i, f := range fields {
 		if j := slices.IndexFunc(fields[:i], func(other schema.Column) bool { return strings.EqualFold(other.Name, f.Name) }); j >= 0 {
 			return nil, nil, fmt.Errorf("the columns of the fields %s and %s differ only in case, which most readers ignore", fields[j].Path, f.Path)
@@ -175,12 +210,22 @@ func (l *Layout) addStruct(s shape, above levels) (parquet.Node, shredder, error
 		if err != nil {
 			return nil, nil, err
 		}
-		group.Group[f.Name], shredders[i] = node, shred
+		group.Group[f.Name], members[i] = node, memberShredder{offset: f.Offset, shred: shred}
+		if isPlain := f.Writes == schema.Int || f.Writes == schema.Uint || f.Writes == schema.Float; isPlain && above.defined == 0 && !f.Nullable() && int(f.Size) == l.leaves[len(l.leaves)-1].width {
+			members[i].bareSize = f.Size
+		}
 		group.fields = append(group.fields, parquet.Group{f.Name: node}.Fields()...)
 	}
 	return group, func(dst []byte, from mem.Address, repetition byte) (_ []byte, err error) {
-		for i, shred := range shredders {
-			dst, err = shred(dst, from.Plus(fields[i].Offset), repetition)
+		for i := range members {
+			switch m := &members[i]; m.bareSize {
+			case 8:
+				dst = binary.LittleEndian.AppendUint64(dst, *mem.At[uint64](from.Plus(m.offset)))
+			case 4:
+				dst = binary.LittleEndian.AppendUint32(dst, *mem.At[uint32](from.Plus(m.offset)))
+			default:
+				dst, err = m.shred(dst, from.Plus(m.offset), repetition)
+			}
 			if err != nil {
 				return nil, err
 			}
@@ -193,7 +238,11 @@ func (l *Layout) addStruct(s shape, above levels) (parquet.Node, shredder, error
 func (l *Layout) addRepeated(element shape, above levels) (parquet.Node, shredder, error) {
 	first, inner, size := len(l.leaves), levels{above.defined + 1, above.repeats + 1}, element.Size
 	node, shred, err := l.add(element, inner)
-	empty := l.absence(first, above.defined)
+	if err != nil {
+		return nil, nil, err
+	}
+	empty, outermost := l.absence(first, above), above.repeats == 0
+	l.leaves[len(l.leaves)-1].endsList = outermost
 	return node, func(dst []byte, from mem.Address, repetition byte) (_ []byte, err error) {
 		slice := mem.At[mem.Slice](from)
 		if slice.Len == 0 {
@@ -206,8 +255,11 @@ func (l *Layout) addRepeated(element shape, above levels) (parquet.Node, shredde
 			}
 			repetition = inner.repeats
 		}
+		if outermost {
+			dst = append(dst, listEnd)
+		}
 		return dst, nil
-	}, err
+	}, nil
 }
 
 // addMap writes entries in the order of their keys, so that the same map gives the same bytes.

@@ -1,134 +1,159 @@
 package parquet
 
 import (
+	"bytes"
 	"encoding/binary"
 	"io"
+	"math"
 	"strings"
 
 	"github.com/parquet-go/parquet-go"
+	"github.com/parquet-go/parquet-go/encoding/thrift"
+	"github.com/parquet-go/parquet-go/format"
 
+	"github.com/thence/thence/internal/format/part"
 	"github.com/thence/thence/internal/schema"
 )
 
+// These sizes are of shredded rows.
 const (
-	// A row group is at least minGroup bytes, whatever the budget, and ends at
-	// maxGroup before compression, so that readers can share the work.
-	minGroup, maxGroup = 256 << 10, 64 << 20
-	minPage, maxPage   = 16 << 10, 256 << 10
-	// pendingSize is how many bytes of shredded rows go to the columns at once.
-	pendingSize = 32 << 10
+	// With memory to spare, a row group has groupPerLeaf for each column, but from usualGroup to maxGroup in all.
+	groupPerLeaf, usualGroup, maxGroup = 1 << 20, 8 << 20, 64 << 20
+	// Short of memory it shrinks: to smallGroup so that two can be encoded at once, and to minGroup so that one can.
+	smallGroup, minGroup = 4 << 20, 256 << 10
+	minPage, maxPage     = 16 << 10, 256 << 10
 )
 
-// A Writer makes one Parquet file of shredded rows. Its bytes depend on the
-// rows and the budget, and not on how the rows were divided among calls.
+// A Writer makes one Parquet file of shredded rows. It only divides them into row groups, which its queue has encoded.
+// Its bytes depend on the rows and the budget, and not on how the rows were divided among calls.
 type Writer struct {
-	out     *parquet.GenericWriter[any]
-	leaves  []leaf
-	pending []byte
-	values  [][]parquet.Value
+	layout *Layout
+	queue  *part.Queue
+	// room is how many row groups fit the budget.
+	groupSize, pageSize, room int
+	open                      *groupEncoder
 
-	pageLimit int64
-	pageText  []int64 // the bytes of strings that each column has had since we ended its page
-
-	groupLimit int64
-	groupStart int64 // the file's size before the open row group
-	groupInput int64 // the shredded bytes in it
+	// The queue's writing uses these.
+	out     io.Writer
+	written int64
+	groups  []format.RowGroup
 }
 
-// NewWriter returns a writer that holds about budget bytes at most: half
-// for a row group's finished pages, and the rest for each column's open page and dictionary.
+// NewWriter returns a writer that holds about budget bytes at most. A row group takes twice its size.
 func NewWriter(out io.Writer, l *Layout, budget int64) *Writer {
-	page := min(max(budget/int64(16*len(l.leaves)), minPage), maxPage)
-	options := []parquet.WriterOption{
-		l.schema, parquet.Compression(&parquet.Snappy), parquet.DataPageVersion(1), parquet.DataPageStatistics(false),
-		parquet.KeyValueMetadata(schema.TextMark, "true"), parquet.PageBufferSize(int(page)), parquet.DictionaryMaxBytes(page),
-	}
-	for i, path := range l.schema.Columns() {
-		if l.leaves[i].kind == parquet.ByteArray {
-			// The library would keep each row group's least and greatest value, however long, for the footer.
-			options = append(options, parquet.SkipPageBounds(path...))
-		}
-		column, _ := l.schema.Lookup(path...)
-		if duration, ok := column.Node.Type().(durationType); ok {
-			options = append(options, parquet.KeyValueMetadata(durationKey+strings.Join(path, "."), duration.unit.String()))
-		}
-	}
+	leaves := int64(len(l.leaves))
+	group := min(max(leaves*groupPerLeaf, usualGroup), maxGroup, max(budget/6, min(budget/3, smallGroup), minGroup))
 	return &Writer{
-		out:        parquet.NewGenericWriter[any](out, options...),
-		pageLimit:  page,
-		pageText:   make([]int64, len(l.leaves)),
-		leaves:     l.leaves,
-		values:     make([][]parquet.Value, len(l.leaves)),
-		groupLimit: max(budget/2, minGroup),
+		layout: l, queue: part.QueueOf(out), out: out, room: int(min(budget/(2*group), math.MaxInt32)),
+		groupSize: int(group), pageSize: int(min(max(budget/(16*leaves), minPage), maxPage)),
 	}
 }
 
 // Write takes whole rows.
 func (w *Writer) Write(rows []byte) (int, error) {
 	for rest := rows; len(rest) > 0; {
-		end := 4 + binary.LittleEndian.Uint32(rest)
-		w.pending, rest = append(w.pending, rest[4:end]...), rest[end:]
-		if len(w.pending) >= pendingSize {
-			if err := w.flush(); err != nil {
-				return len(rows) - len(rest), err
-			}
+		if w.open == nil {
+			w.open = w.newGroup()
+		}
+		end, space := 0, w.groupSize-len(w.open.data)
+		for end < min(space, len(rest)) {
+			end += lengthSize + int(binary.LittleEndian.Uint32(rest[end:]))
+		}
+		w.open.add(rest[:end], w.groupSize)
+		rest = rest[end:]
+		if end < space {
+			break
+		}
+		if err := w.endGroup(); err != nil {
+			return len(rows) - len(rest), err
 		}
 	}
 	return len(rows), nil
 }
 
-// Close writes the footer. It does not close the underlying writer.
-func (w *Writer) Close() error {
-	if err := w.flush(); err != nil {
-		return err
+func (w *Writer) newGroup() *groupEncoder {
+	if g, ok := w.queue.Spare().(*groupEncoder); ok {
+		g.data = g.data[:0]
+		return g
 	}
-	return w.out.Close()
+	return newGroupEncoder(w.layout.leaves, w.pageSize)
 }
 
-func (w *Writer) flush() error {
-	w.distribute()
-	for i, column := range w.out.ColumnWriters() {
-		if len(w.values[i]) == 0 {
-			continue // the library would do arithmetic on a nil pointer
-		}
-		if _, err := column.WriteRowValues(w.values[i]); err != nil {
-			return err
-		}
-		w.values[i] = w.values[i][:0]
-		// The library weighs a dictionary only when a page ends, and a page of indexes is slow to fill.
-		if w.pageText[i] > w.pageLimit && w.leaves[i].dictionary {
-			w.pageText[i] = 0
-			if err := column.Flush(); err != nil {
-				return err
-			}
-		}
-	}
-	w.groupInput += int64(len(w.pending))
-	w.pending = w.pending[:0]
-	if w.groupInput < maxGroup && w.out.Size()-w.groupStart < w.groupLimit {
+func (w *Writer) endGroup() error {
+	g := w.open
+	if g == nil {
 		return nil
 	}
-	err := w.out.Flush()
-	w.groupStart, w.groupInput = w.out.Size(), 0
+	w.open = nil
+	return w.queue.Add(g, w.room, func() error {
+		group := g.described
+		group.FileOffset = max(w.written, int64(len(magic)))
+		for i := range group.Columns {
+			chunk := &group.Columns[i].MetaData
+			if chunk.DataPageOffset > chunk.DictionaryPageOffset {
+				chunk.DictionaryPageOffset += group.FileOffset
+			} else {
+				chunk.DictionaryPageOffset = 0
+			}
+			chunk.DataPageOffset += group.FileOffset
+		}
+		w.groups = append(w.groups, group)
+		return w.append(g.data)
+	})
+}
+
+func (w *Writer) append(data []byte) error {
+	if w.written == 0 {
+		w.written = int64(len(magic))
+		if _, err := io.WriteString(w.out, magic); err != nil {
+			return err
+		}
+	}
+	w.written += int64(len(data))
+	_, err := w.out.Write(data)
 	return err
 }
 
-// distribute sorts the pending entries into their columns.
-func (w *Writer) distribute() {
-	for rest := w.pending; len(rest) > 0; {
-		index, n := binary.Uvarint(rest)
-		leaf, repetition, definition := w.leaves[index], rest[n], rest[n+1]
-		rest = rest[n+2:]
-		var value parquet.Value
-		if definition == leaf.defined {
-			width := uint64(leaf.width)
-			if width == 0 {
-				width, n = binary.Uvarint(rest)
-				rest = rest[n:]
-				w.pageText[index] += int64(width)
-			}
-			value, rest = leaf.kind.Value(rest[:width]), rest[width:]
-		}
-		w.values[index] = append(w.values[index], value.Level(int(repetition), int(definition), int(index)))
+// Close queues the footer. It does not close the underlying writer.
+func (w *Writer) Close() error {
+	if err := w.endGroup(); err != nil {
+		return err
 	}
+	return w.queue.Then(w.writeFooter)
+}
+
+func (w *Writer) writeFooter() error {
+	metadata, err := w.layout.emptyFooter()
+	if err != nil {
+		return err
+	}
+	metadata.RowGroups, metadata.CreatedBy = w.groups, "Thence version 1" // Spark trusts no statistics of bytes without a version.
+	for i := range w.groups {
+		metadata.NumRows += w.groups[i].NumRows
+		if len(w.groups) <= math.MaxInt16 { // Only encryption needs the ordinals.
+			w.groups[i].Ordinal = int16(i)
+		}
+	}
+	footer, err := thrift.Marshal(new(thrift.CompactProtocol), &metadata)
+	if err != nil {
+		return err
+	}
+	return w.append(append(binary.LittleEndian.AppendUint32(footer, uint32(len(footer))), magic...))
+}
+
+// footerOf has the library spell out a schema, its sort orders and its notes, as the footer of a file with no rows.
+func footerOf(root *parquet.Schema) (metadata format.FileMetaData, _ error) {
+	options := []parquet.WriterOption{root, parquet.KeyValueMetadata(schema.TextMark, "true")}
+	for _, path := range root.Columns() {
+		column, _ := root.Lookup(path...)
+		if duration, ok := column.Node.Type().(durationType); ok {
+			options = append(options, parquet.KeyValueMetadata(durationKey+strings.Join(path, "."), duration.unit.String()))
+		}
+	}
+	var empty bytes.Buffer
+	if err := parquet.NewGenericWriter[any](&empty, options...).Close(); err != nil {
+		return metadata, err
+	}
+	err := thrift.Unmarshal(new(thrift.CompactProtocol), empty.Bytes()[len(magic):empty.Len()-tailSize], &metadata)
+	return metadata, err
 }

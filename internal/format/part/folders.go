@@ -86,15 +86,16 @@ func (w *folderWriter) Write(block []byte) (int, error) {
 
 func (w *folderWriter) write(next segment) error {
 	if string(next.folder) != w.folder {
-		if err := cmp.Or(w.part.Close(), w.ctx.Err()); err != nil {
+		if err := w.ctx.Err(); err != nil {
 			return err
 		}
-		w.folder = string(next.folder)
-		file, err := w.attempt.Create(w.ctx, w.folder, w.name)
+		folder := string(next.folder)
+		w.folder = folder
+		err := w.part.Start(func() (io.WriteCloser, error) {
+			file, err := w.attempt.Create(w.ctx, folder, w.name)
+			return closedLater{file, w.closing}, err
+		})
 		if err != nil {
-			return err
-		}
-		if err := w.part.Start(closedLater{file, w.closing}); err != nil {
 			return err
 		}
 	}

@@ -9,47 +9,65 @@ import (
 	"github.com/thence/thence/internal/format/compress"
 )
 
-// A Writer takes blocks through the format and the compressor to a file.
-// Once closed it can start another file, with the same buffers.
-type Writer struct {
-	// Codec is nil for plain files.
-	Codec *compress.Codec
-	// Format returns the format's writer of a file, or nil if blocks go there as they are.
-	Format func(file io.Writer) (io.WriteCloser, error)
+// A Format returns the writer of a file, or nil if blocks go there as they are.
+type Format func(file io.Writer) (io.WriteCloser, error)
 
-	buffer     *bufio.Writer
-	compressor compress.Writer
-	// file is nil between files, and formatted for a format without a writer.
-	file, formatted io.WriteCloser
-	head            io.Writer
+// A Writer takes blocks through the format and the compressor to one file after another.
+type Writer struct {
+	format Format
+	queue  Queue
+	// members is nil for plain files.
+	members *memberWriter
+
+	// head takes the blocks, and is nil between files. formatted is nil for a format without a writer.
+	head      io.Writer
+	formatted io.WriteCloser
+
+	// file is the one that the queue has reached, which may be earlier than head's.
+	file   io.WriteCloser
+	buffer *bufio.Writer
 }
 
-// Start takes a new file, and closes it if it fails.
-func (p *Writer) Start(file io.WriteCloser) (err error) {
-	p.file = file
+// Share is the part of a job's budget that a [Writer] may fill with pieces.
+func Share(memory int64, workers int) int64 { return memory / int64(4*min(max(workers, 1), 4)) }
+
+// NewWriter returns a writer for a job with so much memory and so many workers. The codec is nil for plain files.
+func NewWriter(format Format, codec *compress.Codec, memory int64, workers int) *Writer {
+	p := &Writer{format: format, queue: Queue{Workers: workers}, buffer: bufio.NewWriterSize(nil, 64<<10)}
+	if codec != nil {
+		p.members = &memberWriter{codec: codec, queue: &p.queue, room: int(Share(memory, workers) / memberMemory), file: p.buffer}
+	}
+	return p
+}
+
+// Start ends the file in hand, if any, and begins the one that create makes. If it fails, it closes the writer.
+func (p *Writer) Start(create func() (io.WriteCloser, error)) (err error) {
 	ready := false
 	defer func() {
-		if !ready { // The format has failed or panicked.
+		if !ready { // The format may have panicked.
 			_ = p.Close()
 		}
 	}()
-	if p.buffer == nil {
-		p.buffer = bufio.NewWriterSize(nil, 64<<10)
+	if err := p.endFile(); err != nil {
+		return err
 	}
-	p.buffer.Reset(file)
-	p.head = p.buffer
-	if p.Codec != nil {
-		if p.compressor == nil {
-			p.compressor, err = p.Codec.NewWriter()
-			if err != nil {
-				return err
-			}
+	err = p.queue.Then(func() error {
+		file, err := create()
+		if err == nil {
+			p.file = file
+			p.buffer.Reset(file)
 		}
-		p.compressor.Reset(p.buffer)
-		p.head = p.compressor
+		return err
+	})
+	if err != nil {
+		return err
 	}
-	// The format sees nothing but Write, so that it cannot close the compressor.
-	formatted, err := p.Format(struct{ io.Writer }{p.head})
+	p.head = p.buffer
+	if p.members != nil {
+		p.members.start()
+		p.head = p.members
+	}
+	formatted, err := p.format(queuedFile{p.head, &p.queue})
 	if err != nil {
 		return err
 	}
@@ -62,24 +80,38 @@ func (p *Writer) Start(file io.WriteCloser) (err error) {
 
 func (p *Writer) Write(block []byte) (int, error) { return p.head.Write(block) }
 
-// Close finishes the file. It releases it even if the format panics.
-func (p *Writer) Close() (err error) {
-	file, formatted := p.file, p.formatted
+func (p *Writer) endFile() (err error) {
+	if p.head == nil {
+		return nil
+	}
+	formatted := p.formatted
+	p.head, p.formatted = nil, nil
+	if formatted != nil {
+		err = formatted.Close()
+	}
+	if err == nil && p.members != nil {
+		err = p.members.send()
+	}
+	if err != nil {
+		return err
+	}
+	return p.queue.Then(func() error { return cmp.Or(p.buffer.Flush(), p.closeFile()) })
+}
+
+func (p *Writer) closeFile() error {
+	file := p.file
 	if file == nil {
 		return nil
 	}
-	p.file, p.formatted = nil, nil
+	p.file = nil
+	return file.Close()
+}
+
+// Close finishes the files. It releases them even if the format panics.
+func (p *Writer) Close() (err error) {
 	defer func() {
-		if p.compressor != nil {
-			err = cmp.Or(err, p.compressor.Close())
-		}
-		if err == nil {
-			err = p.buffer.Flush()
-		}
-		err = cmp.Or(err, file.Close())
+		p.queue.shorten(0)
+		err = cmp.Or(err, p.queue.err, p.closeFile())
 	}()
-	if formatted != nil {
-		return formatted.Close()
-	}
-	return nil
+	return p.endFile()
 }

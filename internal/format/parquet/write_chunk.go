@@ -1,0 +1,92 @@
+package parquet
+
+import (
+	"encoding/binary"
+	"hash/crc32"
+	"math/bits"
+	"slices"
+
+	"github.com/klauspost/compress/s2"
+	"github.com/parquet-go/parquet-go/encoding/rle"
+	"github.com/parquet-go/parquet-go/encoding/thrift"
+	"github.com/parquet-go/parquet-go/format"
+)
+
+// A chunkEncoder makes the pages of one column chunk after another.
+type chunkEncoder struct {
+	dictionary         dictionaryBuilder
+	page, runs, stored []byte
+}
+
+// append appends a column's pages to its row group, and describes them.
+func (e *chunkEncoder) append(group []byte, c *columnValues, chunk *format.ColumnMetaData) (_ []byte, err error) {
+	start, encoding, distinct := len(group), format.Plain, c.values
+	*chunk = format.ColumnMetaData{
+		Type: format.Type(c.kind), PathInSchema: c.path, Codec: format.Snappy, Encoding: []format.Encoding{format.Plain, format.RLE},
+		NumValues: int64(c.filled.entries), DictionaryPageOffset: int64(start),
+	}
+	if e.dictionary.build(c) {
+		encoding, distinct = format.RLEDictionary, e.dictionary.values
+		header := format.DictionaryPageHeader{NumValues: int32(len(e.dictionary.keys)), Encoding: format.Plain}
+		group, err = e.appendPage(group, chunk, &format.PageHeader{Type: format.DictionaryPage, DictionaryPageHeader: thrift.New(header)}, distinct)
+		if err != nil {
+			return nil, err
+		}
+		chunk.Encoding = append(chunk.Encoding, encoding)
+		chunk.EncodingStats = []format.PageEncodingStats{{PageType: format.DictionaryPage, Encoding: format.Plain, Count: 1}}
+	}
+	chunk.DataPageOffset = int64(len(group))
+	var from pageEnd
+	for _, to := range c.pages {
+		header := format.DataPageHeader{NumValues: int32(to.entries - from.entries), Encoding: encoding, DefinitionLevelEncoding: format.RLE, RepetitionLevelEncoding: format.RLE}
+		header.Statistics.NullCount = int64(header.NumValues) - int64(to.values-from.values)
+		group, err = e.appendPage(group, chunk, &format.PageHeader{Type: format.DataPage, DataPageHeader: thrift.New(header)}, e.encodePage(c, encoding, from, to))
+		if err != nil {
+			return nil, err
+		}
+		from = to
+	}
+	chunk.EncodingStats = append(chunk.EncodingStats, format.PageEncodingStats{PageType: format.DataPage, Encoding: encoding, Count: int32(len(c.pages))})
+	chunk.TotalCompressedSize, chunk.Statistics.NullCount = int64(len(group)-start), int64(c.filled.entries-c.filled.values)
+	chunk.Statistics.MinValue, chunk.Statistics.MaxValue = c.bounds(distinct)
+	return group, nil
+}
+
+// encodePage ignores the errors of the run-length encoder, which are all for impossible widths.
+func (e *chunkEncoder) encodePage(c *columnValues, encoding format.Encoding, from, to pageEnd) []byte {
+	e.page = e.page[:0]
+	appendLevels := func(levels []byte, highest byte) {
+		if highest > 0 {
+			e.runs, _ = (&rle.Encoding{BitWidth: bits.Len8(highest)}).EncodeLevels(e.runs, levels[from.entries:to.entries])
+			e.page = append(binary.LittleEndian.AppendUint32(e.page, uint32(len(e.runs))), e.runs...)
+		}
+	}
+	appendLevels(c.repetitions, c.repeats)
+	appendLevels(c.definitions, c.defined)
+	values := c.values[from.bytes:to.bytes]
+	switch {
+	case encoding == format.RLEDictionary:
+		width := max(bits.Len(uint(len(e.dictionary.keys)-1)), 1)
+		e.runs, _ = (&rle.Encoding{BitWidth: width}).EncodeInt32(e.runs, e.dictionary.indexes[from.values:to.values])
+		e.page = append(append(e.page, byte(width)), e.runs...)
+	case format.Type(c.kind) == format.Boolean:
+		for eight := range slices.Chunk(values, 8) {
+			var flags [8]byte
+			copy(flags[:], eight)
+			e.page = append(e.page, byte(binary.LittleEndian.Uint64(flags[:])*0x0102040810204080>>56))
+		}
+	case len(e.page) == 0:
+		return values
+	default:
+		e.page = append(e.page, values...)
+	}
+	return e.page
+}
+
+func (e *chunkEncoder) appendPage(group []byte, chunk *format.ColumnMetaData, header *format.PageHeader, page []byte) ([]byte, error) {
+	e.stored = s2.EncodeSnappy(e.stored[:cap(e.stored)], page)
+	header.UncompressedPageSize, header.CompressedPageSize, header.CRC = int32(len(page)), int32(len(e.stored)), int32(crc32.ChecksumIEEE(e.stored))
+	head, err := thrift.Marshal(new(thrift.CompactProtocol), header)
+	chunk.TotalUncompressedSize += int64(len(head) + len(page))
+	return append(append(group, head...), e.stored...), err
+}
