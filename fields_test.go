@@ -49,6 +49,12 @@ func assertRefuses[T any](t *testing.T, input func(string, ...io.Option) chain.C
 	}
 }
 
+func TestAFieldThatNoRecordHasNamesAFile(t *testing.T) {
+	path := fileOf(t, "a.jsonl", `{"suk":"a","qty":3}`)
+	_, err := io.JSONLinesInput[item](filepath.Dir(path)).Collect(t.Context())
+	assert.ErrorContains(t, err, path+": no record has")
+}
+
 func TestAFieldThatJSONLacksIsNotTakenForZero(t *testing.T) {
 	for _, input := range []func(string, ...io.Option) chain.Chain[int64, item]{io.JSONLinesInput[item], io.JSONInput[item]} {
 		assertRefuses(t, input, `{"sku":"a","qyt":3}`, `"Qty" is missing`, `"sku", "qyt"`)

@@ -1,8 +1,10 @@
 package io_test
 
 import (
+	"errors"
 	"fmt"
 	"io/fs"
+	"os"
 	"path/filepath"
 	"testing"
 
@@ -10,6 +12,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/thence/thence/chain"
 	"github.com/thence/thence/internal/files/vfs"
 	"github.com/thence/thence/io"
 )
@@ -74,6 +77,33 @@ func TestEachAncestorIsAskedOnceAndMayRefuse(t *testing.T) {
 	require.NoError(t, err)
 	assert.Len(t, lines, 20)
 	assert.Equal(t, 1, asked)
+}
+
+func TestAFaultInLookingForATableIsNotTakenForItsAbsence(t *testing.T) {
+	dir := inputFolder(t, "t/metadata/v1.metadata.json", "log", "t/data/part-0", "a")
+	busy := errors.New("try again later")
+	for _, kind := range []string{"stat", "list"} {
+		ctx := vfs.WithHook(t.Context(), func(op *vfs.Op) error {
+			return lo.Ternary(op.Kind == kind && vfs.Base(op.Name) == "metadata", busy, nil)
+		})
+		_, err := io.TextInput(dir + "/t/data").Collect(ctx)
+		require.ErrorIs(t, err, busy)
+		_, err = chain.Of(lineAt(1, "a")).Then(io.TextOutput[int64, string](dir + "/t/data/new")).Execute(ctx)
+		require.ErrorIs(t, err, busy)
+	}
+}
+
+func TestFilesThatDatabricksHasNotCommittedOrHasRemovedAreRefused(t *testing.T) {
+	const first, second = "part-00000-tid-1-a-c000", "part-00000-tid-12-a-c000"
+	both := []string{"_SUCCESS", "", first, "a", "_started_1", "", "_committed_1", `{"added":["` + first + `"],"removed":[]}`, second, "b", "_started_12", ""}
+	for stray, files := range map[string][]string{second: both, first: append(both, "_committed_12", `{"added":["`+second+`"],"removed":["`+first+`"]}`)} {
+		dir := inputFolder(t, files...)
+		assertRefused(t, dir, nil, stray, "Databricks", "io.PlainFiles")
+		assertRefused(t, dir+"/part-*", nil, stray)
+		assert.Equal(t, []string{"a", "b"}, inputValues(t, io.TextInput(dir, io.PlainFiles())))
+		require.NoError(t, os.Remove(filepath.Join(dir, stray)))
+		assert.Len(t, inputValues(t, io.TextInput(dir)), 1)
+	}
 }
 
 func TestAFolderOfOnlyHiddenDataIsRefused(t *testing.T) {

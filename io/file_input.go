@@ -109,12 +109,15 @@ func (in *fileInput) refuse(err error) { in.err = cmp.Or(in.err, err) }
 func (in *fileInput) KeyRole() chain.KeyRole { return in.keyRole }
 
 func (in *fileInput) Describe() (kind, location string, err error) {
+	return in.kind, abridged(in.paths), in.err
+}
+
+func abridged(paths []string) string {
 	const shown = 3
-	location = strings.Join(in.paths[:min(shown, len(in.paths))], ", ")
-	if len(in.paths) > shown {
-		location += fmt.Sprintf(" and %d more", len(in.paths)-shown)
+	if len(paths) > shown {
+		return fmt.Sprintf("%s and %d more", abridged(paths[:shown]), len(paths)-shown)
 	}
-	return in.kind, location, in.err
+	return strings.Join(paths, ", ")
 }
 
 // A piece is a cut of a file. A split's Spec is a list of them.
@@ -154,11 +157,11 @@ func (in *fileInput) List(ctx context.Context, settings chain.Settings) (chain.L
 	if err != nil {
 		return chain.Listing{}, err
 	}
-	found, err := find.Options{Plain: in.options.plainFiles}.Files(ctx, in.paths)
+	found, err := find.Files(ctx, in.paths, in.options.plainFiles)
 	if err != nil {
 		return chain.Listing{}, err
 	}
-	listing := chain.Listing{Paths: found.Folders, Check: format.CheckCensus}
+	listing := chain.Listing{Paths: found.Folders, Check: censusOf(found.Files)}
 	for _, file := range found.Files {
 		if file.Stream() && settings.Cluster {
 			return chain.Listing{}, fmt.Errorf("%s: a cluster cannot read a stream of this process: save it to a file that all workers see", file.Name)
@@ -179,6 +182,17 @@ func (in *fileInput) List(ctx context.Context, settings chain.Settings) (chain.L
 	}
 	listing.Splits, err = pack(pieces, settings.SplitSize)
 	return listing, err
+}
+
+// censusOf returns the check of what all the files hold together, which names them.
+func censusOf(files []find.File) func(notes []string) error {
+	names := abridged(lo.Map(files, func(file find.File, _ int) string { return file.Name }))
+	return func(notes []string) error {
+		if err := format.CheckCensus(notes); err != nil {
+			return fmt.Errorf("%s: %w", names, err)
+		}
+		return nil
+	}
 }
 
 func (in *fileInput) charset(settings chain.Settings) (charset.Charset, error) {

@@ -60,7 +60,7 @@ func TestAMissingBucketIsNamed(t *testing.T) {
 		assert.ErrorContains(t, err, `no bucket "absent"`)
 		t.Cleanup(func() { registered = newStore() })
 		for _, pattern := range []string{"s3://absent/a*", "s3://absent/in/{a,b}/*"} {
-			_, err = find.Files(t.Context(), []string{pattern})
+			_, err = find.Files(t.Context(), []string{pattern}, false)
 			require.ErrorIs(t, err, fs.ErrNotExist)
 			assert.ErrorContains(t, err, `no bucket "absent"`)
 		}

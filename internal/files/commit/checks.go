@@ -13,7 +13,6 @@ import (
 	"github.com/samber/lo"
 
 	"github.com/thence/thence/internal/files/table"
-
 	"github.com/thence/thence/internal/files/vfs"
 )
 
@@ -62,15 +61,19 @@ func (c *Commit) checkOverlap(ctx context.Context) error {
 	return nil
 }
 
-// checkNoTable refuses a destination in a table, whose log would not know of the new files.
+// checkNoTable refuses a destination inside a table, whose log would not know of the new files.
 func (c *Commit) checkNoTable(ctx context.Context) error {
-	if found, ok := table.Enclosing(ctx, c.store, c.path); ok {
-		return c.errTable(found)
+	scout := &vfs.Scout{Store: c.store}
+	for dir := c.path; vfs.Dir(dir) != dir; {
+		dir = vfs.Dir(dir)
+		if found := table.At(ctx, scout, dir, func(name string) bool { return scout.Stat(ctx, vfs.Join(dir, name)).Type.IsDir() }); found != nil {
+			return c.errTable(found)
+		}
 	}
-	return nil
+	return scout.Err
 }
 
-func (c *Commit) errTable(found table.Table) error {
+func (c *Commit) errTable(found *table.Table) error {
 	return refusal(fmt.Sprintf("%s would change the files of %v without its log: name an output elsewhere", c.Path, found))
 }
 

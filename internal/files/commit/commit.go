@@ -95,7 +95,7 @@ func Begin(ctx context.Context, destination Destination) (*Commit, error) {
 		return nil, fmt.Errorf("%s is a root, which cannot be an output: name something inside it", destination.Path)
 	}
 	c := &Commit{Destination: destination, store: store, path: vfs.Join(vfs.Dir(resolved), vfs.Base(resolved)), interrupt: ctx}
-	for _, step := range []func(context.Context) error{c.checkOverlap, c.checkNoTable, c.probe, c.begin} {
+	for _, step := range []func(context.Context) error{c.checkOverlap, c.checkNoTable, c.probe, c.restoreMovedOut, c.begin} {
 		if err := step(ctx); err != nil {
 			return nil, errors.Join(err, c.Close(context.WithoutCancel(ctx)))
 		}

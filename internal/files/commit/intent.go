@@ -60,8 +60,11 @@ func (c *Commit) record(ctx context.Context, in *intent) error {
 // recorded returns the intent in a staging folder, or nil.
 func (c *Commit) recorded(ctx context.Context, staging string) (*intent, error) {
 	content, err := c.read(ctx, IntentPath(staging), math.MaxInt64)
+	if errors.Is(err, fs.ErrNotExist) {
+		return c.manifested(ctx, staging)
+	}
 	if err != nil {
-		return nil, ignore(err, fs.ErrNotExist)
+		return nil, err
 	}
 	in := &intent{staging: staging}
 	if err := json.Unmarshal(content, in); err != nil {

@@ -14,7 +14,7 @@ import (
 const (
 	// In a staging folder, wholeDir is the output as it will appear, and keptDir holds what the job replaces.
 	wholeDir = "new"
-	keptDir  = "old"
+	keptDir  = "replaced"
 )
 
 // piecemeal reports whether the output is a folder that cannot take its place in one move.

@@ -113,7 +113,7 @@ func (c *Commit) enterUnlocked(ctx context.Context) error {
 		return err
 	}
 	for _, rival := range c.rivals {
-		intent, err := c.stat(ctx, IntentPath(rival))
+		intent, err := c.recorded(ctx, rival)
 		if err != nil {
 			return err
 		}

@@ -36,12 +36,12 @@ func (c *contents) parts() []found {
 
 // survey lists the destination. It stops at the first thing that is in the job's way, so a wrong path costs little.
 func (c *Commit) survey(ctx context.Context) (*contents, error) {
-	there := &contents{}
+	there, scout := &contents{}, &vfs.Scout{Store: c.store}
 	return there, c.walk(ctx, c.path, func(dir string, infos []vfs.Info) (inner []string, _ error) {
 		holdsFolder := func(name string) bool {
 			return slices.ContainsFunc(infos, func(info vfs.Info) bool { return info.Name == name && info.Type.IsDir() })
 		}
-		if found, ok := table.At(ctx, c.store, vfs.Join(c.path, dir), holdsFolder); ok {
+		if found := table.At(ctx, scout, vfs.Join(c.path, dir), holdsFolder); found != nil {
 			return nil, c.errTable(found)
 		}
 		if dir == "" {
@@ -66,7 +66,7 @@ func (c *Commit) survey(ctx context.Context) (*contents, error) {
 				there.files = append(there.files, file)
 			}
 		}
-		return inner, nil
+		return inner, scout.Err
 	})
 }
 

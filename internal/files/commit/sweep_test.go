@@ -143,7 +143,7 @@ func TestAKillAtAnyMomentNeverBlocksTheRerun(t *testing.T) {
 			require.True(w.t, !w.exchanges || w.Replaces == commit.Partitions, n)
 			require.NotContains(w.t, left, w.name()+"/_SUCCESS", n)
 			for _, path := range []string{w.Path, w.Path + "/k=0", w.Path + "/k=1", w.Path + "/*/part-*"} {
-				_, err := find.Files(w.t.Context(), []string{path})
+				_, err := find.Files(w.t.Context(), []string{path}, false)
 				require.Error(w.t, err, "%d: %s", n, path)
 			}
 		}

@@ -52,41 +52,35 @@ type Found struct {
 
 // Files finds the files at paths. Each is a file, a folder, a glob or "-".
 // A path that matches nothing is an error that matches fs.ErrNotExist.
-func Files(ctx context.Context, paths []string) (Found, error) { return Options{}.Files(ctx, paths) }
-
-// Options adjust [Files].
-type Options struct {
-	// Plain takes the files of tables, and of other tools' unfinished outputs, as they are.
-	Plain bool
-}
-
-// Files is the function [Files] with these options.
-func (o Options) Files(ctx context.Context, paths []string) (Found, error) {
+// With plain, the files of tables, and of other tools' unfinished outputs, are taken as they are.
+func Files(ctx context.Context, paths []string, plain bool) (Found, error) {
 	f := finder{
-		plain: o.Plain, ctx: ctx, listed: map[string][]vfs.Info{}, walked: map[string]bool{},
-		tables: map[string]*table.Table{}, progress: map[string]progress{}, watched: map[string]watch{},
+		plain: plain, ctx: ctx, listed: map[string][]vfs.Info{}, walked: map[string]bool{},
+		tables: map[string]*table.Table{}, progress: map[string]progress{}, watched: map[string]watch{}, strays: map[string]map[string]bool{},
 	}
 	for _, path := range paths {
 		if err := f.find(path); err != nil {
-			return Found{}, err
+			return Found{}, cmp.Or(f.Err, err)
 		}
 	}
 	slices.SortStableFunc(f.Files, func(a, b File) int { return cmp.Compare(a.Name, b.Name) })
 	err := cmp.Or(f.checkUnchanged(), f.dropRepeats())
-	return f.Found, err
+	return f.Found, cmp.Or(f.Err, err)
 }
 
 type finder struct {
 	Found
+	vfs.Scout
 	plain  bool
 	ctx    context.Context
-	store  vfs.FS
 	listed map[string][]vfs.Info
 	// walked tells, of each folder that was walked, whether it gave files.
 	walked   map[string]bool
 	tables   map[string]*table.Table
 	progress map[string]progress
 	watched  map[string]watch
+	// strays holds, by folder, the names that Databricks would not read.
+	strays map[string]map[string]bool
 }
 
 func (f *finder) find(path string) (err error) {
@@ -94,15 +88,15 @@ func (f *finder) find(path string) (err error) {
 		f.Files = append(f.Files, File{Name: "standard input", Path: Stdin, Info: vfs.Info{Type: fs.ModeNamedPipe}})
 		return nil
 	}
-	f.store, err = vfs.For(f.ctx, path)
+	f.Store, err = vfs.For(f.ctx, path)
 	if err != nil {
 		return err
 	}
-	info, err := f.store.Stat(f.ctx, path)
+	info, err := f.Store.Stat(f.ctx, path)
 	switch {
 	case err == nil:
 		return f.addNamed(path, info)
-	case hasPattern(path) && absent(err):
+	case hasPattern(path) && vfs.Absent(err):
 		return f.glob(path)
 	}
 	return Blame(path, err)
@@ -123,7 +117,7 @@ func (f *finder) addNamed(name string, info vfs.Info) (err error) {
 	}
 	file := File{Name: name, Path: name, Info: info}
 	if info.Type == 0 || info.Type.IsDir() {
-		file.Path, err = f.store.Resolve(f.ctx, name)
+		file.Path, err = f.Store.Resolve(f.ctx, name)
 		if err != nil {
 			return Blame(name, err)
 		}
@@ -147,6 +141,9 @@ func (f *finder) add(file File) error {
 	}
 	dir := vfs.Dir(file.Path)
 	if err := f.checkPlain(file.Name, dir); err != nil {
+		return err
+	}
+	if err := f.checkCommitted(file); err != nil {
 		return err
 	}
 	file.Blank = file.Info.Type == 0 && file.Info.Size == 0 && (f.plain || f.progressOf(dir).finished)
@@ -207,7 +204,7 @@ func (f *finder) entries(folder File, wanted func(vfs.Info) bool) ([]File, error
 		}
 		entry := File{Name: vfs.Join(folder.Name, info.Name), Path: vfs.Join(folder.Path, info.Name), Info: info}
 		if info.Type.IsDir() {
-			entry.Path, err = f.store.Resolve(f.ctx, entry.Path)
+			entry.Path, err = f.Store.Resolve(f.ctx, entry.Path)
 			if err != nil {
 				return nil, Blame(entry.Name, err)
 			}
@@ -236,7 +233,7 @@ func (f *finder) list(folder File) ([]vfs.Info, error) {
 // fetch asks the store for a folder's entries. An object store's folder is only a
 // prefix, with no time, and its parent may still show it after its last key has gone.
 func (f *finder) fetch(ctx context.Context, folder File) ([]vfs.Info, error) {
-	infos, err := f.store.List(ctx, folder.Path)
+	infos, err := f.Store.List(ctx, folder.Path)
 	if errors.Is(err, fs.ErrNotExist) && folder.Info.ModTime.IsZero() && holds(f.listed[vfs.Dir(folder.Path)], vfs.Base(folder.Path)) {
 		return nil, nil
 	}
@@ -279,9 +276,4 @@ func (f *finder) dropRepeats() error {
 	}
 	f.Files = lo.UniqBy(f.Files, func(file File) string { return file.Path })
 	return nil
-}
-
-// absent reports whether an error from Stat says that nothing has the name, or could have it.
-func absent(err error) bool {
-	return errors.Is(err, fs.ErrNotExist) || slices.ContainsFunc(impossibleName, func(e error) bool { return errors.Is(err, e) })
 }

@@ -31,7 +31,7 @@ func tree(t *testing.T, names string) {
 
 func names(t *testing.T, paths string) (string, error) {
 	t.Helper()
-	found, err := Files(t.Context(), strings.Fields(paths))
+	found, err := Files(t.Context(), strings.Fields(paths), false)
 	return strings.Join(lo.Map(found.Files, func(file File, _ int) string {
 		assert.True(t, filepath.IsAbs(file.Path), file.Path)
 		return filepath.ToSlash(file.Name)
@@ -110,7 +110,7 @@ func TestAFolderThatCannotBeListedIsAnError(t *testing.T) {
 		return lo.Ternary(op.Kind == "list" && vfs.Base(op.Name) == "deep", fs.ErrPermission, nil)
 	})
 	for _, path := range []string{"logs", "logs/**/*.txt", "logs/*/*/*"} {
-		_, err := Files(ctx, []string{path})
+		_, err := Files(ctx, []string{path}, false)
 		require.ErrorIs(t, err, fs.ErrPermission)
 		require.EqualError(t, err, filepath.FromSlash("logs/mon/deep")+": permission denied")
 	}

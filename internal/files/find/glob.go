@@ -49,7 +49,7 @@ func (f *finder) glob(path string) error {
 	s := search{finder: f}
 	err := s.expand(base, pattern, true)
 	if errors.Is(err, fs.ErrNotExist) && vfs.Scheme(base) != "" {
-		if _, rootErr := f.store.Stat(f.ctx, vfs.Root(base)); absent(rootErr) {
+		if _, rootErr := f.Store.Stat(f.ctx, vfs.Root(base)); vfs.Absent(rootErr) {
 			return Blame(path, rootErr) // which says that the bucket is missing
 		}
 	}
@@ -88,7 +88,7 @@ func (s *search) descend(base, pattern string) (newBase, rest string, err error)
 	for pattern != "" {
 		element, after, more := strings.Cut(pattern, "/")
 		if hasPattern(element) || strings.Contains(element, `\`) {
-			if _, err := s.store.Stat(s.ctx, base+element); absent(err) {
+			if _, err := s.Store.Stat(s.ctx, base+element); vfs.Absent(err) {
 				break
 			} else if err != nil {
 				return "", "", Blame(base+element, err)
@@ -133,9 +133,9 @@ func (s *search) matchUnder(base, pattern string) error {
 		return fmt.Errorf("%s%s is no valid pattern, and as a name: %w", base, pattern, fs.ErrNotExist)
 	}
 	name := cmp.Or(base, ".")
-	info, err := s.store.Stat(s.ctx, name)
+	info, err := s.Store.Stat(s.ctx, name)
 	switch {
-	case absent(err):
+	case vfs.Absent(err):
 		return nil
 	case err != nil:
 		return Blame(name, err)
@@ -143,7 +143,7 @@ func (s *search) matchUnder(base, pattern string) error {
 		s.matches++
 		return s.addNamed(name, info)
 	}
-	path, err := s.store.Resolve(s.ctx, name)
+	path, err := s.Store.Resolve(s.ctx, name)
 	if err != nil {
 		return Blame(name, err)
 	}

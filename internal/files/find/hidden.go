@@ -50,7 +50,6 @@ func isData(entry vfs.Info) bool {
 }
 
 // firstFile returns the path from dir of a file at or under its entry, by way of entries that count.
-// A folder that cannot be listed holds none.
 func (f *finder) firstFile(dir string, entry vfs.Info, counts func(vfs.Info) bool) (path string, found bool) {
 	seen := map[string]bool{}
 	var search func(path string, entry vfs.Info) (string, bool)
@@ -58,13 +57,12 @@ func (f *finder) firstFile(dir string, entry vfs.Info, counts func(vfs.Info) boo
 		if !counts(entry) || !entry.Type.IsDir() {
 			return path, counts(entry)
 		}
-		resolved, err := f.store.Resolve(f.ctx, vfs.Join(dir, path))
+		resolved, err := f.Store.Resolve(f.ctx, vfs.Join(dir, path))
 		if err != nil || seen[resolved] {
 			return "", false
 		}
 		seen[resolved] = true
-		inside, _ := f.store.List(f.ctx, resolved)
-		for _, entry := range inside {
+		for _, entry := range f.List(f.ctx, resolved) {
 			if file, ok := search(path+"/"+entry.Name, entry); ok {
 				return file, true
 			}

@@ -29,8 +29,8 @@ func (f *finder) progressOf(dir string) progress {
 	if known {
 		return p
 	}
-	_, p.finished = f.entry(dir, commit.SuccessFile)
-	if entry, ok := f.entry(dir, temporary); ok && !p.finished {
+	p.finished = f.entry(dir, commit.SuccessFile).Name != ""
+	if entry := f.entry(dir, temporary); entry.Name != "" && !p.finished {
 		if _, found := f.firstFile(dir, entry, func(vfs.Info) bool { return true }); found {
 			p.uncommitted = vfs.Join(dir, temporary)
 		}
@@ -48,13 +48,8 @@ func (f *finder) tableOf(dir string) *table.Table {
 	if known {
 		return around
 	}
-	found, ok := table.At(f.ctx, f.store, dir, func(name string) bool {
-		entry, ok := f.entry(dir, name)
-		return ok && entry.Type.IsDir()
-	})
-	if ok {
-		around = &found
-	} else if parent := vfs.Dir(dir); parent != dir {
+	around = table.At(f.ctx, &f.Scout, dir, func(name string) bool { return f.entry(dir, name).Type.IsDir() })
+	if parent := vfs.Dir(dir); around == nil && parent != dir {
 		around = f.tableOf(parent)
 	}
 	f.tables[dir] = around
@@ -62,13 +57,11 @@ func (f *finder) tableOf(dir string) *table.Table {
 }
 
 // entry asks the store only about a folder that has not been listed, since an ancestor may be huge.
-// What cannot be looked into holds nothing.
-func (f *finder) entry(dir, name string) (vfs.Info, bool) {
+func (f *finder) entry(dir, name string) vfs.Info {
 	if entries, ok := f.listed[dir]; ok {
-		return lo.Find(entries, func(entry vfs.Info) bool { return entry.Name == name })
+		return lo.FindOrElse(entries, vfs.Info{}, func(entry vfs.Info) bool { return entry.Name == name })
 	}
-	info, err := f.store.Stat(f.ctx, vfs.Join(dir, name))
-	return info, err == nil
+	return f.Stat(f.ctx, vfs.Join(dir, name))
 }
 
 // checkPlain returns an error, for the user's name, if the files of dir are not its rows.

@@ -2,9 +2,7 @@ package find
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
-	"io/fs"
 	"slices"
 	"time"
 
@@ -31,12 +29,8 @@ func (f *finder) watchDatasets(partition string) error {
 		if lo.HasKey(f.listed, dir) || lo.HasKey(f.watched, dir) {
 			break
 		}
-		success, err := f.successOf(f.store, dir)
-		if err != nil {
-			return err
-		}
-		f.watched[dir] = watch{f.store, success}
-		if err := f.checkNoIntent(File{Path: dir}, f.watched[dir]); err != nil {
+		f.watched[dir] = watch{f.Store, f.successOf(dir)}
+		if err := f.checkNoIntent(File{Path: dir}, f.watched[dir].success); err != nil {
 			return err
 		}
 	}
@@ -49,24 +43,22 @@ func (f *finder) checkFinished(folder File, entries []vfs.Info) error {
 	siblings, known := f.listed[vfs.Dir(folder.Path)]
 	dataset := slices.ContainsFunc(entries, func(entry vfs.Info) bool { return entry.Type.IsDir() && commit.IsPartition(entry.Name) })
 	if !lo.HasKey(f.watched, folder.Path) && (!known || dataset && !commit.IsPartition(vfs.Base(folder.Path))) {
-		f.watched[folder.Path] = watch{f.store, success}
+		f.watched[folder.Path] = watch{f.Store, success}
 	}
 	if known && !holds(siblings, vfs.Base(commit.Hidden(folder.Path))) {
 		return nil
 	}
-	return f.checkNoIntent(folder, watch{f.store, success})
+	return f.checkNoIntent(folder, success)
 }
 
 // checkUnchanged refuses the watched folders that a job has changed while they were listed.
 func (f *finder) checkUnchanged() error {
 	for dir, before := range f.watched {
-		if err := f.checkNoIntent(File{Path: dir}, before); err != nil {
+		f.Store = before.store
+		if err := f.checkNoIntent(File{Path: dir}, before.success); err != nil {
 			return err
 		}
-		now, err := f.successOf(before.store, dir)
-		if err != nil {
-			return err
-		}
+		now := f.successOf(dir)
 		// An object store gives one object's time in whole seconds, though a listing may be more exact.
 		grain := lo.Ternary(vfs.Scheme(dir) == "", 0, time.Second)
 		if now.ID != before.success.ID || !now.ModTime.Truncate(grain).Equal(before.success.ModTime.Truncate(grain)) {
@@ -76,38 +68,24 @@ func (f *finder) checkUnchanged() error {
 	return nil
 }
 
-func (f *finder) successOf(store vfs.FS, dir string) (vfs.Info, error) {
-	success, err := store.Stat(f.ctx, vfs.Join(dir, commit.SuccessFile))
-	if err != nil && !outOfSight(err) {
-		return success, Blame(dir, err)
-	}
-	return success, nil
+func (f *finder) successOf(dir string) vfs.Info {
+	return f.Stat(f.ctx, vfs.Join(dir, commit.SuccessFile))
 }
 
-func (f *finder) checkNoIntent(folder File, seen watch) error {
-	if seen.success.Name != "" || vfs.Base(folder.Path) == "" {
+func (f *finder) checkNoIntent(folder File, success vfs.Info) error {
+	if success.Name != "" || vfs.Base(folder.Path) == "" {
 		return nil
 	}
 	hidden := commit.Hidden(folder.Path)
-	jobs, err := seen.store.List(f.ctx, hidden)
-	if err != nil && !outOfSight(err) {
-		return Blame(hidden, err)
-	}
-	for _, job := range jobs {
-		_, err := seen.store.Stat(f.ctx, commit.IntentPath(vfs.Join(hidden, job.Name)))
-		switch {
-		case err == nil:
+	for _, job := range f.List(f.ctx, hidden) {
+		staging := vfs.Join(hidden, job.Name)
+		if f.Stat(f.ctx, commit.IntentPath(staging)).Name != "" || f.Stat(f.ctx, commit.ManifestPath(staging)).Name != "" {
 			return fmt.Errorf("%s is an unfinished output, with no _SUCCESS: wait for its job or, if that has died, run it again, which repairs the folder from %s",
 				cmp.Or(folder.Name, folder.Path), hidden)
-		case !outOfSight(err):
-			return Blame(hidden, err)
 		}
 	}
 	return nil
 }
-
-// outOfSight allows for a user with no right to look around a folder, which is no reason not to read it.
-func outOfSight(err error) bool { return absent(err) || errors.Is(err, fs.ErrPermission) }
 
 func holds(entries []vfs.Info, name string) bool {
 	return slices.ContainsFunc(entries, func(entry vfs.Info) bool { return entry.Name == name })

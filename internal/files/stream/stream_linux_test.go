@@ -22,7 +22,7 @@ func namedPipe(t *testing.T) find.File {
 	t.Helper()
 	path := filepath.Join(t.TempDir(), "pipe")
 	require.NoError(t, syscall.Mkfifo(path, 0o600))
-	found, err := find.Files(t.Context(), []string{path})
+	found, err := find.Files(t.Context(), []string{path}, false)
 	require.NoError(t, err)
 	return found.Files[0]
 }

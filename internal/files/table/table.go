@@ -36,34 +36,13 @@ var kinds = []kind{
 		`^(version-hint\.text|(v?\d+(-[\w-]+)?|[0-9a-f-]{36})(\.gz)?\.metadata\.json(\.gz)?)$`)},
 }
 
-// Enclosing returns the table that a resolved path is, or lies in. The path need not exist.
-// It lists no ancestor, and one that cannot be looked into is no table.
-func Enclosing(ctx context.Context, store vfs.FS, path string) (Table, bool) {
-	for ; ; path = vfs.Dir(path) {
-		found, ok := At(ctx, store, path, func(name string) bool {
-			info, err := store.Stat(ctx, vfs.Join(path, name))
-			return err == nil && info.Type.IsDir()
-		})
-		if ok || vfs.Dir(path) == path {
-			return found, ok
-		}
-	}
-}
-
-// At returns the table whose root is dir, given a way to tell which folders dir holds.
-func At(ctx context.Context, store vfs.FS, dir string, holdsFolder func(name string) bool) (Table, bool) {
+// At returns the table whose root is dir, or nil, given a way to tell which folders dir holds.
+func At(ctx context.Context, scout *vfs.Scout, dir string, holdsFolder func(name string) bool) *Table {
 	for _, k := range kinds {
-		if holdsFolder(k.log) && k.proven(ctx, store, dir) {
-			return Table{dir, k}, true
+		proves := func(file vfs.Info) bool { return k.proof.MatchString(file.Name) }
+		if holdsFolder(k.log) && (k.proof == nil || slices.ContainsFunc(scout.List(ctx, vfs.Join(dir, k.log)), proves)) {
+			return &Table{dir, k}
 		}
 	}
-	return Table{}, false
-}
-
-func (k kind) proven(ctx context.Context, store vfs.FS, dir string) bool {
-	if k.proof == nil {
-		return true
-	}
-	files, _ := store.List(ctx, vfs.Join(dir, k.log))
-	return slices.ContainsFunc(files, func(file vfs.Info) bool { return k.proof.MatchString(file.Name) })
+	return nil
 }

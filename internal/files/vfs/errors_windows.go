@@ -1,4 +1,4 @@
-package find
+package vfs
 
 import "golang.org/x/sys/windows"
 
