@@ -95,12 +95,18 @@ func TestKeysAreLeftOutWhereTheyAddNothing(t *testing.T) {
 	}
 }
 
+func TestAValueThatFitsNoCellIsNamedWithoutItsKey(t *testing.T) {
+	_, err := chain.Of[string, []int]().Then(io.CSVOutput[string, []int]("-")).Execute(t.Context())
+	assert.ErrorContains(t, err, ": Value is a []int")
+}
+
 func TestPositionsCannotBeJoined(t *testing.T) {
 	ids := chain.Of(chain.Pair[int64, int]{Key: 11, Value: 1})
 	pair := func(_ int64, s sale, _ int) sale { return s }
 	for name, input := range map[string]chain.Chain[int64, sale]{
 		"csv": io.CSVInput[sale]("absent"), "json": io.JSONInput[sale]("absent"), "parquet": parquet.Input[sale]("absent"),
-		"text": io.TextInput("absent").MapValues(func(string) sale { return sale{} }).Filter(func(int64, sale) bool { return true }).Limit(3),
+		"text":  io.TextInput("absent").MapValues(func(string) sale { return sale{} }).Filter(func(int64, sale) bool { return true }).Limit(3),
+		"union": chain.Of[int64, sale]().Union(io.CSVInput[sale]("absent")).MapValues(func(s sale) sale { return s }),
 	} {
 		for _, joined := range []chain.Chain[int64, sale]{
 			input.Join(ids, pair), input.BroadcastJoin(ids, pair),

@@ -3,6 +3,8 @@ package chain
 import (
 	"errors"
 
+	"github.com/samber/lo"
+
 	"github.com/thence/thence/internal/exec/typed"
 	"github.com/thence/thence/internal/plan"
 )
@@ -28,6 +30,8 @@ type keyFacts struct {
 	role KeyRole
 	// inValue says that each value is the record that KeyBy took its key from.
 	inValue bool
+	// somePositions says that some keys, if not all, are an input's.
+	somePositions bool
 }
 
 // keyAfter returns what is known once a node has followed u.
@@ -41,32 +45,30 @@ func (u *untypedChain) keyAfter(node *plan.Node) keyFacts {
 	case "KeyBy":
 		return keyFacts{inValue: true}
 	case "MapValues":
-		if before.role == KeyPosition {
-			return before
-		}
+		return keyFacts{role: lo.Ternary(before.role == KeyPosition, KeyPosition, KeyOther), somePositions: before.somePositions}
 	case "Aggregate", "Combine":
 		if before.role == KeyPosition || before.inValue && typed.FlowOfNode(node).SameValues(u.flow()) {
 			return before
 		}
-		return keyFacts{role: KeyGroup}
+		return keyFacts{role: KeyGroup, somePositions: before.somePositions}
 	}
 	return keyFacts{}
 }
 
 // or returns what holds for the records of two chains together.
 func (k keyFacts) or(other keyFacts) keyFacts {
-	switch {
-	case k == other:
+	if k == other {
 		return k
-	case k.role == KeyGroup || other.role == KeyGroup:
-		return keyFacts{role: KeyGroup}
 	}
-	return keyFacts{}
+	grouped := k.role == KeyGroup || other.role == KeyGroup
+	return keyFacts{role: lo.Ternary(grouped, KeyGroup, KeyOther), somePositions: k.hasPositions() || other.hasPositions()}
 }
+
+func (k keyFacts) hasPositions() bool { return k.role == KeyPosition || k.somePositions }
 
 // refusePositions makes a join fail its plan if either side has kept the keys of its input.
 func refusePositions(join *plan.Node, left, right *untypedChain) {
-	if left.orStart().key.role == KeyPosition || right.orStart().key.role == KeyPosition {
+	if left.orStart().key.hasPositions() || right.orStart().key.hasPositions() {
 		join.Err = errors.New("one side's keys are still the offsets or row numbers that its input gave: say what to join on with KeyBy")
 	}
 }

@@ -93,3 +93,13 @@ func TestWhichKeysAreNil(t *testing.T) {
 		assert.False(t, joinsItself(t, key), i)
 	}
 }
+
+func TestAbsentKeysAreOneWhateverIsLeftInThem(t *testing.T) {
+	type key struct {
+		N    chain.Maybe[int]
+		Name sql.NullString
+	}
+	stale := chain.Of(pair(key{N: chain.Maybe[int]{Value: 1}}, 1), pair(key{Name: sql.NullString{String: "a"}}, 2))
+	assertGives(t, stale.Combine(func(a, b int) int { return a + b }), pair(key{}, 3))
+	assertGives(t, stale.Join(chain.Of(pair(key{}, 10)), func(_ key, a, b int) int { return a + b }, chain.NilMatchesNil), pair(key{}, 11), pair(key{}, 12))
+}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/samber/lo"
 
@@ -70,6 +71,9 @@ func (c *Column) Reacher() func(record mem.Address) mem.Address {
 func (t *Type) Columns(reading bool) ([]Column, error) {
 	w := walker{reading: reading, format: t.format, flat: true}
 	root := Column{Field: Field{Type: t, Path: t.Go.String()}}
+	if t.isPair {
+		root.Path = ""
+	}
 	if t.Kind == Struct && len(t.Fields) > 0 && t.Writes != Struct && t.format != Lines {
 		w.addFields(root) // A table's row is its fields, whatever text it has.
 	} else {
@@ -137,7 +141,7 @@ func (w *walker) lends(c Column) bool {
 func (w *walker) addFields(outer Column) {
 	for _, f := range outer.Fields {
 		c := Column{Field: f, Hops: outer.Hops, depth: outer.depth}
-		c.Offset, c.Path, c.prefix = outer.Offset+f.Offset, outer.Path+"."+f.Path, outer.Name+"."
+		c.Offset, c.Path, c.prefix = outer.Offset+f.Offset, strings.TrimPrefix(outer.Path+"."+f.Path, "."), outer.Name+"."
 		if outer.Embedded || outer.Name == "" {
 			c.prefix = outer.prefix
 		}

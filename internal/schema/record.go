@@ -12,7 +12,7 @@ import (
 // pairOf returns the struct of a key and a value, laid out as Go does one.
 func pairOf(key, value *Type) *Type {
 	pair := reflect.StructOf([]reflect.StructField{{Name: "Key", Type: key.Go}, {Name: "Value", Type: value.Go}})
-	return &Type{Go: pair, Size: pair.Size(), Kind: Struct, Reads: Struct, Writes: Struct, format: value.format, Fields: []Field{
+	return &Type{Go: pair, Size: pair.Size(), Kind: Struct, Reads: Struct, Writes: Struct, format: value.format, isPair: true, Fields: []Field{
 		{Type: key, Name: "key", Path: "Key"}, {Type: value, Name: "value", Path: "Value", Offset: pair.Field(1).Offset},
 	}}
 }

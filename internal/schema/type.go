@@ -78,6 +78,8 @@ type Type struct {
 
 	format Format
 	text   Coder
+	// isPair marks the struct of a key and a value, which no user has declared.
+	isPair bool
 	// absent is the type's method Absent, or a Maybe's lack of a value.
 	absent func(mem.Address) bool
 }
@@ -152,11 +154,16 @@ func kindOf(t reflect.Type, format Format) Kind {
 		return Time
 	case IsDecimal(t):
 		return Decimal
-	case kind == Struct && strings.HasPrefix(t.Name(), "Maybe[") && strings.HasSuffix(t.PkgPath(), "/thence/chain"):
+	case IsMaybe(t):
 		return Maybe
 	default:
 		return kind
 	}
+}
+
+// IsMaybe reports whether t is a chain.Maybe.
+func IsMaybe(t reflect.Type) bool {
+	return strings.HasPrefix(t.Name(), "Maybe[") && strings.HasSuffix(t.PkgPath(), "/thence/chain")
 }
 
 // DefinedAs reports whether t is the struct type base, or is declared as `type t base`.

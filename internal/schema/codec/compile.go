@@ -7,6 +7,7 @@ import (
 
 	"github.com/samber/lo"
 
+	"github.com/thence/thence/internal/mem"
 	"github.com/thence/thence/internal/schema"
 )
 
@@ -87,6 +88,10 @@ func (c *compiler) ops(t reflect.Type, offset uintptr, path string) []op {
 	if m, ok := standardMarshalling(t); ok && c.role == asValue && holdsPrivatePointer(t) {
 		fields := &program{role: asValue, typ: t, ops: c.kindOps(t, 0, path)}
 		return []op{{offset: offset, part: checked{m, fields}}}
+	}
+	if flag, ok := presenceFlag(t); ok && c.role == asKey {
+		c.exact = false
+		return []op{{offset: offset, part: optionalKey{&program{role: asKey, typ: t, ops: c.kindOps(t, 0, path)}, flag, mem.New(t)}}}
 	}
 	return c.kindOps(t, offset, path)
 }

@@ -3,10 +3,12 @@ package codec
 import (
 	"reflect"
 	"slices"
+	"strings"
 
 	"github.com/samber/lo"
 
 	"github.com/thence/thence/internal/mem"
+	"github.com/thence/thence/internal/schema"
 )
 
 // A NilTest reports whether the key at an address is or holds a nil pointer or an absent value.
@@ -66,14 +68,37 @@ func (open nilTests) ofParts(t reflect.Type) []NilTest {
 			}}
 		}
 	case reflect.Struct:
-		return lo.FilterMap(slices.Collect(t.Fields()), func(field reflect.StructField, _ int) (NilTest, bool) {
+		tests := lo.FilterMap(slices.Collect(t.Fields()), func(field reflect.StructField, _ int) (NilTest, bool) {
 			inner, offset := open.of(field.Type), field.Offset
-			if t.PkgPath() == "database/sql" && field.Name == "Valid" {
-				inner = func(a mem.Address) bool { return !*mem.At[bool](a) }
-			}
 			return func(a mem.Address) bool { return inner(a.Plus(offset)) }, inner != nil && field.Type.Size() > 0
 		})
+		if flag, ok := presenceFlag(t); ok {
+			tests = append(tests, func(a mem.Address) bool { return !*mem.At[bool](a.Plus(flag)) })
+		}
+		return tests
 	default:
 	}
 	return nil
+}
+
+// presenceFlag returns where a Maybe, or a null of database/sql, says that it has its value.
+func presenceFlag(t reflect.Type) (offset uintptr, ok bool) {
+	if schema.IsMaybe(t) || t.Kind() == reflect.Struct && t.PkgPath() == "database/sql" && strings.HasPrefix(t.Name(), "Null") {
+		return t.Field(1).Offset, true
+	}
+	return 0, false
+}
+
+// optionalKey is the fields of such a value. An absent one is the zero, whatever was left in it.
+type optionalKey struct {
+	*program
+	flag uintptr
+	zero mem.Address
+}
+
+func (p optionalKey) encode(e *encoder, dst []byte, a mem.Address, d depth) ([]byte, error) {
+	if !*mem.At[bool](a.Plus(p.flag)) {
+		a = p.zero
+	}
+	return p.program.encode(e, dst, a, d)
 }
