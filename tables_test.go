@@ -35,6 +35,7 @@ func TestAQuotedCellInTSVHasTwoReadings(t *testing.T) {
 	assertRefuses(t, tsvRows, text, "in:2", "io.CSVInput", "io.Verbatim")
 	assertRefuses(t, tsvRows, "\"topic\"\ttext\nk1\tx\n", "in:1", "io.CSVInput")
 	assertRefuses(t, with(io.TSVInput[remark], io.NoHeader()), "\"a\tb\"\tc\n", "io.CSVInput")
+	assertRefuses(t, io.TSVInput[remark], "topic\ttext\nk1\t\"a\nb\"\n", "in:3", "io.CSVInput")
 	assertReads(t, []remark{{"k1", `5" nail`}}, io.CSVInput[remark], text)
 	assertReads(t, []remark{{"k1", `"5"" nail"`}}, io.TSVInput[remark], text, io.Verbatim())
 	assertReads(t, []remark{{`"a" b`, `"open`}}, io.TSVInput[remark], "topic\tunread\ttext\n\"a\" b\t\"x\"\t\"open\n")
@@ -74,12 +75,28 @@ func TestARecordAboveTheHeaderIsNoTitle(t *testing.T) {
 	assertReads(t, []item{{"k1", 2}}, io.CSVInput[item], "Stock report\nMarch,\nsku,qty\nk1,2\n")
 }
 
+func TestATitleIsNotTakenForTheNamesOfRows(t *testing.T) {
+	const text = "Stock,,\nMarch,,\nsku,qty,note\nk1,2,x\n"
+	assertRefuses(t, csvRows, text, "in:1", "io.SkipLines", "io.Verbatim")
+	assertRefuses(t, tsvRows, strings.ReplaceAll(text, ",", "\t"), "in:1", "io.SkipLines")
+	assertReads(t, []string{"k1|2|x"}, csvRows, text, io.SkipLines(2))
+	assertReads(t, []string{"k1|x"}, csvRows, "sku,\nk1,x\n", io.Verbatim())
+	assertReads(t, []string{"k1"}, csvRows, "sku,\nk1,\n")
+}
+
+func TestARowOfNilsIsARecordWhicheverColumnsAreRead(t *testing.T) {
+	type some struct{ Qty *int }
+	assertReads(t, []some{{new(2)}, {}}, io.CSVInput[some], "sku,qty\nk1,2\n,\n\n")
+	assertReads(t, []some{{new(2)}, {}}, io.CSVInput[some], "2,k1\n,\n", io.NoHeader())
+}
+
 func TestTheHeaderAgainIsNoRecord(t *testing.T) {
-	for _, again := range []string{"topic,text", "\ufefftopic,text", "TEXT,Topic"} {
+	for _, again := range []string{"topic,text", "\ufefftopic,text", "TEXT,Topic", `"topic","text"`} {
 		text := "topic,text\na,b\n" + again + "\nc,d\n"
 		assertRefuses(t, io.CSVInput[remark], text, "in:3", "repeats the header")
 		assertRefuses(t, csvRows, text, "in:3", "repeats the header")
 	}
+	assertRefuses(t, csvRows, ",topic\n0,a\n,topic\n", "in:3", "repeats the header")
 	assertRefuses(t, io.TSVInput[struct{ Text *string }], "id\ttext\n1\tb\nid\ttext\n", "in:3", "repeats the header")
 	assertReads(t, []remark{{"topic", "other"}, {"text", "text"}}, io.CSVInput[remark], "topic,text\ntopic,other\ntext,text\n")
 	assertReads(t, []remark{{"topic", "text"}}, io.CSVInput[remark], "topic,text\ntopic,text\n", io.NoHeader(), io.SkipLines(1))

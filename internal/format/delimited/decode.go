@@ -62,7 +62,7 @@ func (b *Binding) Decoder(table Table, notation schema.Notation, record mem.Addr
 	d.steps = make([]step, slices.Max(columns)+1)
 	d.least = max(d.least, len(d.steps))
 	// Without quotes, nothing else can stand for a record of empty texts.
-	d.keepsEmpty = !d.dialect.Quotes || d.dialect.Missing == nil && d.least == len(columns)-lo.Count(columns, -1)
+	d.keepsEmpty = !d.dialect.Quotes || d.dialect.Missing == nil
 	record.Value(b.typ).SetZero()
 	plainDigits := d.dialect.Missing == nil && len(d.dialect.Delimiter) == 1 && d.dialect.Delimiter[0]-'0' > 9
 	allText := true
@@ -188,7 +188,7 @@ func (d *Decoder) skipRest(text string, at int) (next int, ok bool) {
 // carefully splits the whole record first, so that it can say what is wrong with it.
 func (d *Decoder) carefully(text string, at int) (next int, found bool, err error) {
 	if cells, empty := d.dialect.emptyRow(text, at); empty {
-		if !d.keepsEmpty || cells != d.least && (d.names != nil || d.dialect.Quotes || cells < d.least) || d.dialect.Quotes && !d.dialect.isBare(text, at, cells) {
+		if !d.keepsEmpty || cells < d.least || cells > d.least && d.names != nil || d.dialect.Quotes && !d.dialect.isBare(text, at, cells) {
 			return pastLineEnd(text, indexOrLineEnd(text, at, '\n')), false, nil
 		}
 	}

@@ -22,8 +22,9 @@ type Table struct {
 	Unnamed []string
 	// Start is the offset at which the records begin.
 	Start int
-	// QuotedHeader is set if the header starts with a quote, and Headed if there is one at all.
-	Headed, QuotedHeader bool
+	// Headed is set if the file has a header, and HeaderQuotes counts the quotes in it.
+	Headed       bool
+	HeaderQuotes int
 	// PointMayGroup is set if nothing but the file says that it has semicolons, which often go with a decimal comma.
 	PointMayGroup bool
 }
@@ -149,7 +150,8 @@ func (h *head) headerAt(dialect Dialect, at int, padded bool) (Table, error) {
 		names[i], err = strings.Clone(name), cmp.Or(err, decodeErr)
 	}
 	return Table{
-		Dialect: dialect, Names: names, Start: header.next, Headed: true, QuotedHeader: h.text[at] == '"', PointMayGroup: dialect.Delimiter == ";" && !h.given,
+		Dialect: dialect, Names: names, Start: header.next, Headed: true, HeaderQuotes: strings.Count(h.text[at:header.next], `"`),
+		PointMayGroup: dialect.Delimiter == ";" && !h.given,
 	}, err
 }
 
@@ -313,7 +315,7 @@ func FindRows(search Search, text string, whole bool) (Table, error) {
 		if name, found := lo.Find(table.Names, h.Dialect.isQuoted); found {
 			err = fmt.Errorf("the name %s %w", schema.Excerpt(name), errQuotedCell)
 		}
-		if err != nil {
+		if err := cmp.Or(err, h.checkNoTitle(table)); err != nil {
 			return Table{}, &HeadError{at, err}
 		}
 		return table, nil
@@ -328,8 +330,8 @@ func FindRows(search Search, text string, whole bool) (Table, error) {
 			best, bestErr = table, nil
 		}
 	}
-	if bestErr != nil {
-		return Table{}, &HeadError{at, bestErr}
+	if err := cmp.Or(bestErr, h.checkNoTitle(best)); err != nil {
+		return Table{}, &HeadError{at, err}
 	}
 	// Columns with no name at the end are dropped, unless a row here has text in them.
 	width := namedWidth(best.Names)
@@ -339,6 +341,22 @@ func FindRows(search Search, text string, whole bool) (Table, error) {
 	}
 	best.Names, best.Unnamed = best.Names[:width], best.Names[width:]
 	return best, nil
+}
+
+// checkNoTitle refuses a header that names only the first of its columns, as a spreadsheet writes a title.
+func (h *head) checkNoTitle(table Table) error {
+	if h.Dialect.Verbatim || len(table.Names) < 2 || namedWidth(table.Names) != 1 {
+		return nil
+	}
+	for at, n := h.filledLine(table.Start), 0; at < len(h.text) && n < mostTitleLines; n++ {
+		line, _ := table.Dialect.split(nil, len(table.Names), h.text, at)
+		if len(line.cells)-lo.CountBy(line.cells, isBlank) > 1 {
+			return fmt.Errorf("%s stands alone above more columns: if it is a title, give io.SkipLines, "+
+				"and if it is the header, give io.Verbatim, or io.NoHeader and io.SkipLines(1)", schema.Excerpt(table.Names[0]))
+		}
+		at = h.filledLine(line.next)
+	}
+	return nil
 }
 
 // score ranks a reading of a header by whether the first record fits it, then by its width.

@@ -241,6 +241,8 @@ func (r *reader) check(offset int64, record string, fault error, feed format.Fee
 		fault = fmt.Errorf("%w; %s", fault, commentAdvice)
 	case r.dialect.Quotes && !r.dialect.Backslashes && strings.Contains(record, `\"`):
 		fault = fmt.Errorf("%w; %s", fault, backslashAdvice)
+	case !r.dialect.Quotes && !r.dialect.Verbatim && strings.Count(record, `"`)%2 == 1:
+		fault = fmt.Errorf("%w; if quotes hold a cell of several lines, as pandas and spreadsheets write one, read the file with io.CSVInput", fault)
 	case r.dialect.CR == CRIsFault && strings.HasSuffix(record, "\r") && !errors.Is(fault, errLoneCR):
 		fault = fmt.Errorf("%w; if the CR after it is part of a cell, give io.KeepCR", fault)
 	case offset == r.mayBeTitle && !strings.Contains(fault.Error(), "io.SkipLines"):

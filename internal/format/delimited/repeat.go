@@ -35,16 +35,20 @@ func watchHeader(table Table) headerWatch {
 // suspects is quick, and false for nearly every cell that is no name.
 func (w *headerWatch) suspects(cell string) bool {
 	cell = trim(cell)
-	return w.starts != nil && cell != "" && w.starts[cell[0]|0x20]>>(len(cell)&63)&1 != 0
+	if cell == "" {
+		return w.starts != nil && w.table.Names[0] == ""
+	}
+	return w.starts != nil && w.starts[cell[0]|0x20]>>(len(cell)&63)&1 != 0
 }
 
 // check refuses the record at text[at:] if it has the header's names, in any order and case.
-// One name must be the same exactly. A quote that the header does not start with marks a record.
+// One name must be the same exactly. One more pair of quotes than the header has, at the start, marks a record.
 func (w *headerWatch) check(text string, at int) error {
 	names := w.table.Names[:namedWidth(w.table.Names)]
 	row, _ := w.table.Dialect.split(w.cells[:0], len(names), text, len(text)-len(strings.TrimPrefix(text[at:], "\ufeff")))
 	w.cells = row.cells
-	if row.filled != len(names) || text[at] == '"' && !w.table.QuotedHeader || len(names) == 1 && row.cells[0].Text != names[0] {
+	marked := text[at] == '"' && strings.Count(text[at:row.next], `"`) == w.table.HeaderQuotes+2
+	if row.filled != len(names) || marked || len(names) == 1 && row.cells[0].Text != names[0] {
 		return nil
 	}
 	for _, name := range names {
