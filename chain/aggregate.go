@@ -61,7 +61,7 @@ func (c Chain[K, V]) AggregateAll[A, R any](newFold func() Fold[V, A, R]) Chain[
 func aggregate[K, V, A, R any](u *untypedChain, operator string, newFold func() Fold[V, A, R], whole bool) *untypedChain {
 	shuffle := typed.Folded(u.label(operator), u.last(), func() typed.Folding { return folding[K](newFold()) })
 	shuffle.Err = cmp.Or(checkFold(newFold()), shuffle.Err)
-	return u.then(typed.Node(plan.Gather, shuffle.Label, typed.FlowOf[K, R](), func(w *exec.Worker, op *plan.Op, untyped any) any {
+	node := typed.Node(plan.Gather, shuffle.Label, typed.FlowOf[K, R](), func(w *exec.Worker, op *plan.Op, untyped any) any {
 		next, key, fold := untyped.(func(K, R) bool), new(K), newFold()
 		groups, merger, counts := typed.NewGroups(w, op, key), typed.NewMerger(fold.Merge), make([]int64, len(fold.Distinct))
 		merged, result := groups.Merged(0, merger, counts), merger.Into.(*A)
@@ -85,7 +85,9 @@ func aggregate[K, V, A, R any](u *untypedChain, operator string, newFold func() 
 				finish(*new(A))
 			}
 		}
-	}, shuffle))
+	}, shuffle)
+	node.Keys = plan.Unique
+	return u.then(node)
 }
 
 func checkFold[V, A, R any](f Fold[V, A, R]) error {

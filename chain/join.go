@@ -44,7 +44,7 @@ func (c Chain[K, V]) FullJoin[W, R any](right Chain[K, W], f func(K, Maybe[V], M
 
 func join[K, V, W, R any](operator string, left, right *untypedChain, nils []NilRule, keepLeft, keepRight bool, f func(K, Maybe[V], Maybe[W]) R) *untypedChain {
 	joined := coGroup(operator, left, right, func(w *exec.Worker, op *plan.Op, groups *typed.Groups, key *K, lefts func() iter.Seq[V], rights func() iter.Seq[W], next func(K, R) bool) func() {
-		barred := nilBar(w, op, key, nils)
+		barred := nilRules(nils).bar(w, op, key)
 		// These are made once, not once a key.
 		var v Maybe[V]
 		var matches iter.Seq[W]
@@ -74,8 +74,23 @@ func join[K, V, W, R any](operator string, left, right *untypedChain, nils []Nil
 			}
 		}
 	})
-	joined.node.Err = cmp.Or(joined.node.Err, checkNilRules(nils))
+	joined.node.Err, joined.node.Keys = cmp.Or(joined.node.Err, checkNilRules(nils)), plan.Ascending
+	pairing := pairingOf(left, right, nils, keepLeft, keepRight, f)
+	pairing.Feeders = [2]func(*typed.Probe) any{typed.Feeder[K, V], typed.Feeder[K, W]}
+	joined.node.Join = pairing.Offer(joined.node, [2]func() typed.Merger{left.merger(), right.merger()})
 	return joined
+}
+
+func pairingOf[K, V, W, R any](left, right *untypedChain, nils []NilRule, keepLeft, keepRight bool, f func(K, Maybe[V], Maybe[W]) R) typed.Pairing {
+	return typed.Pairing{
+		Inputs: [2]*typed.Flow{left.flow(), right.flow()}, Keeps: [2]bool{keepLeft, keepRight}, Barred: nilRules(nils).bar,
+		Bind: func(keyPointer, leftPointer, rightPointer, untyped any) func(hasLeft, hasRight bool) bool {
+			key, v, w, next := keyPointer.(*K), leftPointer.(*V), rightPointer.(*W), untyped.(func(K, R) bool)
+			return func(hasLeft, hasRight bool) bool {
+				return next(*key, f(*key, Maybe[V]{*v, hasLeft}, Maybe[W]{*w, hasRight}))
+			}
+		},
+	}
 }
 
 // CoGroup calls f for each key that either chain has, in ascending order, with
@@ -106,33 +121,19 @@ func coGroup[K, V, W, K2, V2 any](operator string, left, right *untypedChain,
 // that c is not shuffled and keeps its order. The job fails if the small chain
 // needs more than half of the memory budget.
 func (c Chain[K, V]) BroadcastJoin[W, R any](small Chain[K, W], f func(K, V, W) R, nils ...NilRule) Chain[K, R] {
-	return Chain[K, R]{untyped: broadcastJoin("BroadcastJoin", c.untyped, small.untyped, nils, false, func(k K, v V, w Maybe[W]) R { return f(k, v, w.Value) })}
+	return Chain[K, R]{untyped: broadcastJoin("BroadcastJoin", c.untyped, small.untyped, nils, false, func(k K, v Maybe[V], w Maybe[W]) R { return f(k, v.Value, w.Value) })}
 }
 
 // BroadcastLeftJoin is [Chain.BroadcastJoin] that also keeps c's values that have no match.
 func (c Chain[K, V]) BroadcastLeftJoin[W, R any](small Chain[K, W], f func(K, V, Maybe[W]) R, nils ...NilRule) Chain[K, R] {
-	return Chain[K, R]{untyped: broadcastJoin("BroadcastLeftJoin", c.untyped, small.untyped, nils, true, f)}
+	return Chain[K, R]{untyped: broadcastJoin("BroadcastLeftJoin", c.untyped, small.untyped, nils, true, func(k K, v Maybe[V], w Maybe[W]) R { return f(k, v.Value, w) })}
 }
 
-func broadcastJoin[K, V, W, R any](operator string, large, small *untypedChain, nils []NilRule, keepLarge bool, f func(K, V, Maybe[W]) R) *untypedChain {
-	joined := large.step(operator, typed.FlowOf[K, R](), func(w *exec.Worker, op *plan.Op, untyped any) any {
-		next, key, value, match := untyped.(func(K, R) bool), new(K), new(V), new(W)
-		matches := typed.Matches(w, op, key, match, nilBar(w, op, key, nils), func() bool { return next(*key, f(*key, *value, Maybe[W]{*match, true})) })
-		return func(k K, v V) bool {
-			returned := false
-			defer func() {
-				if !returned {
-					w.Panicked(op, recover(), typed.Describe(k, v))
-				}
-			}()
-			*key, *value = k, v
-			if !matches() && keepLarge {
-				next(k, f(k, v, Maybe[W]{}))
-			}
-			returned = true
-			return w.Live()
-		}
-	})
+func broadcastJoin[K, V, W, R any](operator string, large, small *untypedChain, nils []NilRule, keepLarge bool, f func(K, Maybe[V], Maybe[W]) R) *untypedChain {
+	pairing := pairingOf(large, small, nils, keepLarge, false, f)
+	pairing.Feeders[0] = typed.Feeder[K, V]
+	joined := large.step(operator, typed.FlowOf[K, R](), pairing.Probe(0, false))
+	joined.node.Stateless, joined.node.Filters = true, !keepLarge
 	refusePositions(joined.node, large, small)
 	label := joined.node.Label
 	joined.node.Err = cmp.Or(joined.node.Err, checkNilRules(nils))

@@ -33,9 +33,11 @@ func checkNilRules(rules []NilRule) error {
 	return nil
 }
 
-// nilBar returns a function that reports whether the key that both sides have, where key
+type nilRules []NilRule
+
+// bar returns a function that reports whether the key that both sides have, where key
 // points, must not match; without a rule, op has then failed. It is nil if every key may.
-func nilBar(w *exec.Worker, op *plan.Op, key any, rules []NilRule) func() bool {
+func (rules nilRules) bar(w *exec.Worker, op *plan.Op, key any) func() bool {
 	cell := typed.NewCell(key)
 	isNil := cell.NilTest()
 	switch {

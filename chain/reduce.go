@@ -34,6 +34,13 @@ func reduce[K, V any](u *untypedChain, operator string, flow *typed.Flow, bind f
 		})
 	}, in.shuffle)
 	node.Needs = needed(needs)
+	node.OnEach = func() *plan.Node {
+		step := typed.Node(plan.Step, label, flow, func(w *exec.Worker, op *plan.Op, next any) any {
+			return typed.AsGroups(w, op, bind(w, op, next))
+		})
+		step.Needs = node.Needs
+		return step
+	}
 	return u.then(node)
 }
 

@@ -90,7 +90,7 @@ func reportOf(run *exec.Run) Report {
 		Workers: run.Workers, Memory: run.Memory, Counters: progress.Counters,
 		Trapped: lo.SumBy(progress.Ops, func(op exec.OpProgress) int64 { return op.Trapped }),
 	}
-	for _, stage := range run.Plan.Stages {
+	for _, stage := range progress.Plan().Stages {
 		report.Stages = append(report.Stages, stageOf(stage, progress))
 	}
 	return report

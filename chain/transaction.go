@@ -15,8 +15,9 @@ import (
 type transaction struct {
 	run *exec.Run
 	// paths are those that the inputs will read.
-	paths  []string
-	claims []claim
+	paths    []string
+	listings map[*plan.Node]Listing
+	claims   []claim
 }
 
 // A claim is an output that has begun.
@@ -32,9 +33,9 @@ func (c claim) call(ctx context.Context, method func(Commit, context.Context) er
 
 // transact is the [exec.Transaction] of every execution.
 func transact(ctx context.Context, run *exec.Run, work func(context.Context) error) (err error) {
-	t := &transaction{run: run}
+	t := &transaction{run: run, listings: map[*plan.Node]Listing{}}
 	defer func() { err = t.close(context.WithoutCancel(ctx), err) }()
-	for _, phase := range []func(context.Context) error{t.each(plan.Input, t.list), t.each(plan.Output, t.begin), work, t.prepare} {
+	for _, phase := range []func(context.Context) error{t.each(plan.Input, t.list), t.divide, t.each(plan.Output, t.begin), work, t.prepare} {
 		if ctx.Err() == nil {
 			err = phase(ctx)
 		}
@@ -68,13 +69,20 @@ func (t *transaction) list(ctx context.Context, op *plan.Op) error {
 		}
 	}
 	t.paths = append(t.paths, listing.Paths...)
-	port, size := t.run.Port(op), int64(0)
-	port.Check = listing.Check
-	for _, split := range listing.Splits {
-		port.Tasks = append(port.Tasks, exec.Task{Spec: split.Spec, Size: split.Size})
-		size += split.Size
+	t.listings[op.Node] = listing
+	return err
+}
+
+// divide lets the plan take the inputs' sizes into account, and then gives it their splits.
+func (t *transaction) divide(context.Context) error {
+	sizes := lo.MapValues(t.listings, func(l Listing, _ *plan.Node) int64 { return lo.SumBy(l.Splits, func(s Split) int64 { return s.Size }) })
+	err := t.run.Replan(sizes)
+	for _, op := range t.run.Plan.Ops {
+		listing, port := t.listings[op.Node], t.run.Port(op)
+		port.Check = listing.Check
+		port.Tasks = lo.Map(listing.Splits, func(s Split, _ int) exec.Task { return exec.Task{Spec: s.Spec, Size: s.Size} })
+		t.run.Update(func(p *exec.Progress) { p.Stages[op.Stage.ID].BytesExpected += sizes[op.Node] })
 	}
-	t.run.Update(func(p *exec.Progress) { p.Stages[op.Stage.ID].BytesExpected += size })
 	return err
 }
 

@@ -2,6 +2,7 @@ package chain
 
 import (
 	"errors"
+	"slices"
 
 	"github.com/samber/lo"
 
@@ -56,6 +57,11 @@ func (u *untypedChain) then(node *plan.Node) *untypedChain {
 func (u *untypedChain) step(operator string, flow *typed.Flow, bind typed.Binder, needs ...Need) *untypedChain {
 	node := typed.Node(plan.Step, u.label(operator), flow, bind, u.last())
 	node.Needs = needed(needs)
+	// A Try can reach a per-task side that it does not list.
+	node.Stateless = operator != "Try" && len(node.Needs) == len(needs)
+	node.OneToOne = node.Stateless && slices.Contains([]string{"Map", "MapWith", "MapValues", "KeyBy"}, operator)
+	node.Filters = operator == "Filter"
+	node.KeepsKeys = node.Filters || operator == "MapValues"
 	return u.then(node)
 }
 
@@ -93,6 +99,11 @@ func (u *untypedChain) byKey(label plan.Label) *keyedShuffle {
 		return known
 	}
 	return &keyedShuffle{shuffle: typed.ByKey(label, u.last())}
+}
+
+// merger is set if u's keyed shuffle holds a combiner's partial results.
+func (u *untypedChain) merger() func() typed.Merger {
+	return lo.FromPtr(u.orStart().keyedShuffle).newMerger
 }
 
 func rootsOf(all []Job) jobs {

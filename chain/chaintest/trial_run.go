@@ -49,6 +49,7 @@ func runTrial(ctx context.Context, job chain.Job, options []chain.Option, t tria
 		if t.settings != nil {
 			t.settings(c)
 		}
+		c.WithoutRewrites = exec.NoRewrites // Steps are compared between trials, so each must see the same records.
 	})
 	_, err := chain.Of[int, int]().Also(job).Collect(ctx, exec.Join(options...), own)
 	return r, err

@@ -265,7 +265,7 @@ func TestTheFirstRowsOfASortMoveLittle(t *testing.T) {
 	var got []record
 	input := numbers(20_000, 7)
 	s := newScheduler(t, func(ctx context.Context, on chain.Option, _ bool) (err error) {
-		got, err = input.SortBy(func(_ string, v int64) int64 { return -v }).Limit(2).Collect(ctx, on, rangesOf(16<<10))
+		got, err = input.SortBy(func(_ string, v int64) int64 { return -v }).Filter(func(string, int64) bool { return true }).Limit(2).Collect(ctx, on, rangesOf(16<<10))
 		return err
 	})
 	require.NoError(t, s.drive(t.Context()))

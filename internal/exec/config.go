@@ -63,6 +63,8 @@ type Tuning struct {
 	NoCombining bool
 	// AlwaysSpill keeps no sorted run in memory.
 	AlwaysSpill bool
+	// WithoutRewrites has a bit for each of plan.Rewrites that is not to be tried.
+	WithoutRewrites uint
 }
 
 // An Option changes a Config. It is the only Configurer.

@@ -16,6 +16,9 @@ type Impl struct {
 	Bind func(w *Worker, op *plan.Op, next any) any
 	// Reserve returns the memory that a Side takes from the pool, given its store's counts.
 	Reserve func(shuffle.Stats) int64
+	// Open, if set, makes the empty value of a Side that all workers fill, a range of keys a task.
+	// It asks reserve for each part, which says yes at once to the first if Reserve has paid for it.
+	Open func(store *shuffle.Store, workers int, reserve func(bytes int64) bool) (value any, free func(), _ error)
 	// Create opens one of an Output's parts, for its blocks, and names the attempt.
 	// It is nil for an Output that keeps records itself.
 	Create func(ctx context.Context, run *Run, op *plan.Op, part, parts int) (_ io.WriteCloser, attempt string, _ error)

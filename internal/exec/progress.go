@@ -18,7 +18,12 @@ type Progress struct {
 	Stages     []StageProgress // by stage ID
 	Ops        []OpProgress    // by op ID
 	Counters   map[string]int64
+
+	plan *plan.Plan
 }
+
+// Plan returns the plan whose IDs the progress goes by. Unlike the run's, it can be read while the run goes on.
+func (p Progress) Plan() *plan.Plan { return p.plan }
 
 // StageProgress is what a stage has done so far.
 type StageProgress struct {

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -18,11 +19,14 @@ type Run struct {
 	Config
 	Plan *plan.Plan
 
+	roots       []*plan.Node
 	transaction Transaction
 	pool        *shuffle.Pool
 	states      []opState // by op ID
 	// limited is set once a limit has ended its stage.
 	limited atomic.Bool
+	// optional is the part of the pool that sides hold which the run could do without.
+	optional int64
 
 	mu       sync.Mutex
 	progress Progress
@@ -41,13 +45,17 @@ type opState struct {
 	side     any
 	freeSide func()
 	reserved int64
+	// threshold is the key that a top-n shuffle's workers share.
+	threshold atomic.Pointer[[]byte]
 
 	trapped atomic.Int64
 }
 
 // NewPlan plans the jobs that end at roots. With an error, the plan is empty.
-func (c *Config) NewPlan(roots []*plan.Node) (*plan.Plan, error) {
-	p, err := plan.New(roots, c.Cluster)
+func (c *Config) NewPlan(roots []*plan.Node) (*plan.Plan, error) { return c.planFor(roots, nil) }
+
+func (c *Config) planFor(roots []*plan.Node, sizes map[*plan.Node]int64) (*plan.Plan, error) {
+	p, err := plan.New(roots, plan.Options{Cluster: c.Cluster, Without: c.WithoutRewrites, Pool: c.poolMemory(), Sizes: sizes})
 	if c.Err != nil || err != nil {
 		return new(plan.Plan), cmp.Or(c.Err, err)
 	}
@@ -55,17 +63,38 @@ func (c *Config) NewPlan(roots []*plan.Node) (*plan.Plan, error) {
 }
 
 func newRun(config Config, p *plan.Plan) *Run {
-	return &Run{
-		Config: config, Plan: p, pool: shuffle.NewPool(config.poolMemory()), states: make([]opState, len(p.Ops)),
-		progress: Progress{Stages: make([]StageProgress, len(p.Stages)), Ops: make([]OpProgress, len(p.Ops)), Counters: map[string]int64{}},
-	}
+	r := &Run{Config: config, pool: shuffle.NewPool(config.poolMemory()), progress: Progress{Counters: map[string]int64{}}}
+	r.adopt(p)
+	return r
 }
+
+func (r *Run) adopt(p *plan.Plan) {
+	r.Plan, r.states = p, make([]opState, len(p.Ops))
+	r.Update(func(progress *Progress) {
+		progress.plan, progress.Stages, progress.Ops = p, make([]StageProgress, len(p.Stages)), make([]OpProgress, len(p.Ops))
+	})
+}
+
+// Replan chooses again how to join, now that the inputs' sizes are known. It comes before any [Run.Port] is filled in.
+func (r *Run) Replan(sizes map[*plan.Node]int64) error {
+	if r.Cluster || r.WithoutRewrites == NoRewrites || !slices.ContainsFunc(r.Plan.Ops, func(op *plan.Op) bool { return op.Join != nil }) {
+		return nil
+	}
+	p, err := r.planFor(r.roots, sizes)
+	if err == nil {
+		r.adopt(p)
+	}
+	return err
+}
+
+// NoRewrites is the [Tuning.WithoutRewrites] that runs a job as it was written.
+const NoRewrites = ^uint(0)
 
 // Execute plans and runs the jobs that end at roots. The Run is for reading its progress, even after an error.
 func Execute(ctx context.Context, roots []*plan.Node, config Config, transaction Transaction) (*Run, error) {
 	p, err := config.NewPlan(roots)
 	r := newRun(config, p)
-	r.transaction, r.progress.Start = transaction, time.Now()
+	r.roots, r.transaction, r.progress.Start = roots, transaction, time.Now()
 	for _, observe := range config.OnPlan {
 		if err == nil {
 			err = observe(r)
@@ -112,6 +141,9 @@ func (r *Run) free(op *plan.Op) {
 		state.freeSide()
 	}
 	r.pool.Release(state.reserved)
+	if !op.Broadcasts {
+		r.optional -= state.reserved
+	}
 	state.store, state.kept, state.side, state.freeSide, state.reserved = nil, nil, nil, nil, 0
 }
 

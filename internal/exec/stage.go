@@ -62,13 +62,23 @@ func (r *Run) Track(ctx context.Context, stage *plan.Stage, work func() error) e
 // runStage runs all of one stage on this machine.
 func (r *Run) runStage(ctx context.Context, stage *plan.Stage) error {
 	return r.Track(ctx, stage, func() error {
-		if err := r.prepareSources(ctx, stage); err != nil {
-			return err
+		err := r.runSources(ctx, stage)
+		for _, fallback := range stage.Fallbacks {
+			if err == nil && r.Store(ctx, fallback.StandsIn.Overflow()).Stats().Records > 0 {
+				err = r.runSources(ctx, &plan.Stage{ID: stage.ID, Sources: []*plan.Op{fallback}, Ops: stage.Ops})
+			}
 		}
-		tasks := r.tasks(ctx, stage)
-		r.Update(func(p *Progress) { p.Stages[stage.ID].Tasks = len(tasks) })
-		return r.runTasks(ctx, stage, tasks, max(stage.Sources[0].Parts, 1))
+		return err
 	})
+}
+
+func (r *Run) runSources(ctx context.Context, stage *plan.Stage) error {
+	if err := r.prepareSources(ctx, stage); err != nil {
+		return err
+	}
+	tasks := r.tasks(ctx, stage)
+	r.Update(func(p *Progress) { p.Stages[stage.ID].Tasks += len(tasks) })
+	return r.runTasks(ctx, stage, tasks, max(stage.Sources[0].Parts, 1))
 }
 
 // runTasks runs tasks of a stage, given in order, whose outputs have so many parts in all.

@@ -2,6 +2,7 @@ package exec
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/binary"
 	"fmt"
@@ -20,12 +21,15 @@ func (r *Run) prepareSources(ctx context.Context, stage *plan.Stage) error {
 	var stop atomic.Bool
 	defer context.AfterFunc(ctx, func() { stop.Store(true) })()
 	for _, source := range stage.Sources {
-		err := r.reserveSide(ctx, source, &stop)
+		var err error
 		for _, in := range source.In {
 			if err == nil {
 				err = r.Store(ctx, in).Compact(r.readMemory(len(stage.Reads())), r.Workers, &stop)
 			}
 			r.noteStore(in)
+		}
+		if err == nil && ImplOf(source).Open != nil {
+			err = r.openSide(ctx, source, &stop)
 		}
 		if err != nil {
 			return Blame(source, err)
@@ -34,26 +38,44 @@ func (r *Run) prepareSources(ctx context.Context, stage *plan.Stage) error {
 	return nil
 }
 
-// reserveSide takes a side's memory from the pool, evicting resident runs if they are in its way.
-func (r *Run) reserveSide(ctx context.Context, side *plan.Op, stop *atomic.Bool) error {
-	reserve := ImplOf(side).Reserve
-	if reserve == nil {
-		return nil
-	}
-	need := reserve(r.Store(ctx, side.In[0]).Stats())
-	for next := 0; !r.pool.Reserve(need); next++ {
-		if next == len(r.states) || need > r.poolMemory() {
-			return SideTooLarge(need, r.Memory)
-		}
-		if store := r.states[next].store; store != nil {
-			if err := store.Evict(r.Workers, stop); err != nil {
-				return err
+// openSide makes a side's empty value. A broadcast side must fit, and all others share half of the pool.
+func (r *Run) openSide(ctx context.Context, side *plan.Op, stop *atomic.Bool) (err error) {
+	state, store := &r.states[side.ID], r.Store(ctx, side.In[0])
+	// reserve evicts resident runs if they are in its way.
+	reserve := func(need int64) bool {
+		for next := 0; !r.pool.Reserve(need); next++ {
+			if next == len(r.states) || need > r.poolMemory() || err != nil {
+				return false
 			}
-			r.noteStore(r.Plan.Ops[next])
+			if resident := r.states[next].store; resident != nil {
+				err = resident.Evict(r.Workers, stop)
+				r.noteStore(r.Plan.Ops[next])
+			}
+		}
+		state.reserved += need
+		return true
+	}
+	paid := side.Broadcasts
+	if paid {
+		if need := ImplOf(side).Reserve(store.Stats()); !reserve(need) {
+			return cmp.Or(err, SideTooLarge(need, r.Memory))
 		}
 	}
-	r.states[side.ID].reserved = need
-	return nil
+	var openErr error
+	state.side, state.freeSide, openErr = ImplOf(side).Open(store, r.Workers, func(need int64) bool {
+		if paid {
+			paid = false
+			return true
+		}
+		// A broadcast side's filter is small, and is not counted, lest it take the room of another side.
+		if side.Broadcasts {
+			return need <= r.poolMemory()/64
+		}
+		granted := r.optional+need <= r.poolMemory()/2 && reserve(need)
+		r.optional += lo.Ternary(granted, need, 0)
+		return granted
+	})
+	return cmp.Or(err, openErr, store.Compact(r.readMemory(1), r.Workers, stop))
 }
 
 // SideTooLarge is the error for a broadcast side that needs more than its share of the budget.
@@ -82,7 +104,7 @@ func (r *Run) tasks(ctx context.Context, stage *plan.Stage) (tasks []Task) {
 		switch {
 		case source.Kind == plan.Input:
 			tasks = append(tasks, r.Port(source).Tasks...)
-		case source.Kind == plan.Side:
+		case source.Kind == plan.Side && ImplOf(source).Open == nil:
 			tasks = append(tasks, Task{})
 		case source.Parts > 1:
 			tasks = inParts(r.ranges(ctx, source), PartBounds(r.states[source.In[0].ID].buffered, source.Parts))

@@ -1,6 +1,7 @@
 package exec
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"sync/atomic"
@@ -36,8 +37,8 @@ type Worker struct {
 	fed    map[*plan.Op]any
 	counts map[*plan.Op]*OpProgress
 	// current takes the blame for a panic that no op has claimed.
-	current                         *plan.Op
-	taskEnders, finishers, cleanups []hook
+	current                                   *plan.Op
+	drainers, taskEnders, finishers, cleanups []hook
 	// taskValues are open, newest first, and opening is about to be.
 	taskValues []*taskValue
 	opening    *taskValue
@@ -112,6 +113,7 @@ func (w *Worker) runTasks() {
 		sources[w.Task.Source](w.Task)
 		w.Place = Place{}
 		w.endTaskValues()
+		w.call(w.drainers)
 		w.call(w.taskEnders)
 		w.Publish()
 	}
@@ -128,7 +130,7 @@ func (w *Worker) bind(op *plan.Op) any {
 	}
 	var next any
 	if op.Kind != plan.Shuffle && op.Kind != plan.Output && op.Kind != plan.Side {
-		next = w.fork(op.Flow, op.Out)
+		next = w.fork(op.Flow, cmp.Or(op.StandsIn, op).Out)
 	}
 	if bind := ImplOf(op).Bind; bind != nil {
 		w.current = op
@@ -177,6 +179,18 @@ func (w *Worker) resume() {
 			w.stop.Store(true)
 		}
 	}
+}
+
+// AtDrain has f pass on the records that op holds back, before each task ends. Ops are
+// bound from downstream up, and drained from upstream down.
+func (w *Worker) AtDrain(op *plan.Op, f func()) {
+	w.drainers = slices.Insert(w.drainers, 0, hook{op, f})
+}
+
+// Overflow returns the function that takes a hash join's records to their shuffle.
+func (w *Worker) Overflow(op *plan.Op) any {
+	defer func(current *plan.Op) { w.current = current }(w.current)
+	return w.bind(op.Overflow())
 }
 
 // AtTaskEnd has f called after each task that succeeds.
@@ -237,9 +251,6 @@ func (w *Worker) NewStore() *shuffle.Store {
 	return shuffle.NewStore(w.Context, w.stageRun.run.storeConfig(), false)
 }
 
-// StoreStats returns the counts of a Shuffle's store.
-func (w *Worker) StoreStats(op *plan.Op) shuffle.Stats { return w.state(op).store.Stats() }
-
 // NoteBuffered records how many records the task in hand wrote to a buffer.
 func (w *Worker) NoteBuffered(op *plan.Op, n int64) { w.state(op).buffered[w.Task.Index] = n }
 
@@ -250,6 +261,15 @@ func (w *Worker) Kept(op *plan.Op) []any { return w.state(op).kept }
 func (w *Worker) SetSide(op *plan.Op, value any, free func()) {
 	w.state(op).side, w.state(op).freeSide = value, free
 }
+
+// OwnSide returns the value that a Side's Open made.
+func (w *Worker) OwnSide(op *plan.Op) any { return w.state(op).side }
+
+// SideOf returns the value of an op's first side.
+func (w *Worker) SideOf(op *plan.Op) any { return w.OwnSide(op.Sides[0]) }
+
+// Threshold returns the key that all workers of a top-n shuffle share.
+func (w *Worker) Threshold(op *plan.Op) *atomic.Pointer[[]byte] { return &w.state(op).threshold }
 
 // Side returns the value of a Side that op needs.
 func (w *Worker) Side(op *plan.Op, side *plan.Node) (value any, needed bool) {

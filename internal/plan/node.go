@@ -66,7 +66,36 @@ type Node struct {
 	Parts int
 	// Local marks an Output that only the calling process can write, and Returned one that goes to the caller's code.
 	Local, Returned bool
+
+	// The rest is for rewrites.
+
+	// Stateless marks a Step that can tell neither the order of its records nor where tasks end.
+	// OneToOne says that it makes one record of each, and KeepsKeys that it makes at most one, with the same key.
+	Stateless, OneToOne, KeepsKeys bool
+	// Filters marks a Step that drops records by a test, or by its first side.
+	Filters bool
+	// ByKey marks a Shuffle of records as they are, by key. StoresKey says that it has the key again after the value.
+	ByKey, StoresKey bool
+	// Broadcasts marks a Side that must fit in memory.
+	Broadcasts bool
+	// Sorts marks a Gather that only passes on its shuffle's records, and Dedupes one that passes on the first of each.
+	Sorts, Dedupes bool
+	// Keys is the order of a Gather's keys.
+	Keys KeyOrder
+	// OnEach, if set, returns a Step that does a Gather's work for records whose keys all differ.
+	OnEach func() *Node
+	Join   *Join
 }
+
+// A KeyOrder is what is known of the order of a node's keys.
+type KeyOrder int
+
+// The orders, each stricter than the one before. Unique keys are also in their canonical form.
+const (
+	Unordered KeyOrder = iota
+	Ascending
+	Unique
+)
 
 // WritesPath reports whether the node is an Output whose Detail is a path, and no stream.
 func (n *Node) WritesPath() bool { return n.Kind == Output && !n.Local }

@@ -14,6 +14,19 @@ type Plan struct {
 	Stages []*Stage
 	// Ops are all the stages' ops, by ID.
 	Ops []*Op
+	// Applied are the rewrites that have shaped it.
+	Applied []Applied
+}
+
+// Options are what a plan depends on beside its nodes.
+type Options struct {
+	Cluster bool
+	// Without has a bit for each of [Rewrites] that is not to be tried.
+	Without uint
+	// Pool is the memory that sides share.
+	Pool int64
+	// Sizes are the bytes in each Input, once they are known.
+	Sizes map[*Node]int64
 }
 
 // A Stage is one pass over records.
@@ -25,6 +38,8 @@ type Stage struct {
 	Ops []*Op
 	// Serial stages run their tasks one by one, so that a limit is exact and nothing past it is read.
 	Serial bool
+	// Fallbacks are Gathers that run after the sources, in turn, if the step that they stand in for has left them records.
+	Fallbacks []*Op
 
 	after []*Stage
 }
@@ -46,15 +61,20 @@ type Op struct {
 	Shuffled bool
 	Stage    *Stage
 
-	usedUntrapped bool
+	// Top, if not 0, is how many of a Shuffle's first records are wanted.
+	Top int64
+	// Fallback is the Gather that does a hash join's work if its table does not fit, and StandsIn is that Gather's way back.
+	Fallback, StandsIn *Op
+
+	usedUntrapped, removed bool
 }
 
 // ErrNoOutput is the error for a job that would write nothing.
 var ErrNoOutput = errors.New("the chain that ends here has no output: end it with one, as in c = c.Then(io.TextOutput[K, V](path)), or call Collect")
 
-// New plans the jobs that end at roots, for one machine or for a cluster.
-func New(roots []*Node, cluster bool) (*Plan, error) {
-	b := &builder{ops: map[*Node]*Op{}, passed: map[*Node]bool{}, writes: map[*Node]bool{}, cluster: cluster}
+// New plans the jobs that end at roots. The nodes say what was asked, and [Rewrites] choose how.
+func New(roots []*Node, options Options) (*Plan, error) {
+	b := &builder{ops: map[*Node]*Op{}, passed: map[*Node]bool{}, writes: map[*Node]bool{}, Options: options, sizes: map[*Op]size{}, broadcast: -1}
 	if len(roots) == 0 {
 		return nil, ErrNoOutput
 	}
@@ -67,6 +87,7 @@ func New(roots []*Node, cluster bool) (*Plan, error) {
 	if b.err != nil {
 		return nil, b.err
 	}
+	b.rewrite()
 	// Limits come before unions, which can be fused once a limit's buffers have ended a fork.
 	b.bufferOutputs()
 	b.isolateLimits()
@@ -78,13 +99,17 @@ func New(roots []*Node, cluster bool) (*Plan, error) {
 }
 
 type builder struct {
-	ops     map[*Node]*Op
-	all     []*Op
-	staged  []*Op
-	passed  map[*Node]bool
-	writes  map[*Node]bool
-	cluster bool
-	err     error
+	ops    map[*Node]*Op
+	all    []*Op
+	staged []*Op
+	passed map[*Node]bool
+	writes map[*Node]bool
+	Options
+	applied []Applied
+	sizes   map[*Op]size
+	// broadcast is the bytes that are read for all broadcast sides, or -1 until that is needed.
+	broadcast float64
+	err       error
 }
 
 func (b *builder) refuse(node *Node, err error) {
@@ -133,7 +158,7 @@ func (b *builder) op(node *Node) *Op {
 		return op
 	}
 	b.refuse(node, node.Err)
-	if b.cluster {
+	if b.Cluster {
 		b.refuse(node, node.ClusterErr)
 	}
 	op := &Op{Node: node}
@@ -163,7 +188,7 @@ func (b *builder) hasOutput(node *Node) bool {
 
 // finish numbers the stages, each after those it waits for, and their ops.
 func (b *builder) finish() *Plan {
-	p := new(Plan)
+	p := &Plan{Applied: b.applied}
 	var add func(*Stage)
 	add = func(s *Stage) {
 		if !slices.Contains(p.Stages, s) {
@@ -216,4 +241,10 @@ func (p *Plan) Readers(of *Op) []*Op {
 // ReadAfter reports whether a stage after the one with a given ID reads a Shuffle's store or a Side's value.
 func (p *Plan) ReadAfter(op *Op, stage int) bool {
 	return slices.ContainsFunc(p.Readers(op), func(reader *Op) bool { return reader.Stage.ID > stage })
+}
+
+// Overflow returns the shuffle that a hash join's step feeds if its table does not fit.
+func (op *Op) Overflow() *Op {
+	overflow, _ := lo.Find(op.Fallback.In, func(in *Op) bool { return in.In[0] == op })
+	return overflow
 }

@@ -40,8 +40,8 @@ func (op *Op) asksPlace(seen map[*Op]bool) bool {
 // bufferOutputs gives a stage of its own to each output that cannot take any task's records where that task runs.
 func (b *builder) bufferOutputs() {
 	for _, op := range slices.Clone(b.all) {
-		if op.Kind == Output && (op.Parts > 1 || b.cluster && (op.Parts == 1 || op.Local)) {
-			b.buffer(op, 0, lo.Ternary(b.cluster, "they travel between machines", "they are counted before they are divided into parts")).Parts = max(op.Parts, 1)
+		if op.Kind == Output && (op.Parts > 1 || b.Cluster && (op.Parts == 1 || op.Local)) {
+			b.buffer(op, 0, lo.Ternary(b.Cluster, "they travel between machines", "they are counted before they are divided into parts")).Parts = max(op.Parts, 1)
 		}
 	}
 }
@@ -97,7 +97,13 @@ func (b *builder) assignStage(op *Op) {
 	for _, earlier := range slices.Concat(op.In, op.Sides) {
 		b.assignStage(earlier)
 	}
+	if op.Stage != nil {
+		return // A hash join's step has seen to its fallback.
+	}
 	switch {
+	case op.StandsIn != nil:
+		op.Stage = op.StandsIn.Stage
+		op.Stage.Fallbacks = append(op.Stage.Fallbacks, op)
 	case op.isSource():
 		op.Stage = &Stage{Sources: []*Op{op}}
 		for _, shuffle := range op.In {
@@ -118,6 +124,10 @@ func (b *builder) assignStage(op *Op) {
 	op.Stage.Serial = op.Stage.Serial || op.Kind == Limit
 	op.Shuffled = op.Kind == Gather && !op.Buffers || slices.ContainsFunc(op.In, func(in *Op) bool { return in.Shuffled })
 	b.staged = append(b.staged, op)
+	if op.Fallback != nil {
+		op.Shuffled = true
+		b.assignStage(op.Fallback)
+	}
 }
 
 // fuse moves all of second, for which no stage waits, into first.

@@ -39,6 +39,7 @@ func byKey(label plan.Label, parent *plan.Node, secondary *Order, keepKey bool) 
 		if secondary != nil {
 			appendSecondary = secondary.appender(r)
 		}
+		top := newTop(w, op, out)
 		w.AtFinish(op, out.seal)
 		return r.Guard(w, op, func() (err error) {
 			out.key, err = r.Key.AppendKey(out.key[:0])
@@ -46,19 +47,25 @@ func byKey(label plan.Label, parent *plan.Node, secondary *Order, keepKey bool) 
 			if err == nil && appendSecondary != nil {
 				out.key, err = appendSecondary(out.key)
 			}
+			if err == nil && top != nil && top.excludes(out.key) {
+				return nil
+			}
 			if err == nil {
 				out.value, err = r.Value.appendValue(out.value[:0])
 			}
 			if err == nil && keepKey {
 				out.value, err = r.Key.appendValue(out.value)
 			}
-			if err == nil {
+			if err == nil && top != nil {
+				top.add(groupLen, w.Task.Index)
+			} else if err == nil {
 				out.add(groupLen, w.Task.Index)
 			}
 			return err
 		})
 	})
 	flow := FlowOfNode(parent)
+	node.ByKey, node.StoresKey = true, keepKey
 	node.Err = cmp.Or(CheckKey(flow.key), checkValue(flow.value))
 	if keepKey {
 		node.Err = cmp.Or(node.Err, checkValue(flow.key))
@@ -134,14 +141,17 @@ func (r *Record) appendAsKey(dst []byte) ([]byte, error) {
 func byOrder(label plan.Label, parent *plan.Node, appender func(*Record) func([]byte) ([]byte, error), keyErr error) *plan.Node {
 	node := newShuffle(label, parent, func(w *exec.Worker, op *plan.Op, r *Record) any {
 		out, appendKey := newWriter(w, op, w.SinkMemory()), appender(r)
+		top := newTop(w, op, out)
 		w.AtFinish(op, out.seal)
 		return r.Guard(w, op, func() (err error) {
 			out.key, err = appendKey(out.key[:0])
-			if err != nil {
+			if err != nil || top != nil && top.excludes(out.key) {
 				return err
 			}
 			out.value, err = r.Append(out.value[:0])
-			if err == nil {
+			if err == nil && top != nil {
+				top.add(len(out.key), w.Task.Index)
+			} else if err == nil {
 				out.add(len(out.key), w.Task.Index)
 			}
 			return err
@@ -160,7 +170,7 @@ func decodeOriginal(r *Record, stored *shuffle.Record) error {
 // inOrder returns the source that passes on a shuffle's records, or only the first of each key.
 func inOrder(in *plan.Node, decode func(*Record, *shuffle.Record) error, firstOnly bool) *plan.Node {
 	flow := FlowOfNode(in)
-	return Node(plan.Gather, in.Label, flow, func(w *exec.Worker, op *plan.Op, next any) any {
+	node := Node(plan.Gather, in.Label, flow, func(w *exec.Worker, op *plan.Op, next any) any {
 		r := flow.NewRecord()
 		pass := r.Out(next)
 		var previous []byte
@@ -178,4 +188,9 @@ func inOrder(in *plan.Node, decode func(*Record, *shuffle.Record) error, firstOn
 			return pass()
 		})
 	}, in)
+	node.Sorts, node.Dedupes = !firstOnly, firstOnly
+	if in.ByKey || firstOnly {
+		node.Keys = plan.Ascending
+	}
+	return node
 }

@@ -68,7 +68,7 @@ func (g *Groups) Merged(i int, merger Merger, distinct []int64) func() bool {
 // Combined returns the source that gives each key of a combiner's shuffle, with its one value.
 func Combined(in *plan.Node, newMerger func() Merger) *plan.Node {
 	flow := FlowOfNode(in)
-	return Node(plan.Gather, in.Label, flow, func(w *exec.Worker, op *plan.Op, next any) any {
+	node := Node(plan.Gather, in.Label, flow, func(w *exec.Worker, op *plan.Op, next any) any {
 		r, merger := flow.NewRecord(), newMerger()
 		groups := NewGroups(w, op, r.Key.variable.Addr().Interface())
 		merged, result, pass := groups.Merged(0, merger, nil), NewCell(merger.Into), r.Out(next)
@@ -79,6 +79,8 @@ func Combined(in *plan.Node, newMerger func() Merger) *plan.Node {
 			}
 		})
 	}, in)
+	node.Keys = plan.Unique
+	return node
 }
 
 // Values returns a function that gives the current group's values in the ith
@@ -98,6 +100,28 @@ func Values[V any](g *Groups, i int, newMerger func() Merger) func() iter.Seq[V]
 	return func() iter.Seq[V] {
 		serial := g.serial
 		return func(yield func(V) bool) { g.eachValue(reader, cell, serial, func() bool { return yield(*value) }) }
+	}
+}
+
+// AsGroups returns the func(K, V) bool that gives a reducer each record as a key's only value.
+func AsGroups[K, V any](w *exec.Worker, op *plan.Op, reducer func(K, iter.Seq[V])) any {
+	serial := 0
+	return func(k K, v V) bool {
+		own := serial
+		defer func() {
+			if serial == own {
+				serial++
+				w.Panicked(op, recover(), NewCell(new(k)).Text())
+			}
+		}()
+		reducer(k, func(yield func(V) bool) {
+			if serial != own {
+				panic(errStale)
+			}
+			yield(v)
+		})
+		serial++
+		return w.Live()
 	}
 }
 

@@ -30,6 +30,12 @@ func Text(p *plan.Plan) string {
 		}
 		b.WriteString(printable.Table(rows.String()))
 	}
+	if len(p.Applied) > 0 {
+		b.WriteString("\nRewrites\n")
+	}
+	for _, applied := range p.Applied {
+		fmt.Fprintf(&b, "  %s at %s: %s\n", applied.Name, number(applied.Op), printable.Line(applied.Effect))
+	}
 	return b.String()
 }
 
@@ -69,6 +75,9 @@ func linksOf(p *plan.Plan, op *plan.Op) string {
 	at := slices.Index(op.Stage.Ops, op)
 	if len(op.In) > 0 && (at == 0 || !slices.Equal(op.In, op.Stage.Ops[at-1:at])) {
 		links = append(links, "from "+numbers(op.In))
+	}
+	if op.StandsIn != nil {
+		links = append(links, "only if the side of "+number(op.StandsIn)+" does not fit")
 	}
 	if len(op.Sides) > 0 {
 		links = append(links, "with "+numbers(op.Sides))

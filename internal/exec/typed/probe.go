@@ -1,0 +1,264 @@
+package typed
+
+import (
+	"hash/maphash"
+
+	"github.com/samber/lo"
+
+	"github.com/thence/thence/internal/exec"
+	"github.com/thence/thence/internal/mem"
+	"github.com/thence/thence/internal/mem/clone"
+	"github.com/thence/thence/internal/mem/footprint"
+	"github.com/thence/thence/internal/mem/offheap"
+	"github.com/thence/thence/internal/plan"
+	"github.com/thence/thence/internal/schema/codec"
+)
+
+// batchSize is how many keys are looked up together, so that their cache misses overlap.
+const batchSize = 64
+
+// A Pairing is the typed part of a join.
+type Pairing struct {
+	// Bind returns a function that passes to next what the join's function makes of three variables.
+	Bind func(key, left, right, next any) func(hasLeft, hasRight bool) bool
+	// Barred returns a function that reports whether the key must not match, or nil if every key may.
+	Barred func(w *exec.Worker, op *plan.Op, key any) func() bool
+	// Feeders are the [Feeder] of each input that can be streamed.
+	Feeders [2]func(*Probe) any
+	Inputs  [2]*Flow
+	Keeps   [2]bool
+}
+
+// A Probe takes one worker's records past an index.
+type Probe struct {
+	*index
+	worker *exec.Worker
+	op     *plan.Op
+	record *Record
+	word   func() uint64
+	// unmatched handles a record whose key the index lacks, and is nil if that is dropped.
+	// found handles any other: it is given the offset of the first value, if there is a table.
+	unmatched func() bool
+	found     func(values int) bool
+	// merges is set for a join that must look as if it merged. It has canonical keys, and no places.
+	merges, reshapesKey bool
+	// The filter rests while it drops next to nothing.
+	tested, dropped int
+
+	// The records that wait are in the feeder's arrays, from which load takes one. last is the greatest index.
+	load          func(i int)
+	waiting, last int
+	weigh         footprint.Estimator
+	weight        int
+	words         [batchSize]uint64
+	keys          []byte
+	keyEnds       [batchSize + 1]int
+	homes, starts [batchSize]int
+}
+
+// Feeder returns the func(K, V) bool that feeds a probe.
+//
+//go:noinline
+func Feeder[K, V any](p *Probe) any {
+	key, value := mem.At[K](p.record.Key.address), mem.At[V](p.record.Value.address)
+	keys, values := make([]K, p.last+1), make([]V, p.last+1)
+	p.load = func(i int) { *key, *value = keys[i], values[i] }
+	return func(k K, v V) bool {
+		*key = k
+		if p.integers && p.drops(p.word()) {
+			return p.worker.Live()
+		}
+		*value = v
+		if p.last > 0 {
+			keys[p.waiting], values[p.waiting] = k, v
+		}
+		return p.add()
+	}
+}
+
+func newProbe(w *exec.Worker, op *plan.Op, flow *Flow) *Probe {
+	p := &Probe{index: w.SideOf(op).(*index), worker: w, op: op, record: flow.NewRecord()}
+	p.word = keyWord(p.record.Key)
+	return p
+}
+
+// drops notes a key's word, and reports whether its record is done with.
+func (p *Probe) drops(word uint64) bool {
+	const trial, rest = 1 << 10, 1 << 15
+	p.words[p.waiting] = word
+	p.tested++
+	if p.tested == trial {
+		p.tested, p.dropped = lo.Ternary(p.dropped < trial/8 && p.groups != nil, -rest, 0), 0
+	}
+	if p.unmatched != nil || p.tested < 0 && word-p.low <= p.span || p.mayHave(word) {
+		return false
+	}
+	p.dropped++
+	return true
+}
+
+// add takes the record that is in the cells, and in the arrays if it may wait.
+func (p *Probe) add() bool {
+	if !p.integers && !p.encodeKey() {
+		return p.worker.Live()
+	}
+	p.waiting++
+	if p.weigh != nil {
+		p.weight += p.weigh(p.record.Value.variable.Addr().UnsafePointer())
+	}
+	const mostWeight = 64 << 10
+	if p.waiting > p.last || p.weight > mostWeight {
+		p.flush()
+	}
+	return p.worker.Live()
+}
+
+// encodeKey reports whether the record is still wanted.
+func (p *Probe) encodeKey() (wanted bool) {
+	returned := false
+	defer func() {
+		if !returned {
+			p.worker.Panicked(p.op, recover(), p.record.text())
+		}
+	}()
+	start := p.keyEnds[p.waiting]
+	keys, err := p.record.Key.AppendKey(p.keys[:start])
+	returned = true
+	if err != nil {
+		return p.worker.FailRecord(p.op, p.record.text(), err)
+	}
+	p.keys, p.keyEnds[p.waiting+1], p.weight = keys, len(keys), p.weight+len(keys)-start
+	return !p.drops(maphash.Bytes(p.seed, keys[start:]))
+}
+
+func (p *Probe) flush() {
+	w, n := p.worker, p.waiting
+	p.waiting, p.weight = 0, 0
+	if p.groups != nil {
+		for i, word := range p.words[:n] {
+			p.homes[i] = p.home(lo.Ternary(word-p.low <= p.span, word, p.low))
+		}
+		if n > 1 {
+			offheap.Prefetch(p.table(), p.homes[:n], 1)
+		}
+		for i, word := range p.words[:n] {
+			p.starts[i], p.homes[i] = p.candidate(word, p.homes[i])
+		}
+		if n > 1 {
+			offheap.Prefetch(&p.groups[0], p.starts[:n], 32)
+		}
+	}
+	place, returned := w.Place, false
+	if p.merges {
+		w.Place = exec.Place{}
+	}
+	defer func() {
+		if !returned {
+			w.Panicked(p.op, recover(), lo.Ternary(p.merges, p.record.Key.Text, p.record.text)())
+		}
+	}()
+	for i := 0; i < n && w.Live(); i++ {
+		p.match(i)
+	}
+	returned = true
+	if p.merges {
+		w.Place = place
+	}
+}
+
+func (p *Probe) match(i int) {
+	if p.last > 0 {
+		p.load(i)
+	}
+	word, key, values := p.words[i], p.keys[p.keyEnds[i]:p.keyEnds[i+1]], 1
+	if word-p.low > p.span || p.groups == nil && p.unmatched != nil && !p.mayHave(word) {
+		values = 0
+	} else if p.groups != nil {
+		values = p.valuesOf(word, key, p.starts[i], p.homes[i])
+	}
+	if p.reshapesKey {
+		if _, err := p.record.Key.decodeKey(key); err != nil {
+			p.worker.Fail(p.op, err)
+			return
+		}
+	}
+	if values != 0 {
+		p.found(values)
+	} else if p.unmatched != nil {
+		p.unmatched()
+	}
+}
+
+// Filter returns a Step that drops the records of the ith input whose keys its side lacks.
+func (j Pairing) Filter(label plan.Label, i int) *plan.Node {
+	return Node(plan.Step, label, j.Inputs[i], func(w *exec.Worker, op *plan.Op, next any) any {
+		p := newProbe(w, op, j.Inputs[i])
+		if p.filter == nil {
+			return next
+		}
+		pass := p.record.Out(next)
+		p.found = func(int) bool { return pass() }
+		return j.Feeders[i](p)
+	})
+}
+
+// Probe returns the Binder of a Step that joins the records of the ith input with its side.
+// With merges, it stands for a join that shuffles, and passes its results on in any order.
+func (j Pairing) Probe(i int, merges bool) Binder {
+	return func(w *exec.Worker, op *plan.Op, next any) any {
+		flow := j.Inputs[i]
+		p, other := newProbe(w, op, flow), j.Inputs[1-i].NewRecord().Value
+		key, pointers := p.record.Key.variable.Addr().Interface(), [2]any{}
+		pointers[i], pointers[1-i] = p.record.Value.variable.Addr().Interface(), other.variable.Addr().Interface()
+		pair, barred := j.Bind(key, pointers[0], pointers[1], next), j.Barred(w, op, key)
+		if j.Keeps[i] {
+			p.unmatched = func() bool { other.variable.SetZero(); return pair(i == 0, i == 1) }
+		}
+		p.found = func(at int) bool {
+			if barred != nil && barred() {
+				return w.Live() && (p.unmatched == nil || p.unmatched())
+			}
+			for at != 0 {
+				var value []byte
+				value, at = p.valueAt(at)
+				if _, err := other.decodeValue(value); err != nil {
+					return w.FailRecord(op, p.record.Key.Text(), err)
+				}
+				if !pair(true, true) {
+					return false
+				}
+			}
+			return true
+		}
+		p.merges, p.reshapesKey = merges, merges && !codec.ExactKey(flow.key)
+		const cached = 256 << 10
+		switch {
+		case p.groups == nil:
+			shuffle := p.record.Out(w.Overflow(op))
+			p.found = func(int) bool { return shuffle() }
+		case merges && p.taken.Load() > cached && !clone.Mutable(flow.key) && !clone.Mutable(flow.value):
+			p.last, p.weigh = batchSize-1, footprint.EstimatorOf(flow.value)
+			w.AtDrain(op, p.flush)
+		}
+		return j.Feeders[i](p)
+	}
+}
+
+// Offer returns what the Gather of a join offers to rewrites. Its inputs with a merger are combiners' shuffles.
+func (j Pairing) Offer(gather *plan.Node, newMergers [2]func() Merger) *plan.Join {
+	label := gather.Label
+	return &plan.Join{
+		Keeps:  j.Keeps,
+		Index:  func(i int, values bool) *plan.Node { return Index(label, j.Inputs[i], values) },
+		Filter: func(i int) *plan.Node { return j.Filter(label, i) },
+		Probe: func(i int) *plan.Node {
+			probe := Node(plan.Step, label, FlowOfNode(gather), j.Probe(i, true))
+			probe.Stateless = true
+			return probe
+		},
+		Combined: func(i int) (read, write *plan.Node) {
+			read = Combined(gather.Parents[i], newMergers[i])
+			return read, ByKey(label, read)
+		},
+	}
+}

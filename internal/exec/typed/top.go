@@ -1,0 +1,99 @@
+package typed
+
+import (
+	"bytes"
+	"cmp"
+	"math"
+	"slices"
+	"sync/atomic"
+
+	"github.com/thence/thence/internal/exec"
+	"github.com/thence/thence/internal/plan"
+)
+
+// A top stands before a sort's shuffle, of which only the first n records are wanted. It
+// holds candidates in the order they came, and now and then drops all but the n least.
+type top struct {
+	n, memory int
+	out       *writer
+	// own is the greatest of n keys that this worker has kept, so an equal one comes too late to count.
+	// shared is the least such key of all workers, and an equal one may be earlier than that.
+	own    []byte
+	shared *atomic.Pointer[[]byte]
+
+	held  []candidate
+	bytes []byte
+	order []int32
+}
+
+type candidate struct{ start, valueAt, end, groupLen, task int }
+
+// newTop returns nil for a shuffle that keeps all its records.
+func newTop(w *exec.Worker, op *plan.Op, out *writer) *top {
+	if op.Top == 0 {
+		return nil
+	}
+	t := &top{n: int(min(op.Top, math.MaxInt32)), memory: w.SinkMemory() / 8, out: out, shared: w.Threshold(op)}
+	w.AtFinish(op, func() { t.thin(); t.release() })
+	return t
+}
+
+// excludes reports whether n records are known to come before one with this key.
+func (t *top) excludes(key []byte) bool {
+	if shared := t.shared.Load(); shared != nil && bytes.Compare(key, *shared) > 0 {
+		return true
+	}
+	return t.own != nil && bytes.Compare(key, t.own) >= 0
+}
+
+// add takes the record in the writer.
+func (t *top) add(groupLen, task int) {
+	const slack, overhead = 256, 48
+	start := len(t.bytes)
+	t.bytes = append(append(t.bytes, t.out.key...), t.out.value...)
+	t.held = append(t.held, candidate{start, start + len(t.out.key), len(t.bytes), groupLen, task})
+	if len(t.held)-t.n >= t.n+slack || len(t.bytes)+overhead*len(t.held) > t.memory {
+		t.thin()
+		if len(t.bytes)+overhead*len(t.held) > t.memory/2 {
+			t.release()
+		}
+	}
+}
+
+func (t *top) keyOf(i int32) []byte { return t.bytes[t.held[i].start:t.held[i].valueAt] }
+
+// thin keeps the n least candidates, of equal ones the earliest.
+func (t *top) thin() {
+	if len(t.held) <= t.n {
+		return
+	}
+	t.order = t.order[:0]
+	for i := range t.held {
+		t.order = append(t.order, int32(i))
+	}
+	slices.SortFunc(t.order, func(a, b int32) int { return cmp.Or(bytes.Compare(t.keyOf(a), t.keyOf(b)), cmp.Compare(a, b)) })
+	own := append([]byte{}, t.keyOf(t.order[t.n-1])...)
+	t.own = own
+	if shared := t.shared.Load(); shared == nil || bytes.Compare(own, *shared) < 0 {
+		t.shared.Store(&own) // If a lesser key is lost in a race, more records pass, and no fewer.
+	}
+	slices.Sort(t.order[:t.n])
+	end := 0
+	for to, from := range t.order[:t.n] {
+		c := t.held[from]
+		shift := c.start - end
+		end += copy(t.bytes[end:], t.bytes[c.start:c.end])
+		t.held[to] = candidate{c.start - shift, c.valueAt - shift, end, c.groupLen, c.task}
+	}
+	t.held, t.bytes = t.held[:t.n], t.bytes[:end]
+}
+
+// release passes the candidates on to the shuffle.
+func (t *top) release() {
+	out := t.out
+	for _, c := range t.held {
+		out.key, out.value = append(out.key[:0], t.bytes[c.start:c.valueAt]...), append(out.value[:0], t.bytes[c.valueAt:c.end]...)
+		out.add(c.groupLen, c.task)
+	}
+	t.held, t.bytes = t.held[:0], t.bytes[:0]
+}
