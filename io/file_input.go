@@ -35,6 +35,8 @@ const (
 	openCost = 4 << 10
 	// expansion is roughly how many times its size a compressed file holds.
 	expansion = 4
+	// leastAhead is the least effort for which decompressing on another goroutine pays.
+	leastAhead = 1 << 20
 )
 
 // A fileInput is an input without its types. It does nearly all the work,
@@ -126,6 +128,8 @@ type piece struct {
 	Cut   Cut
 	Turn  int    // at a stream
 	Codec string // empty if the file is not compressed
+	// Ahead is set for a compressed file that may leave a worker idle, whose core can then decompress it.
+	Ahead bool
 }
 
 func (p piece) stored() int64 { return max(min(p.Cut.End, p.File.Info.Size)-p.Cut.Start, 0) }
@@ -175,6 +179,9 @@ func (in *fileInput) List(ctx context.Context, settings chain.Settings) (chain.L
 		return chain.Listing{}, err
 	}
 	share := max(lo.SumBy(files, piece.effort)/int64(splitsPerWorker*max(settings.Workers, 1))+1, smallestSplit)
+	for i, p := range files {
+		files[i].Ahead = p.Codec != "" && settings.Workers > 1 && p.effort() > max(share, leastAhead)
+	}
 	settings.SplitSize = min(cmp.Or(max(settings.SplitSize, 0), share), share)
 	pieces, err := in.cut(ctx, settings, encoding, files)
 	if err != nil {
@@ -302,7 +309,7 @@ func (in *fileInput) read(ctx context.Context, settings chain.Settings, file *Fi
 func (in *fileInput) file(ctx context.Context, settings chain.Settings, encoding charset.Charset, p piece) *File {
 	const leastRequest, mostRequest, shareOfBudget = 1 << 20, 16 << 20, 8
 	request := min(max(settings.Memory/int64(max(settings.Workers, 1))/shareOfBudget, leastRequest), mostRequest)
-	stored := &source.File{Context: ctx, Found: p.File, Turn: p.Turn, MaxRecord: in.maxRecord, Request: request}
+	stored := &source.File{Context: ctx, Found: p.File, Turn: p.Turn, Ahead: p.Ahead, MaxRecord: in.maxRecord, Request: request}
 	if p.Codec != "" {
 		stored.Decompress = lo.Must(compress.ForInput(p.Codec)).Open
 	}

@@ -45,7 +45,9 @@ type File struct {
 	// Decompress is nil for a file that is not compressed. It is given the stored bytes in order, and
 	// also whole unless they come from a pipe. It returns the name of the content, if that has one.
 	Decompress func(stored io.Reader, whole *io.SectionReader) (content io.ReadCloser, member string, err error)
-	// Member is that name, once reading has started.
+	// Ahead asks for a file that has a size to be decompressed beside its reader.
+	Ahead bool
+	// Member is the content's name, once reading has started.
 	Member string
 	// Advance, if set, is told of the stored bytes that a stream has read.
 	Advance func(int64)
@@ -134,7 +136,11 @@ func (f *File) start() error {
 	if err != nil {
 		return err
 	}
-	f.content = &storedReader{file: f, source: source}
+	inOrder := &storedReader{file: f, source: source, advance: func(int64) {}}
+	if f.Advance != nil && !f.Seekable() {
+		inOrder.advance = f.Advance
+	}
+	f.content = inOrder
 	f.closers = append(f.closers, source)
 	if f.Decompress == nil {
 		return nil
@@ -145,17 +151,23 @@ func (f *File) start() error {
 		whole, f.closers = io.NewSectionReader(stored, 0, stored.Size()), append(f.closers, stored)
 	}
 	plain, member, err := f.Decompress(f.content, whole)
-	if err == nil {
-		f.content, f.Member, f.closers = plain, member, append(f.closers, plain)
+	if err != nil {
+		return err
 	}
-	return err
+	f.content, f.Member, f.closers = plain, member, append(f.closers, plain)
+	if f.Ahead && whole != nil {
+		ahead := readAhead(plain, inOrder)
+		f.content, f.closers = ahead, append([]io.Closer{ahead}, f.closers...)
+	}
+	return nil
 }
 
 // A storedReader reads a file's stored bytes, which must be as many as were listed.
 type storedReader struct {
-	file   *File
-	source io.Reader
-	offset int64
+	file    *File
+	source  io.Reader
+	offset  int64
+	advance func(int64)
 }
 
 func (r *storedReader) Read(p []byte) (int, error) {
@@ -171,9 +183,7 @@ func (r *storedReader) Read(p []byte) (int, error) {
 	}
 	n, err := r.source.Read(p)
 	r.offset += int64(n)
-	if r.file.Advance != nil && !r.file.Seekable() {
-		r.file.Advance(int64(n))
-	}
+	r.advance(int64(n))
 	if r.offset < size && errors.Is(err, io.EOF) {
 		err = errShort
 	}
