@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"reflect"
+	"strings"
 
 	"github.com/samber/lo"
 
@@ -50,10 +51,11 @@ func jsonInput(path string, given []Option, byLine bool, t reflect.Type, newEmit
 			value.SetZero()
 			found, err := decoder.Decode(text, byLine, address)
 			if err != nil {
-				return feed.Reject(text, err)
+				return feed.Reject(strings.Clone(text), err)
 			}
 			return !found || emit(offset)
 		}
+		file.stored.Reuse = true
 		if !byLine {
 			return json.Each(file.stored, feed, parse)
 		}

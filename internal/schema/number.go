@@ -140,6 +140,9 @@ func wellGrouped(groups []string) bool {
 }
 
 func parseBool(text string) (bool, error) {
+	if text == "true" || text == "false" {
+		return text == "true", nil
+	}
 	for i, word := range [...]string{"false", "true", "0", "1", "f", "t", "no", "yes", "n", "y"} {
 		if len(text) == len(word) && strings.EqualFold(text, word) {
 			return i%2 == 1, nil

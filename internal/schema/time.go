@@ -69,12 +69,20 @@ func checkZone(t time.Time, layout string) error {
 	return fmt.Errorf("names the zone %s without its offset; read the column as a string and use time.ParseInLocation", name)
 }
 
-// parsePlainISO reads the commonest spellings: a date, then perhaps seconds and a Z.
+// parsePlainISO reads the commonest spellings: a date, then perhaps seconds, their fraction and a Z.
 func parsePlainISO(text string) (time.Time, bool) {
-	clock := "00:00:00"
-	if len(text) == 19 || len(text) == 20 && text[19] == 'Z' {
-		if text[10] != 'T' && text[10] != ' ' {
-			return time.Time{}, false
+	clock, nanos := "00:00:00", 0
+	if len(text) >= 19 && (text[10] == 'T' || text[10] == ' ') {
+		if rest := strings.TrimSuffix(text[19:], "Z"); rest != "" {
+			if rest[0] != '.' || len(rest) < 2 || len(rest) > 10 {
+				return time.Time{}, false
+			}
+			for i, unit := 1, int(1e8); i < len(rest); i, unit = i+1, unit/10 {
+				if rest[i]-'0' > 9 {
+					return time.Time{}, false
+				}
+				nanos += int(rest[i]-'0') * unit
+			}
 		}
 		text, clock = text[:10], text[11:19]
 	}
@@ -86,7 +94,7 @@ func parsePlainISO(text string) (time.Time, bool) {
 	if max(century, year) > 99 || month < 1 || month > 12 || day < 1 || hour > 23 || max(minute, second) > 59 {
 		return time.Time{}, false
 	}
-	t := time.Date(100*century+year, time.Month(month), day, hour, minute, second, 0, time.UTC)
+	t := time.Date(100*century+year, time.Month(month), day, hour, minute, second, nanos, time.UTC)
 	return t, day <= 28 || t.Day() == day
 }
 

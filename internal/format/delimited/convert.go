@@ -14,9 +14,8 @@ import (
 // A step reads one column of a table.
 type step struct {
 	*schema.Column // nil for a column that is passed over
-	// bound is above every value of an integer that may be read straight from the text, and otherwise 0.
-	bound        uint64
-	offset, size uintptr
+	index          int
+	offset, size   uintptr
 	// reach is nil for a field that lies in the record itself.
 	reach  func(record mem.Address) mem.Address
 	parser schema.Parser

@@ -35,6 +35,8 @@ type Decoder struct {
 	watched *step
 	header  headerWatch
 	cells   []Cell
+	// plain is nil for an unusual dialect.
+	plain *plainReader
 }
 
 // CellDecoder returns a decoder for [Decoder.FromCells].
@@ -64,7 +66,6 @@ func (b *Binding) Decoder(table Table, notation schema.Notation, record mem.Addr
 	// Without quotes, nothing else can stand for a record of empty texts.
 	d.keepsEmpty = !d.dialect.Quotes || d.dialect.Missing == nil
 	record.Value(b.typ).SetZero()
-	plainDigits := d.dialect.Missing == nil && len(d.dialect.Delimiter) == 1 && d.dialect.Delimiter[0]-'0' > 9
 	allText := true
 	for i, column := range columns {
 		f := &fields[i]
@@ -72,7 +73,7 @@ func (b *Binding) Decoder(table Table, notation schema.Notation, record mem.Addr
 			continue
 		}
 		s := &d.steps[column]
-		*s = step{Column: f, offset: f.Offset, size: f.Size, parser: schema.Parser{Notation: notation}}
+		*s = step{Column: f, index: column, offset: f.Offset, size: f.Size, parser: schema.Parser{Notation: notation}}
 		s.doubtsPoint = (f.Reads == schema.Float || f.Reads == schema.Decimal) && !notation.DecimalComma && notation.Thousands == ""
 		d.keepsEmpty = d.keepsEmpty && (f.Hops != nil || canBeMissing(f) || !d.dialect.Quotes && f.Reads == schema.String)
 		allText = allText && (isText(f.Reads) || f.Reads == schema.Bool)
@@ -82,13 +83,12 @@ func (b *Binding) Decoder(table Table, notation schema.Notation, record mem.Addr
 		if f.Hops != nil {
 			s.reach, d.cleared = f.Reacher(), record.Value(b.typ)
 			d.settles = d.settles || !slices.ContainsFunc(f.Hops[len(f.Hops)-f.Nulls:], schema.Hop.HasNil)
-		} else if (f.Reads == schema.Int || f.Reads == schema.Uint) && plainDigits {
-			s.bound = min(f.Largest(), 1e16) + 1
 		}
 	}
 	if !allText {
 		d.watched = nil
 	}
+	d.plain = newPlainReader(d)
 	return d, nil
 }
 
@@ -100,17 +100,32 @@ func (d *Decoder) clear() {
 
 // Decode reads the record at text[at:] into the variable, and returns where the next
 // begins. It finds none in an empty row, or in a bad one, for which it has an error.
-// The text holds whole records.
+// The text holds whole records. Each text but the first is read from its start.
 func (d *Decoder) Decode(text string, at int) (next int, found bool, err error) {
+	if p := d.plain; p != nil && (at == 0 || p.stops == nil) {
+		p.stops = p.stops.Mark(text, &p.stopSet)
+	}
 	if d.dialect.isComment(text, at) {
 		return d.dialect.nextLine(text, at), false, nil
 	}
-	if !d.settles {
-		d.clear()
-		// A record that ends in a CR may not have ended.
-		if next, ok := d.quickly(text, at); ok && (text[next-1] != '\r' || d.dialect.CR == CREndsLine) {
-			return next, true, nil
+	if c := text[at]; c <= ' ' || c == d.dialect.Delimiter[0] || d.settles {
+		if _, empty := d.dialect.emptyRow(text, at); empty || d.settles {
+			return d.carefully(text, at)
 		}
+	}
+	d.clear()
+	end := -1
+	if d.plain != nil {
+		end = d.plain.findCells(text, at)
+	}
+	if end >= 0 {
+		next, found = pastLineEnd(text, end), d.plain.read(text)
+	} else {
+		next, found = d.quickly(text, at)
+	}
+	// A record that ends in a CR may not have ended.
+	if found && (text[next-1] != '\r' || d.dialect.CR == CREndsLine) {
+		return next, true, nil
 	}
 	return d.carefully(text, at)
 }
@@ -123,26 +138,11 @@ func (d *Decoder) FromCells(cells []Cell) error {
 	return d.fill(cells)
 }
 
-// quickly reads an ordinary record in one pass, and gives up on any other.
+// quickly reads an ordinary record of any dialect in one pass, and gives up on any other.
 func (d *Decoder) quickly(text string, at int) (next int, ok bool) {
 	delimiter := d.dialect.Delimiter
-	if c := text[at]; c <= ' ' || c == delimiter[0] {
-		if _, empty := d.dialect.emptyRow(text, at); empty {
-			return 0, false
-		}
-	}
-	for i := 0; i < len(d.steps); i++ {
+	for i := range d.steps {
 		s := &d.steps[i]
-		if s.bound > 0 {
-			if read, end := readIntegers(d.steps[i:], d.record, text, at, delimiter[0]); read > 0 {
-				i += read - 1
-				if text[end] != delimiter[0] {
-					return pastLineEnd(text, end), i+1 >= d.least
-				}
-				at = end + 1
-				continue
-			}
-		}
 		var end int
 		if s.Column == nil {
 			end, ok = d.dialect.skipCell(text, at)

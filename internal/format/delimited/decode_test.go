@@ -144,6 +144,7 @@ func TestTimes(t *testing.T) {
 	wantCells(t, schema.Notation{}, map[string]time.Time{
 		"2024-01-31": day, " 2024/01/31 ": day, "31 Jan 2024": day, "January 31, 2024": day, "2024-01-31T12:30:00Z": noon,
 		"2024-01-31 12:30:00": noon, "2024-01-31T12:30": noon, "2024-01-31 12:30:00.25": noon.Add(time.Second / 4), "2024-01-31 12:30:00+00:00": noon,
+		"2024-01-31T12:30:00.000000007Z": noon.Add(7), "2024-01-31T12:30:00.0000000079Z": noon.Add(7),
 	})
 	for _, cell := range []string{"2024-01-31T18:00:00+05:30", "2024-01-31 18:00:00+0530", "2024-01-31 18:00:00 +0530"} {
 		got, err := cellAs[time.Time](schema.Notation{}, cell)
@@ -154,6 +155,7 @@ func TestTimes(t *testing.T) {
 	wantRefusals[time.Time](t, schema.Notation{}, map[string]string{
 		"01/02/2024": `io.TimeLayout("2/1/2006") if the day is first, or io.TimeLayout("1/2/2006")`, "31.01.24 9:05": `io.TimeLayout("2.1.06 15:04")`,
 		"1/2/2024 3:04:05 PM": `"1/2/2006 3:04:05 PM"`, "2023-02-29": "not a valid", "2024-01-31 24:00:00": "not a valid", "45322": "io.TimeLayout", "": "missing",
+		"2024-01-31T12:30:00.Z": "not a valid", "2024-01-31T12:30:00.1x": "not a valid",
 	})
 	wantRefusals[time.Time](t, schema.Notation{Layout: "2006-02-01"}, map[string]string{"2024-01-31": `layout "2006-02-01"`})
 	wantRefusals[time.Time](t, schema.Notation{Layout: time.RFC1123}, map[string]string{"Wed, 31 Jan 2024 12:30:00 EST": "zone EST"})
@@ -203,23 +205,31 @@ func TestByPosition(t *testing.T) {
 	require.ErrorContains(t, err, "2 cells, but 3 are needed")
 }
 
-type mixed struct {
-	A uint8
-	B *string
+type mixed = mixedOf[uint8, *string]
+
+// mixedOf has a field of each kind that the quick paths tell apart, by its two type arguments.
+type mixedOf[A, B any] struct {
+	A A
+	B B
 	C int64
 }
 
-// pathsAgree checks that the quick path reads only what the careful one does, and alike.
+// pathsAgree checks that the quick paths read only what the careful one does, and alike.
 func pathsAgree(t require.TestingT, table Table, text string) {
-	binding, err := bind[mixed](true)
+	pathsAgreeOn(t, table, text, mixed{A: 99, C: 99})
+	pathsAgreeOn(t, table, text, mixedOf[float64, string]{99, "stale", 99})
+}
+
+func pathsAgreeOn[T any](t require.TestingT, table Table, text string, stale T) {
+	binding, err := bind[T](true)
 	require.NoError(t, err)
-	var got mixed
+	var got T
 	decoder, err := binding.Decoder(table, schema.Notation{}, mem.AddressOf(&got))
 	require.NoError(t, err)
 	for at := 0; at < len(text); {
 		wantNext, wantFound, wantErr := decoder.carefully(text, at)
 		want := got
-		got = mixed{A: 99, C: 99}
+		got = stale
 		next, found, err := decoder.Decode(text, at)
 		require.Equal(t, []any{wantNext, wantFound, wantErr}, []any{next, found, err})
 		if found {
@@ -234,12 +244,14 @@ func pathsAgree(t require.TestingT, table Table, text string) {
 var mixedHeaders = [][]string{nil, {"a", "b", "c"}, {"x", "c", "b", "a", "y", ""}}
 
 func TestQuickPathAgreesWithCarefulOne(t *testing.T) {
-	cell := rapid.SampledFrom([]string{"1", "2", "30", "255", "256", "123456789", "", " 4", `"5"`, `"a""` + "\n" + `"`, `"6" `, `7"`, `"8"9`})
+	cell := rapid.SampledFrom([]string{"1", "2", "30", "255", "256", "123456789", "", " 4", `"5"`, `"a""` + "\n" + `"`, `"6" `, `7"`, `"8"9`,
+		"-7", "1.5", "1234567890123456", "12345678901234567", "1x345678901", "1234567890x", `""`, `"""",` + `"`, "a\x00", "é", strings.Repeat("9", 70)})
+	cell = rapid.OneOf(cell, rapid.SampledFrom([]string{"1", "20", `"3"`}))
 	rapid.Check(t, func(t *rapid.T) {
 		table := Table{Dialect: anyDialect().Draw(t, "dialect"), Names: rapid.SampledFrom(mixedHeaders).Draw(t, "names")}
 		var text strings.Builder
 		for _, cells := range rapid.SliceOfN(rapid.SliceOfN(cell, 2, 7), 20, 20).Draw(t, "rows") {
-			text.WriteString(strings.Join(cells, table.Dialect.Delimiter) + "\r\n")
+			text.WriteString(strings.Join(cells, table.Dialect.Delimiter) + rapid.SampledFrom([]string{"\r\n", "\n"}).Draw(t, "end"))
 		}
 		pathsAgree(t, table, text.String())
 	})

@@ -12,6 +12,7 @@ import (
 
 	"github.com/samber/lo"
 
+	"github.com/thence/thence/internal/format/scan"
 	"github.com/thence/thence/internal/schema"
 )
 
@@ -263,17 +264,12 @@ func (d *Dialect) cellEnd(text string, at int) int {
 	}
 }
 
-const (
-	lowBits  = 0x0101010101010101
-	highBits = 0x8080808080808080
-)
-
 // indexOrLineEnd finds the first b, CR or LF in text[at:], eight bytes at a time.
 func indexOrLineEnd(text string, at int, b byte) int {
-	pattern := uint64(b) * lowBits
+	pattern := uint64(b) * scan.Ones
 	for ; at+8 <= len(text); at += 8 {
-		word := wordAt(text, at)
-		found := zeroBytes(word^pattern) | zeroBytes(word^'\n'*lowBits) | zeroBytes(word^'\r'*lowBits)
+		word := scan.Word(text, at)
+		found := zeroBytes(word^pattern) | zeroBytes(word^'\n'*scan.Ones) | zeroBytes(word^'\r'*scan.Ones)
 		if found != 0 {
 			return at + bits.TrailingZeros64(found)/8
 		}
@@ -285,13 +281,7 @@ func indexOrLineEnd(text string, at int, b byte) int {
 }
 
 // zeroBytes sets the high bit of the lowest zero byte, and perhaps of later bytes.
-func zeroBytes(word uint64) uint64 { return (word - lowBits) &^ word & highBits }
-
-func wordAt(text string, at int) uint64 {
-	s := text[at : at+8]
-	return uint64(s[0]) | uint64(s[1])<<8 | uint64(s[2])<<16 | uint64(s[3])<<24 |
-		uint64(s[4])<<32 | uint64(s[5])<<40 | uint64(s[6])<<48 | uint64(s[7])<<56
-}
+func zeroBytes(word uint64) uint64 { return (word - scan.Ones) &^ word & scan.Highs }
 
 func atLineEnd(text string, at int) bool {
 	return at >= len(text) || text[at] == '\n' || text[at] == '\r'
@@ -371,8 +361,13 @@ func isBlank(cell Cell) bool { return trim(cell.Text) == "" }
 
 // trim is strings.TrimSpace, inlined for the text that needs none.
 func trim(text string) string {
-	if text != "" && text[0]-'!' <= '~'-'!' && text[len(text)-1]-'!' <= '~'-'!' {
+	if isTrim(text) {
 		return text
 	}
 	return strings.TrimSpace(text)
+}
+
+// isTrim reports whether a text starts and ends with visible ASCII.
+func isTrim(text string) bool {
+	return text != "" && text[0]-'!' <= '~'-'!' && text[len(text)-1]-'!' <= '~'-'!'
 }

@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/thence/thence/internal/format/scan"
 	"github.com/thence/thence/internal/mem"
 	"github.com/thence/thence/internal/schema"
 )
@@ -46,7 +47,8 @@ func (d *Decoder) Decode(line string, isLine bool, to mem.Address) (found bool, 
 	if text == "" {
 		return false, nil
 	}
-	d.text, d.at, d.depth, d.fault = text, 0, 0, nil
+	d.start(text)
+	d.depth, d.fault = 0, nil
 	err := (*d.root)(to)
 	d.peek()
 	if d.at < len(text) {
@@ -198,7 +200,20 @@ func (d *Decoder) byLibrary(t *schema.Type) reader {
 func (d *Decoder) number(t *schema.Type, quoted bool) reader {
 	// A count of a decimal's last places is a bare integer too, where the tag is not for JSON.
 	needsPoint := t.Carried && t.Scale > 0 && (t.Kind == schema.Int || t.Kind == schema.Uint)
+	// bound is above every value that may be read straight from the text.
+	var bound uint64
+	if (t.Reads == schema.Int || t.Reads == schema.Uint) && !quoted && !needsPoint {
+		bound = min(t.Largest(), 1e15-1) + 1
+	}
 	return func(to mem.Address) (err error) {
+		if bound > 0 {
+			value, end := scan.Digits(d.text, d.at)
+			if value < bound && end > d.at && (d.text[d.at] != '0' || end == d.at+1) && end < len(d.text) && d.text[end] != '.' && d.text[end]|0x20 != 'e' {
+				to.SetBits(t.Size, value)
+				d.at = end
+				return nil
+			}
+		}
 		var text string
 		switch c := d.peek(); {
 		case c == '"' && (quoted || t.Reads == schema.Decimal):

@@ -98,13 +98,42 @@ func TestValuesAreWrittenAndReadAsByTheLibrary(t *testing.T) {
 	})
 }
 
+// Lines much like the last are read by what the decoder has learnt of their layout.
+func TestLinesThatDifferALittleAreReadAsByTheLibrary(t *testing.T) {
+	type wanted struct {
+		N    uint32  `json:"n,omitzero,case:strict"`
+		Text string  `json:"a name of over sixteen bytes,omitzero,case:strict"`
+		Next *wanted `json:"next,case:strict"`
+	}
+	const line = `{"id":"a\"b", "n": 1234567890,"x":[1.5e3,{"y":[[],{}], "z":null},true],"a name of over sixteen bytes":"t","next":{"id":false,"n":0},"e":-0.5}`
+	rapid.Check(t, func(t *rapid.T) {
+		decode := decoderOf[wanted]()
+		for range 20 {
+			at := rapid.IntRange(1, len(line)-1).Draw(t, "at")
+			text := line[:at] + rapid.StringMatching(`[][{}:," \t\\09-]?`).Draw(t, "new") + line[min(at+rapid.IntRange(0, 2).Draw(t, "cut"), len(line)):]
+			got, err := decode(text)
+			_, freshErr := decoderOf[wanted]()(text)
+			require.Equal(t, freshErr, err)
+			var want wanted
+			wantErr := json.Unmarshal([]byte(text), &want, reference)
+			if !strings.Contains(text, `"n":-0`) { // which the library refuses for an unsigned field
+				require.Equal(t, wantErr == nil, err == nil, "%s: %v, %v", text, wantErr, err)
+			}
+			if err == nil {
+				require.Equal(t, want, got)
+			}
+		}
+	})
+}
+
 // lenient finds what is read here and not by the library: Python's numbers, and white space that JSON does not have.
 var lenient = regexp.MustCompile(`NaN|Infinity|^[^ \t\r\n!-~]|[^ \t\r\n!-~]\s*$|^\s+[^!-~]`)
 
 func FuzzSyntax(f *testing.F) {
 	for _, text := range []string{
 		`{"a":[1,-0.5e+3,true,null,{}],"b":"\u00e9\"\\ and more text"}`, `[1,]`, `{"a":1,}`, `{"a" 1}`, `{a:1}`, `[01]`, `[1.]`, `[-]`, `[1e]`, `[.5]`, `[+1]`, `"\x"`, `"\u12"`,
-		"\"a long tab\there\"", `[tru]`, `nulll`, `{} {}`, `[[`, `"\`, `"open`, `{"a":1]`, `[1 2]`, `[NaN]`, `{"a":}`, `"\ud83c"`, `{"a":1,"a":2}`, "\"\x7f!#\"",
+		"\"a long tab\there\"", `[tru]`, `nulll`, `{} {}`, `[[`, `"\`, `"open`, `{"a":1]`, `[1 2]`, `[NaN]`, `{"a":}`, `"\ud83c"`, `{"a":1,"a":2}`, `[{"a":1]}`, `{"a","b"}`, `["a":1]`, `[ ]`,
+		strings.Repeat(`[{"a":`, 40) + "1" + strings.Repeat("}]", 40), strings.Repeat("[", 9999) + strings.Repeat("]", 9999), "\"\x7f!#\"",
 	} {
 		f.Add(text)
 	}

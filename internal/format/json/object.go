@@ -9,6 +9,7 @@ import (
 	"github.com/samber/lo"
 
 	"github.com/thence/thence/internal/format"
+	"github.com/thence/thence/internal/format/scan"
 	"github.com/thence/thence/internal/mem"
 	"github.com/thence/thence/internal/schema"
 )
@@ -20,8 +21,8 @@ type object struct {
 	// rest takes the names that no member has, if the struct has such a field.
 	rest  *member
 	names map[string]*name
-	// start stands before the first name.
-	start name
+	// first stands before the first name.
+	first name
 	// found is a stack, with an entry for each member of each object of this type that is being read.
 	found []finding
 	// scope names the struct in messages, and least holds the first of the names met, in order.
@@ -43,7 +44,29 @@ type name struct {
 	literal string
 	// member is the index of the closest one, or -1. Its distance is 1 for the exact name.
 	member, distance int
-	next             *name
+	// next came after it last time, and gap is all that lay between their values.
+	next *name
+	gap  gap
+}
+
+// A gap is a short text that is expected again. Its first 16 bytes are also held as words.
+type gap struct {
+	text         []byte
+	words, masks [2]uint64
+}
+
+func (g *gap) set(text string) {
+	g.text = append(g.text[:0], text...)
+	for i := range g.words {
+		g.words[i], g.masks[i] = scan.Word(text, 8*i), 1<<(8*max(len(text)-8*i, 0))-1
+	}
+}
+
+func (g *gap) isAt(text string, at int) bool {
+	if len(g.text) > 16 {
+		return strings.HasPrefix(text[at:], mem.StringOf(g.text))
+	}
+	return (scan.Word(text, at)&g.masks[0]^g.words[0])|(scan.Word(text, at+8)&g.masks[1]^g.words[1]) == 0
 }
 
 // A finding is the closest name that a member has had in one object, and what came of reading its value.
@@ -85,8 +108,7 @@ func (d *Decoder) object(t *schema.Type) reader {
 func (o *object) read(to mem.Address) (err error) {
 	base, start, rest := len(o.found), o.at, []byte(nil)
 	o.found = append(o.found, make([]finding, len(o.members))...)
-	for last, more := &o.start, o.enter('}'); more; more = o.next('}') {
-		last = o.nameAfter(last)
+	for last := o.nameAfter(&o.first); last != nil; last = o.nameAfter(last) {
 		if last.member >= 0 {
 			o.readMember(to, last, base+last.member)
 		} else if value := o.skip(); o.rest != nil {
@@ -113,7 +135,8 @@ func (o *object) read(to mem.Address) (err error) {
 	o.found = o.found[:base]
 	if rest != nil && o.fault == nil {
 		outer := o.scanner
-		o.text, o.at = "{"+string(rest[1:])+"}", 0
+		o.specials = nil
+		o.start("{" + string(rest[1:]) + "}")
 		err = cmp.Or(err, (*o.rest.read)(o.rest.reach(to)))
 		o.scanner = outer
 	}
@@ -128,7 +151,8 @@ func (m *member) isNeeded(record mem.Address) bool {
 }
 
 func keysOf(object string) (keys []string) {
-	s := scanner{text: object}
+	var s scanner
+	s.start(object)
 	for more := s.enter('}'); more && len(keys) < format.MostFound; more = s.next('}') {
 		key, _ := s.content()
 		keys = append(keys, strings.Clone(key))
@@ -169,15 +193,31 @@ func (o *object) readMember(record mem.Address, n *name, entry int) {
 	o.found[entry] = finding{n, err}
 }
 
-// nameAfter passes a name and its colon.
+// nameAfter goes from the last value, or from the opening brace, to the next value that
+// needs a look, and returns its name. It returns nil once the object has ended.
 func (o *object) nameAfter(last *name) *name {
-	o.peek()
-	if n := last.next; n != nil && strings.HasPrefix(o.text[o.at:], n.literal) {
-		o.at += len(n.literal)
-		return n
+	text, at := o.text, o.at
+	for last.next != nil && o.depth < maxDepth-mostPassed-2 && last.gap.isAt(text, at) {
+		if last == &o.first {
+			o.depth++
+		}
+		at, last = at+len(last.gap.text), last.next
+		o.at = at
+		if last.member >= 0 || o.rest != nil {
+			return last
+		}
+		at = pass(text, o.specials, at)
+		if at < 0 {
+			return last
+		}
+	}
+	o.at = at
+	if last == &o.first && !o.enter('}') || last != &o.first && !o.next('}') {
+		return nil
 	}
 	literal, _ := o.quoted()
 	o.colon()
+	o.peek()
 	n := o.names[literal]
 	if n == nil {
 		n = o.lookUp(literal)
@@ -186,7 +226,10 @@ func (o *object) nameAfter(last *name) *name {
 		}
 		o.names[n.literal[:len(literal)]] = n
 	}
-	last.next = n
+	if o.fault == nil && o.at-at <= 2*longestName {
+		last.next = n
+		last.gap.set(o.text[at:o.at])
+	}
 	return n
 }
 

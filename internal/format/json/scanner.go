@@ -3,13 +3,12 @@
 package json
 
 import (
-	"encoding/binary"
 	"encoding/json/jsontext"
 	"errors"
 	"fmt"
-	"math/bits"
 	"strings"
 
+	"github.com/thence/thence/internal/format/scan"
 	"github.com/thence/thence/internal/mem"
 )
 
@@ -20,7 +19,15 @@ type scanner struct {
 	text      string
 	at, depth int
 	fault     error
+	specials  scan.Marks
 	unescaped []byte
+}
+
+// special are the bytes that end the plain part of a string.
+var special = scan.Set{Bytes: [4]byte{'"', '\\'}, UpTo: ' ' - 1}
+
+func (s *scanner) start(text string) {
+	s.text, s.at, s.specials = text, 0, s.specials.Mark(text, &special)
 }
 
 var errUnfinished = errors.New("the JSON value is unfinished")
@@ -39,7 +46,7 @@ func (s *scanner) fail(format string, args ...any) {
 // peek passes over white space, and returns the next byte, or 0 at the end.
 func (s *scanner) peek() byte {
 	for ; s.at < len(s.text); s.at++ {
-		if c := s.text[s.at]; c > ' ' || c != ' ' && c != '\n' && c != '\t' && c != '\r' {
+		if c := s.text[s.at]; c > ' ' || !isSpace(c) {
 			return c
 		}
 	}
@@ -90,10 +97,9 @@ func (s *scanner) quoted() (literal string, escaped bool) {
 		return `""`, false
 	}
 	start := s.at
-	for s.at = nextSpecial(s.text, start+1); s.at < len(s.text) && s.text[s.at] == '\\'; s.at = nextSpecial(s.text, s.at+2) {
+	for s.at = s.specials.Next(start + 1); s.at < len(s.text) && s.text[s.at] == '\\'; s.at = s.specials.Next(min(s.at+2, len(s.text))) {
 		escaped = true
-		rest := s.text[s.at+1:]
-		if strings.IndexAny(rest[:min(1, len(rest))], `"\/bfnrtu`) < 0 || rest[0] == 'u' && (len(rest) < 5 || strings.Trim(rest[1:5], "0123456789abcdefABCDEF") != "") {
+		if escapeLength(s.text[s.at:]) == 0 {
 			s.fail("the escape is unknown")
 		}
 	}
@@ -103,22 +109,6 @@ func (s *scanner) quoted() (literal string, escaped bool) {
 	}
 	s.at++
 	return s.text[start:s.at], escaped
-}
-
-// nextSpecial finds a quote, a backslash or a control character, eight bytes at a time.
-func nextSpecial(text string, at int) int {
-	const ones, highs = 0x0101010101010101, 0x8080808080808080
-	for ; at+8 <= len(text); at += 8 {
-		word := binary.LittleEndian.Uint64(mem.BytesOf(text[at : at+8]))
-		// Flipping one bit puts the quote next to the control characters, and the space beyond it.
-		if found := (((word ^ 2*ones) - 0x21*ones) | ((word ^ '\\'*ones) - ones)) &^ word & highs; found != 0 {
-			return at + bits.TrailingZeros64(found)/8
-		}
-	}
-	for at < len(text) && text[at] >= ' ' && text[at] != '"' && text[at] != '\\' {
-		at++
-	}
-	return min(at, len(text))
 }
 
 var errSurrogate = errors.New("has half of a surrogate pair, which is no character")
@@ -154,38 +144,24 @@ func (s *scanner) word() string {
 }
 
 // numberLength returns the length of the number that starts a text, or 0.
-func numberLength(text string) int {
-	start := len(text) - len(strings.TrimPrefix(text, "-"))
-	end := pastDigits(text, start)
-	if end == start || text[start] == '0' && end > start+1 {
-		return 0
-	}
-	if end < len(text) && text[end] == '.' && pastDigits(text, end+1) > end+1 {
-		end = pastDigits(text, end+1)
-	}
-	if end+1 < len(text) && text[end]|0x20 == 'e' {
-		power := end + 1
-		if text[power] == '+' || text[power] == '-' {
-			power++
-		}
-		if pastDigits(text, power) > power {
-			return pastDigits(text, power)
-		}
-	}
-	return end
-}
+func numberLength(text string) int { return max(pastNumber(text, 0), 0) }
 
-func pastDigits(text string, at int) int {
-	for at < len(text) && text[at]-'0' <= 9 {
-		at++
+// pass is [pass], unless that could go deeper than is allowed.
+func (s *scanner) pass(at int) int {
+	if s.depth >= maxDepth-mostPassed-1 {
+		return -1
 	}
-	return at
+	return pass(s.text, s.specials, at)
 }
 
 // skip passes a value, and returns it.
 func (s *scanner) skip() string {
 	first := s.peek()
 	start := s.at
+	if end := s.pass(start); end >= 0 {
+		s.at = end
+		return s.text[start:end]
+	}
 	switch first {
 	case '"':
 		s.quoted()

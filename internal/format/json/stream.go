@@ -1,9 +1,11 @@
 package json
 
 import (
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"io"
+	"math/bits"
 	"strings"
 
 	"github.com/samber/lo"
@@ -11,6 +13,7 @@ import (
 	"github.com/thence/thence/internal/files/source"
 	"github.com/thence/thence/internal/format"
 	"github.com/thence/thence/internal/format/lines"
+	"github.com/thence/thence/internal/mem"
 )
 
 // A stream finds the values of a file: one after another, or in arrays.
@@ -51,7 +54,7 @@ func Each(file lines.File, feed format.Feed, parse func(offset int64, value stri
 			last = lo.Ternary[byte](last == 0, 0, aValue)
 			feed.At(offset)
 			value, err := text.Decode(token)
-			if err != nil && !feed.Reject(token, err) || err == nil && !parse(offset, value) {
+			if err != nil && !feed.Reject(strings.Clone(token), err) || err == nil && !parse(offset, value) {
 				return false, nil
 			}
 		}
@@ -113,4 +116,20 @@ func extent(text string) (n int, whole bool) {
 		}
 	}
 	return len(text), false
+}
+
+// nextSpecial finds a quote, a backslash or a control character, eight bytes at a time.
+func nextSpecial(text string, at int) int {
+	const ones, highs = 0x0101010101010101, 0x8080808080808080
+	for ; at+8 <= len(text); at += 8 {
+		word := binary.LittleEndian.Uint64(mem.BytesOf(text[at : at+8]))
+		// Flipping one bit puts the quote next to the control characters, and the space beyond it.
+		if found := (((word ^ 2*ones) - 0x21*ones) | ((word ^ '\\'*ones) - ones)) &^ word & highs; found != 0 {
+			return at + bits.TrailingZeros64(found)/8
+		}
+	}
+	for at < len(text) && text[at] >= ' ' && text[at] != '"' && text[at] != '\\' {
+		at++
+	}
+	return min(at, len(text))
 }

@@ -36,7 +36,7 @@ func (f File) Each(start, end int64, keepCR bool, comment string, feed format.Fe
 			decoded, err := text.Decode(line)
 			if err != nil {
 				feed.At(offset)
-				if !feed.Reject(line, err) {
+				if !feed.Reject(strings.Clone(line), err) {
 					return false, nil
 				}
 				continue

@@ -24,6 +24,8 @@ type File struct {
 	Charset charset.Charset
 	// Indexes holds an *Index for each version of a file whose line numbers were asked for.
 	Indexes *sync.Map
+	// Reuse is set by a reader that keeps no part of the text, which later blocks may then overwrite.
+	Reuse bool
 }
 
 // A Text gives part of a file as blocks of text, which may be kept.
@@ -65,6 +67,7 @@ func (f File) Text(start, end int64) (*Text, error) {
 		end = -1
 	}
 	t.Window = NewWindow(stored, start+t.mark, end, f.MaxRecord)
+	t.Reuse = f.Reuse
 	return t, err
 }
 

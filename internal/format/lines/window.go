@@ -29,6 +29,10 @@ var ErrTooLong = errors.New("record too long")
 // because a byte is written once, before any string covers it, and a full
 // buffer is left to the garbage collector.
 type Window struct {
+	// Reuse lets a block overwrite the last, for a caller that keeps no part of the text.
+	Reuse bool
+	whole []byte // that the buffer is part of
+
 	source   io.Reader
 	err      error
 	buffer   []byte // the block, with room to read more after it
@@ -113,8 +117,11 @@ func (w *Window) grow(need int) {
 		size = int(min(left, blockSize)) + slack
 	}
 	w.grown = min(size, blockSize)
-	buffer := make([]byte, max(w.grown, keep+need))
-	w.buffer = buffer[:copy(buffer, w.buffer)]
+	size = max(w.grown, keep+need)
+	if !w.Reuse || len(w.whole) < size || len(w.whole) > 2*max(size, blockSize) {
+		w.whole = make([]byte, size)
+	}
+	w.buffer = w.whole[:copy(w.whole, w.buffer)]
 }
 
 // A counter counts the line breaks in consecutive pieces of text.

@@ -1,0 +1,5 @@
+//go:build !amd64
+
+package scan
+
+func markByVectors(Marks, string, *Set) bool { return false }
