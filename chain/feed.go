@@ -5,6 +5,7 @@ import (
 
 	"github.com/thence/thence/internal/exec"
 	"github.com/thence/thence/internal/exec/typed"
+	"github.com/thence/thence/internal/mem"
 	"github.com/thence/thence/internal/plan"
 )
 
@@ -15,6 +16,8 @@ type Feed[K, V any] struct {
 	reject   func(record string, cause error) bool
 	counts   *exec.OpProgress
 	advanced int64
+	// filter is next in its parts, if that is a filter.
+	filter exec.Filter
 }
 
 // File names the file that the following records come from. The function line
@@ -37,15 +40,41 @@ func (f *Feed[K, V]) Emit(key K, value V) bool {
 // EmitRows is [Feed.At] and [Feed.Emit] for each of some rows, whose offsets and keys are their numbers,
 // counted on from first. It costs less, and the caller may refill the slice afterwards.
 func EmitRows[V any](f *Feed[int64, V], first int64, rows []V) bool {
-	next, place, counts := f.next, &f.worker.Place, f.counts
-	for i := range rows {
-		place.Offset = first + int64(i)
-		counts.Records++
-		if !next(first+int64(i), rows[i]) {
+	w, i, filtering := f.worker, 0, false
+	defer func() {
+		f.counts.Records += int64(min(i+1, len(rows)))
+		if filtering {
+			w.Panicked(f.filter.Op, recover(), typed.Describe(first+int64(i), rows[i]))
+		}
+	}()
+	keep, _ := f.filter.Keep.(func(int64, V) bool)
+	if keep == nil {
+		for ; i < len(rows); i++ {
+			w.Place.Offset = first + int64(i)
+			if !f.next(first+int64(i), rows[i]) {
+				return false
+			}
+		}
+		return true
+	}
+	// A filter drops most rows, and here that takes one call.
+	for next := f.filter.Next.(func(int64, V) bool); i < len(rows); i++ {
+		w.Place.Offset, filtering = first+int64(i), true
+		kept := keep(first+int64(i), rows[i])
+		filtering = false
+		if kept && !next(first+int64(i), rows[i]) || !w.Live() {
 			return false
 		}
 	}
 	return true
+}
+
+// filterOf returns the parts of a bound step, if it is a filter.
+func filterOf(w *exec.Worker, step any) exec.Filter {
+	if !mem.SameClosure(w.LastFilter.Step, step) {
+		return exec.Filter{}
+	}
+	return w.LastFilter
 }
 
 // Reject reports a bad record. It goes to the trap if there is one, and fails
@@ -68,7 +97,7 @@ func (f *Feed[K, V]) Advance(n int64) {
 // From returns the chain of an input's records.
 func From[K, V any](input Input[K, V]) Chain[K, V] {
 	return Chain[K, V]{untyped: fromInput(input, typed.FlowOf[K, V](), func(w *exec.Worker, op *plan.Op, next any) any {
-		feed := &Feed[K, V]{worker: w, next: next.(func(K, V) bool), reject: rejecter(w, op), counts: w.Counts(op)}
+		feed := &Feed[K, V]{worker: w, next: next.(func(K, V) bool), reject: rejecter(w, op), counts: w.Counts(op), filter: filterOf(w, next)}
 		return func(task exec.Task) {
 			feed.advanced = 0
 			err := input.Read(w.Context, settingsOf(w.Config()), Split{task.Spec, task.Size}, feed)

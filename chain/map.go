@@ -25,15 +25,17 @@ func (c Chain[K, V]) KeyBy[K2 any](f func(V) K2) Chain[K2, V] {
 	return Chain[K2, V]{untyped: c.untyped.step("KeyBy", typed.FlowOf[K2, V](), mapping(func(_ K, v V) (K2, V) { return f(v), v }))}
 }
 
+// A step's deferred function points to the value, since a copy for each record would cost more than most steps do.
+//
 //go:noinline
 func mapping[K, V, K2, V2 any](f func(K, V) (K2, V2)) typed.Binder {
 	return func(w *exec.Worker, op *plan.Op, untyped any) any {
 		next := untyped.(func(K2, V2) bool)
 		return func(k K, v V) bool {
-			returned := false
+			returned, value := false, &v
 			defer func() {
 				if !returned {
-					w.Panicked(op, recover(), typed.Describe(k, v))
+					w.Panicked(op, recover(), typed.Describe(k, *value))
 				}
 			}()
 			k2, v2 := f(k, v)
@@ -53,10 +55,10 @@ func flatMapping[K, V, K2, V2 any](f func(K, V) iter.Seq2[K2, V2]) typed.Binder 
 	return func(w *exec.Worker, op *plan.Op, untyped any) any {
 		next := untyped.(func(K2, V2) bool)
 		return func(k K, v V) bool {
-			returned := false
+			returned, value := false, &v
 			defer func() {
 				if !returned {
-					w.Panicked(op, recover(), typed.Describe(k, v))
+					w.Panicked(op, recover(), typed.Describe(k, *value))
 				}
 			}()
 			drain(f(k, v), next)
@@ -81,11 +83,11 @@ func (c Chain[K, V]) Filter(keep func(K, V) bool) Chain[K, V] {
 func filtering[K, V any](keep func(K, V) bool) typed.Binder {
 	return func(w *exec.Worker, op *plan.Op, untyped any) any {
 		next := untyped.(func(K, V) bool)
-		return func(k K, v V) bool {
-			returned := false
+		step := func(k K, v V) bool {
+			returned, value := false, &v
 			defer func() {
 				if !returned {
-					w.Panicked(op, recover(), typed.Describe(k, v))
+					w.Panicked(op, recover(), typed.Describe(k, *value))
 				}
 			}()
 			kept := keep(k, v)
@@ -95,6 +97,8 @@ func filtering[K, V any](keep func(K, V) bool) typed.Binder {
 			}
 			return next(k, v)
 		}
+		w.LastFilter = exec.Filter{Op: op, Step: step, Keep: keep, Next: next}
+		return step
 	}
 }
 

@@ -25,6 +25,8 @@ type Worker struct {
 	Place Place
 	// Counters are the user's, for the task in hand.
 	Counters map[string]int64
+	// LastFilter is the filter that was bound last.
+	LastFilter Filter
 
 	stageRun *stageRun
 	stop     atomic.Bool
@@ -44,6 +46,12 @@ type Worker struct {
 	opening    *taskValue
 
 	_ [128]byte // Keeps the fields that change with every record off another worker's cache lines.
+}
+
+// A Filter is a bound Step in its parts, each a func(K, V) bool, for an input that runs them in its own loop.
+type Filter struct {
+	Op               *plan.Op
+	Step, Keep, Next any
 }
 
 type hook struct {

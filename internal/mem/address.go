@@ -93,6 +93,11 @@ func BytesOf(s string) []byte { return unsafe.Slice(unsafe.StringData(s), len(s)
 // StringOf views b as a string; b must not be written while the string lives.
 func StringOf(b []byte) string { return unsafe.String(unsafe.SliceData(b), len(b)) }
 
+// SameClosure reports whether two functions are one closure, which == cannot tell.
+func SameClosure(a, b any) bool {
+	return (*[2]unsafe.Pointer)(unsafe.Pointer(&a))[1] == (*[2]unsafe.Pointer)(unsafe.Pointer(&b))[1]
+}
+
 // Methods presents addresses of one type as the interface I, with no lookup a call.
 type Methods[I any] struct{ prototype I }
 

@@ -309,3 +309,24 @@ func TestAUsersPanicIsNotTakenForDamage(t *testing.T) {
 	require.ErrorContains(t, err, "mine")
 	assert.NotContains(t, err.Error(), "damaged")
 }
+
+// A filter that comes first runs in the input's own loop.
+func TestAFilterFailsAlikeWhereverItIs(t *testing.T) {
+	type row struct{ N int }
+	path, _ := numberedFile(t)
+	direct := parquet.Input[row](path)
+	for _, rows := range []chain.Chain[int64, row]{direct, direct.MapValues(func(r row) row { return r })} {
+		_, err := rows.Filter(func(_ int64, r row) bool { return 1/(r.N-234) > 0 }).Collect(t.Context())
+		for _, part := range []string{"Filter", "in.parquet:1235", "1234\\t234", "divide by zero"} {
+			require.ErrorContains(t, err, part)
+		}
+		even := rows.Filter(func(n int64, _ row) bool { return n%2 == 0 })
+		_, err = even.MapValues(func(r row) int { return 1 / r.N }).Collect(t.Context())
+		require.ErrorContains(t, err, "MapValues")
+		require.ErrorContains(t, err, "in.parquet:1001")
+
+		both, err := even.Union(rows).Collect(t.Context())
+		require.NoError(t, err)
+		assert.Len(t, both, 3000)
+	}
+}

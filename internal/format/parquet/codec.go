@@ -16,7 +16,7 @@ import (
 	"github.com/thence/thence/internal/format/parquet/snappy"
 )
 
-// A decompressor fills dst, which has the length that the page's header gives, and goes no further.
+// A decompressor fills dst, which has the length that the page's header gives, and goes no further than its capacity.
 type decompressor func(dst, src []byte) (n int, err error)
 
 var errOverrun = errors.New("it holds more than its header says")
@@ -32,7 +32,10 @@ var decompressors = map[format.CompressionCodec]decompressor{
 		if err != nil {
 			return 0, err
 		}
-		out, err := decoder.DecodeAll(src, dst[:0])
+		out, err := decoder.DecodeAll(src, dst[:0]) // quicker if it may write a little past the end
+		if len(out) > len(dst) {
+			return 0, errOverrun
+		}
 		return copy(dst, out), err
 	},
 	format.Lz4Raw: func(dst, src []byte) (int, error) { return lz4.UncompressBlock(src, dst) },

@@ -137,6 +137,13 @@ func integerLoop(s shape, c *column, kind schema.Kind) func(slots, []int64) bool
 			}
 			return within(numbers, -most, most)
 		}
+	case kind == schema.Decimal && (s.Kind == schema.Decimal || s.Kind == schema.Struct) && isNumber && c.scale <= decimal.MaxDigits && (s.Precision == 0 || c.scale <= s.Scale):
+		return func(to slots, numbers []int64) bool {
+			for i, n := range numbers {
+				*slot[decimal.Number](to, i) = decimal.NumberOf(n, c.scale)
+			}
+			return true
+		}
 	}
 	return nil
 }

@@ -62,7 +62,7 @@ func (in Input) Cut(source Source, splitSize int64, workers int, add func(start,
 const (
 	// partsPerWorker is how many parts of a file each worker should get.
 	partsPerWorker = 3
-	// Each part of a row group reads the dictionaries again, and a page that the part before it
+	// Each part of a row group may read a dictionary again, and a page that the part before it
 	// has read. So it has at least leastPartRows, and leastPartPages of each column.
 	leastPartRows, leastPartPages = 256 << 10, 2
 )
@@ -89,31 +89,36 @@ func (r *rowReader) parts(group *rowGroup, most int64) int64 {
 	return lo.Ternary(err == nil, max(parts, 1), 1)
 }
 
-// A footerCache holds the last few footers that cuts have needed. Cuts are read in order, so few are enough.
+// A footerCache holds the footers that cuts have needed last. Cuts are read in order, so few are enough.
 // A footer is known by its bytes, so none is ever stale.
 type footerCache struct {
-	mutex  sync.Mutex
-	recent []*cachedFooter
+	mutex   sync.Mutex
+	entries map[digest]*cachedFooter
+	// order has the oldest first, and bytes is their stored length.
+	order []digest
+	bytes int64
 }
 
 type cachedFooter struct {
-	digest digest
 	// The mutex has one worker read the footer while the others wait.
 	mutex  sync.Mutex
 	parsed *footer
 }
 
-const cachedFooters = 8
+// More than leastFooters are kept only while they fit footerBytes.
+const leastFooters, footerBytes = 8, 2 << 20
 
 func (c *footerCache) entry(key digest) *cachedFooter {
 	c.mutex.Lock()
 	defer c.mutex.Unlock()
-	entry, found := lo.Find(c.recent, func(entry *cachedFooter) bool { return entry.digest == key })
-	if !found {
-		entry = &cachedFooter{digest: key}
-		c.recent = append([]*cachedFooter{entry}, lo.Slice(c.recent, 0, cachedFooters-1)...)
+	if c.entries[key] == nil {
+		c.entries[key], c.order, c.bytes = new(cachedFooter), append(c.order, key), c.bytes+key.Length
 	}
-	return entry
+	for len(c.order) > leastFooters && c.bytes > footerBytes {
+		delete(c.entries, c.order[0])
+		c.order, c.bytes = c.order[1:], c.bytes-c.order[0].Length
+	}
+	return c.entries[key]
 }
 
 // get calls read if the footer is not at hand.

@@ -26,6 +26,8 @@ type decoder struct {
 	dictionary values
 	// dictionaries counts those that have been read.
 	dictionaries int
+	// passed is the page of a dictionary that was skipped: the pages that are wanted may not need it.
+	passed chunk
 
 	pageRoom, dictionaryRoom                  valueBuffers
 	definitionRoom, repetitionRoom, indexRoom []int32
@@ -50,7 +52,7 @@ type stretch struct {
 
 // open starts a chunk after so many entries, whose pages are not read.
 func (d *decoder) open(f *file, leaf *column, c chunk, skipped int64) {
-	d.leaf, d.left, d.dictionary = leaf, 0, values{}
+	d.leaf, d.left, d.dictionary, d.passed = leaf, 0, values{}, chunk{}
 	d.dictionaries++
 	if c.refused == nil && c.physical != leaf.physical {
 		leaf.fail(fmt.Errorf("it is %v in the schema, and %v in a row group", leaf.physical, c.physical))
@@ -84,9 +86,13 @@ func (d *decoder) check(err error) {
 func (d *decoder) turnPage(unwanted int64) (skipped int64) {
 	entries, err := d.pages.readHeader()
 	d.check(err)
-	switch header := &d.pages.header; {
-	case header.Type == format.DictionaryPage && header.DictionaryPageHeader.Valid && entries == 0:
-		d.readDictionary(header.DictionaryPageHeader.V)
+	header := &d.pages.header
+	switch isDictionary := header.Type == format.DictionaryPage && header.DictionaryPageHeader.Valid && entries == 0; {
+	case isDictionary && unwanted == 0:
+		d.readDictionary(&d.pages)
+	case isDictionary:
+		d.passed = chunk{start: d.pages.at, length: d.pages.next - d.pages.at, codec: d.pages.codec}
+		d.pages.skipBody()
 	case int64(entries) <= unwanted:
 		d.pages.skipBody()
 		return int64(entries)
@@ -99,9 +105,18 @@ func (d *decoder) turnPage(unwanted int64) (skipped int64) {
 	return 0
 }
 
-func (d *decoder) readDictionary(header format.DictionaryPageHeader) {
-	body, err := d.pages.readBody(&d.dictionaryRoom.body)
+func (d *decoder) readPassedDictionary() {
+	var pages pageStream
+	d.check(pages.open(d.pages.file, d.passed))
+	_, err := pages.readHeader()
 	d.check(err)
+	d.readDictionary(&pages)
+}
+
+func (d *decoder) readDictionary(pages *pageStream) {
+	body, err := pages.readBody(&d.dictionaryRoom.body)
+	d.check(err)
+	header := pages.header.DictionaryPageHeader.V
 	count, all := int(header.NumValues), values{}
 	switch {
 	case header.Encoding != format.Plain && header.Encoding != format.PlainDictionary:
@@ -113,7 +128,7 @@ func (d *decoder) readDictionary(header format.DictionaryPageHeader) {
 		all, err = d.leaf.plainValues(body, count, &d.dictionaryRoom)
 	}
 	d.check(err)
-	d.dictionary = d.cut(&all, count)
+	d.dictionary, d.passed = d.cut(&all, count), chunk{}
 	d.dictionaries++
 }
 
@@ -155,9 +170,13 @@ func (d *decoder) splitCounted(data []byte) (first, rest []byte) {
 
 func (d *decoder) startValues(data []byte, used format.Encoding) {
 	var err error
-	d.unread, d.valueRuns, d.indexed = values{}, runs{width: 1}, used == format.RLEDictionary || used == format.PlainDictionary
+	d.indexed = used == format.RLEDictionary || used == format.PlainDictionary
+	if d.indexed && d.passed.length > 0 {
+		d.readPassedDictionary()
+	}
+	d.unread, d.valueRuns = values{}, runs{width: 1}
 	switch isBoolean := d.leaf.physical == format.Boolean; {
-	case len(data) == 0: // all are null
+	case len(data) == 0: // all are null, or the one value that there is
 		d.valueRuns.width = lo.Ternary(d.indexed && d.dictionary.count == 1, 0, 1)
 	case d.indexed:
 		d.valueRuns = runs{width: int(data[0]), data: data[1:]}

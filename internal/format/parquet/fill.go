@@ -71,7 +71,7 @@ func (a *assembler) flatField(s shape, c *cursor, kind schema.Kind, load loader)
 		return withFiller[string](f, c, convert, false)
 	case kind == schema.Time:
 		return withFiller[time.Time](f, c, convert, false)
-	case kind == schema.Decimal && s.Kind != schema.Int && s.Kind != schema.Uint:
+	case kind == schema.Decimal && (s.Kind == schema.Decimal || s.Kind == schema.Struct):
 		return withFiller[decimal.Number](f, c, convert, false)
 	}
 	same := isStoredAsIs(s, c.column, kind)
@@ -172,13 +172,26 @@ func (f *filler[E]) place(to slots) bool {
 	return gather(to, f.table, c.indexes)
 }
 
+// gather takes four at a time, for the loop would otherwise cost more than the copies.
+//
 //go:noinline
 func gather[E any](to slots, table []E, indexes []int32) bool {
-	for i, index := range indexes {
-		if uint(uint32(index)) >= uint(len(table)) {
+	count, stride, offset := uint(len(table)), to.stride, uintptr(0)
+	for ; len(indexes) >= 4; indexes, offset = indexes[4:], offset+4*stride {
+		a, b, c, d := uint(uint32(indexes[0])), uint(uint32(indexes[1])), uint(uint32(indexes[2])), uint(uint32(indexes[3]))
+		if a >= count || b >= count || c >= count || d >= count {
 			return false
 		}
-		*slot[E](to, i) = table[uint32(index)]
+		at := to.first.Plus(offset)
+		*mem.At[E](at), *mem.At[E](at.Plus(stride)) = table[a], table[b]
+		at = at.Plus(2 * stride)
+		*mem.At[E](at), *mem.At[E](at.Plus(stride)) = table[c], table[d]
+	}
+	for i, index := range indexes {
+		if uint(uint32(index)) >= count {
+			return false
+		}
+		*mem.At[E](to.first.Plus(offset).Index(i, stride)) = table[uint32(index)]
 	}
 	return true
 }
@@ -186,7 +199,7 @@ func gather[E any](to slots, table []E, indexes []int32) bool {
 //go:noinline
 func scatter[E any](to slots, from []E) {
 	for i := range from {
-		*slot[E](to, i) = from[i]
+		*mem.At[E](to.first.Index(i, to.stride)) = from[i]
 	}
 }
 

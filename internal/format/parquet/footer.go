@@ -24,7 +24,11 @@ type footer struct {
 	rawStrings bool
 }
 
-type digest [sha256.Size]byte
+// A digest tells footers apart by their bytes.
+type digest struct {
+	Sum    [sha256.Size]byte
+	Length int64
+}
 
 type rowGroup struct {
 	// first is the number of its first row in the file, and size its stored bytes.
@@ -32,10 +36,33 @@ type rowGroup struct {
 	chunks            []chunk
 }
 
-// metadata is a footer as it is stored.
+// metadata is a footer as it is stored, less what reading does not need: statistics are most of one.
 type metadata struct {
-	format.FileMetaData
-	notes map[string]string
+	Schema              []format.SchemaElement     `thrift:"2,required"`
+	NumRows             int64                      `thrift:"3,required"`
+	RowGroups           []storedGroup              `thrift:"4,required"`
+	KeyValueMetadata    []format.KeyValue          `thrift:"5,optional"`
+	CreatedBy           string                     `thrift:"6,optional"`
+	EncryptionAlgorithm format.EncryptionAlgorithm `thrift:"8,optional"`
+	notes               map[string]string
+}
+
+type storedGroup struct {
+	Columns []storedChunk `thrift:"1,required"`
+	NumRows int64         `thrift:"3,required"`
+}
+
+type storedChunk struct {
+	FilePath string `thrift:"1,optional"`
+	MetaData struct {
+		Type                 format.Type             `thrift:"1,required"`
+		Codec                format.CompressionCodec `thrift:"4,required"`
+		NumValues            int64                   `thrift:"5,required"`
+		TotalCompressedSize  int64                   `thrift:"7,required"`
+		DataPageOffset       int64                   `thrift:"9,required"`
+		DictionaryPageOffset int64                   `thrift:"11,optional"`
+	} `thrift:"3,optional"`
+	CryptoMetadata format.ColumnCryptoMetaData `thrift:"8,optional"`
 }
 
 const (
@@ -107,7 +134,7 @@ func readMetadata(stored io.ReaderAt, size, length int64) (*metadata, digest) {
 	m, footer := new(metadata), make([]byte, length)
 	must(stored.ReadAt(footer, size-tailSize-length))
 	in := new(thrift.CompactProtocol).NewReaderFromBytes(footer)
-	if err := thrift.NewDecoder(in).Decode(&m.FileMetaData); err != nil {
+	if err := thrift.NewDecoder(in).Decode(m); err != nil {
 		panic(fmt.Errorf("its footer: %w", err))
 	}
 	// A signature follows the footer of a file that has encrypted columns.
@@ -127,7 +154,7 @@ func readMetadata(stored io.ReaderAt, size, length int64) (*metadata, digest) {
 		panic(fmt.Errorf("it claims %d rows, and its row groups %d", claimed, rows))
 	}
 	m.notes = lo.Associate(m.KeyValueMetadata, func(note format.KeyValue) (string, string) { return note.Key, note.Value })
-	return m, sha256.Sum256(footer)
+	return m, digest{sha256.Sum256(footer), length}
 }
 
 // hasRawStrings recognises the files of the first release; see [schema.TextMark].

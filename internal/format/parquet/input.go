@@ -38,7 +38,7 @@ type Input struct {
 // NewInput returns an error for a type that no file's rows could fit.
 func NewInput(row *schema.Type) (Input, error) {
 	leaves, err := Check(row, true)
-	return Input{row, leaves, new(footerCache), &sync.Pool{New: func() any { return new(workspace) }}}, err
+	return Input{row, leaves, &footerCache{entries: map[digest]*cachedFooter{}}, &sync.Pool{New: func() any { return new(workspace) }}}, err
 }
 
 func isRemote(source Source) bool { return source.Seekable() && vfs.Scheme(source.Name()) != "" }

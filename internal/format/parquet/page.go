@@ -8,7 +8,6 @@ import (
 	"io"
 	"slices"
 
-	"github.com/parquet-go/bitpack"
 	"github.com/parquet-go/parquet-go"
 	"github.com/parquet-go/parquet-go/encoding"
 	"github.com/parquet-go/parquet-go/encoding/thrift"
@@ -24,6 +23,8 @@ const (
 	// maxUncounted is how far a chunk may run past its size, from which
 	// parquet-mr before 1.2.9 left out the header of the dictionary's page.
 	maxUncounted = 100
+	// overrun is the room past the end of a buffer, for code that moves many bytes at a time.
+	overrun = 32
 )
 
 // A chunk is where one column of a row group lies.
@@ -35,7 +36,7 @@ type chunk struct {
 	refused error
 }
 
-func chunkOf(stored *format.ColumnChunk) chunk {
+func chunkOf(stored *storedChunk) chunk {
 	described := &stored.MetaData
 	c := chunk{start: described.DataPageOffset, length: described.TotalCompressedSize, entries: described.NumValues, physical: described.Type, codec: described.Codec}
 	if dictionary := described.DictionaryPageOffset; dictionary > 0 && (dictionary < c.start || c.start == 0) {
@@ -66,13 +67,13 @@ type file struct {
 
 // A pageStream reads, checks and decompresses the pages of one column chunk after another.
 type pageStream struct {
-	file       *file
-	in         *bufio.Reader
-	at         int64        // the offset in the file of the page in hand
-	next, end  int64        // those of the next header, and of the chunk's end
-	entries    int64        // how many the chunk has after the page in hand
-	decompress decompressor // or nil
-	header     format.PageHeader
+	file      *file
+	in        *bufio.Reader
+	at        int64 // the offset in the file of the page in hand
+	next, end int64 // those of the next header, and of the chunk's end
+	entries   int64 // how many the chunk has after the page in hand
+	codec     format.CompressionCodec
+	header    format.PageHeader
 }
 
 func (s *pageStream) open(f *file, c chunk) error {
@@ -82,7 +83,7 @@ func (s *pageStream) open(f *file, c chunk) error {
 	case c.start < 0 || c.length < 0 || c.length > f.size-c.start:
 		return errors.New("it lies outside the file")
 	}
-	*s = pageStream{file: f, in: s.in, next: c.start, end: c.start + c.length, entries: c.entries, decompress: decompressors[c.codec]}
+	*s = pageStream{file: f, in: s.in, next: c.start, end: c.start + c.length, entries: c.entries, codec: c.codec}
 	if size := int(min(int64(f.readSize), 2*(c.length+maxUncounted))); s.in == nil || 2*s.in.Size() < size {
 		s.in = bufio.NewReaderSize(nil, size)
 	}
@@ -136,7 +137,7 @@ func (s *pageStream) skipBody() {
 func (s *pageStream) readBody(room *[]byte) (_ []byte, err error) {
 	second, size := &s.header.DataPageHeaderV2.V, int(s.header.CompressedPageSize)
 	levels := int(second.RepetitionLevelsByteLength + second.DefinitionLevelsByteLength)
-	compressed := s.decompress != nil && levels != size && (!second.IsCompressed.Valid || second.IsCompressed.V)
+	compressed := s.codec != format.Uncompressed && levels != size && (!second.IsCompressed.Valid || second.IsCompressed.V)
 	var stored []byte
 	switch {
 	case !compressed:
@@ -159,15 +160,14 @@ func (s *pageStream) readBody(room *[]byte) (_ []byte, err error) {
 	}
 	plain := resize(room, int(s.header.UncompressedPageSize))
 	copy(plain, slices.Clip(stored)[:levels])
-	n, err := s.decompress(slices.Clip(plain[levels:]), stored[levels:])
+	n, err := decompressors[s.codec](plain[levels:len(plain):len(plain)+overrun], stored[levels:])
 	return plain[:levels+n], err
 }
 
-// resize returns length elements of a buffer, whatever they hold. A new one has room for
-// the next to be a little longer, and for vector code to read past the end.
+// resize returns length elements of a buffer, whatever they hold. A new one has room for the next to be a little longer.
 func resize[E any](buffer *[]E, length int) []E {
-	if length+bitpack.PaddingInt32 > cap(*buffer) {
-		*buffer = make([]E, length+min(length/8, 1<<20)+bitpack.PaddingInt32)
+	if length+overrun > cap(*buffer) {
+		*buffer = make([]E, length+min(length/8, 1<<20)+overrun)
 	}
 	return (*buffer)[:length]
 }

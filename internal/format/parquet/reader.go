@@ -10,8 +10,10 @@ import (
 )
 
 const (
-	// A batch has at most batchRows, and batchBytes of their structs, so that it stays in the nearest cache.
+	// A batch has at most batchRows, and about batchBytes of their structs, so that it stays in the nearest cache.
 	batchRows, batchBytes = 1024, 24 << 10
+	// leastBatchRows spreads the cost of each column's turn over enough wide rows.
+	leastBatchRows = 64
 	// maxBatchText is how many bytes of strings one column may add to a batch.
 	maxBatchText = 256 << 10
 	// maxLoaded is about how many bytes the loaders build before their rows are passed on.
@@ -43,7 +45,8 @@ type rowReader struct {
 func newRowReader(f *file, row *schema.Type, w *workspace) (*rowReader, error) {
 	a, err := newAssembler(row, f)
 	if !w.batch.IsValid() {
-		rows := int(min(batchRows, max(batchBytes/max(row.Size, 1), min(64, 1+maxLoaded/max(row.Size, 1)))))
+		size := int(max(row.Size, 1))
+		rows := min(max(batchBytes/size, leastBatchRows), batchRows, 1+maxLoaded/size)
 		w.batch = reflect.MakeSlice(reflect.SliceOf(row.Go), rows, rows)
 	}
 	w.batch.Clear()

@@ -92,13 +92,16 @@ func (r *runs) read(dst []int32) error {
 
 // unpack leaves whole groups of 8 to vector code, which starts at a byte and reads past its last.
 func (r *runs) unpack(dst []int32) {
-	for len(dst) > 0 {
-		from, n := r.packed[r.bit/8:], len(dst)&^7
-		if n > 0 && r.bit%8 == 0 && n/8*r.width+bitpack.PaddingInt32 <= cap(from) {
-			bitpack.Unpack(dst[:n], from, uint(r.width))
+	packed, width, bit := r.packed, uint(r.width), uint(r.bit)
+	r.bit += len(dst) * r.width
+	for i := 0; i < len(dst); {
+		from, n := packed[bit/8:], (len(dst)-i)&^7
+		if n >= 16 && bit%8 == 0 && n/8*int(width)+bitpack.PaddingInt32 <= cap(from) {
+			bitpack.Unpack(dst[i:i+n], from, width)
+			i, bit = i+n, bit+uint(n)*width
 		} else {
-			dst[0], n = int32(word(from)>>(r.bit%8)&(1<<r.width-1)), 1
+			dst[i] = int32(word(from) >> (bit % 8) & (1<<(width&63) - 1))
+			i, bit = i+1, bit+width
 		}
-		dst, r.bit = dst[n:], r.bit+n*r.width
 	}
 }

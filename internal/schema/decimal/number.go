@@ -33,6 +33,14 @@ func (a Amount) Number() (Number, error) {
 	return Number{high, low, uint8(a.Scale)}, nil
 }
 
+// NumberOf is the Number of n units, at a scale of at most [MaxDigits].
+func NumberOf(n int64, scale int) Number {
+	for scale > 0 && n%10 == 0 {
+		n, scale = n/10, scale-1
+	}
+	return Number{n >> 63, n, uint8(scale)}
+}
+
 func (a Amount) words() (high, low int64) {
 	if a.large == nil {
 		return a.small >> 63, a.small

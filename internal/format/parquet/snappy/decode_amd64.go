@@ -14,7 +14,7 @@ type tagTable struct {
 const (
 	// margin is how far decodeShort may read or write from where an element starts.
 	margin = 96
-	// notShort is the length of the tags that decodeShort leaves alone.
+	// notShort stands for the length of the tags that the table cannot describe.
 	notShort = 1 << 20
 	// decodeShort looks for pairs while it has credit. Each earns 1, and any other element has a cost.
 	credit, missCost = 256, 2

@@ -89,7 +89,7 @@ element:
 	CMPQ    FROM, OUT_START
 	JLT     done
 	CMPL    OFFSET, LENGTH
-	JB      overlap
+	JB      rare
 
 	// Load the next tag for both a literal and a copy, and then choose.
 	MOVL    TAG, R13
@@ -134,13 +134,26 @@ longer:
 	MOVOU X2, 48(OUT)
 	JMP   copied
 
-overlap:
-	CMPL  LENGTH, $const_notShort
+	// This is a long literal, a copy with an offset of 4 bytes, or one that overlaps itself.
+rare:
+	MOVL  TAG, R13
+	ANDL  $3, R13
 	JEQ   done
+	CMPL  R13, $3
+	JNE   measured
+	INCL  R13
+	MOVL  1(IN), OFFSET
+	SHRL  $2, TAG
+	LEAL  1(TAG), LENGTH
+	MOVQ  OUT, FROM
+	SUBQ  OFFSET, FROM
+	CMPQ  FROM, OUT_START
+	JLT   done
+
+measured:
 	TESTL OFFSET, OFFSET
 	JEQ   done
-	ANDL  $3, TAG
-	LEAQ  1(IN)(TAG*1), IN
+	LEAQ  1(IN)(R13*1), IN
 	ADDQ  OUT, LENGTH
 
 	// The pattern doubles until it has 16 bytes.

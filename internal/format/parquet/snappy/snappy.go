@@ -4,6 +4,7 @@ package snappy
 import (
 	"encoding/binary"
 	"errors"
+	"slices"
 
 	"github.com/klauspost/compress/snappy"
 )
@@ -18,6 +19,6 @@ func Decode(dst, src []byte) (n int, _ error) {
 	if header > 0 && decode(dst[:length], src[header:]) {
 		return int(length), nil
 	}
-	out, err := snappy.Decode(dst, src)
+	out, err := snappy.Decode(slices.Clip(dst), src)
 	return len(out), err
 }
