@@ -250,6 +250,8 @@ func (w *Worker) NewBuffer(op *plan.Op, memory int) *shuffle.Buffer {
 // NewReader returns a reader of a Shuffle's store, which lasts as long as the worker.
 func (w *Worker) NewReader(op *plan.Op) *shuffle.Reader {
 	reader := w.state(op).store.NewReader(w.Config().readMemory(len(w.stageRun.stage.Reads())), &w.stop)
+	stage := w.stageRun.stage
+	reader.Last = !w.Config().Cluster && lo.Count(stage.Reads(), op) == 1 && !w.stageRun.run.Plan.ReadAfter(op, stage.ID)
 	w.AtExit(op, reader.Close)
 	return reader
 }

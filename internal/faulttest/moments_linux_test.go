@@ -146,7 +146,7 @@ func silentPipe(p *probe) chain.Chain[int, int] {
 
 // endlessSort stops the job after the record that finds a buffer full, and before
 // the first write of the buffer's run. The records have one size, so the first
-// run shows how many fill a buffer.
+// run shows how many fill a buffer. A secondary key keeps them from being grouped first.
 func endlessSort(p *probe) chain.Chain[int, int] {
 	var passed atomic.Int64
 	var mu sync.Mutex
@@ -170,7 +170,8 @@ func endlessSort(p *probe) chain.Chain[int, int] {
 			p.stop()
 		}
 	})
-	return numbers(-1).Map(scatter).Map(func(k, i int) (int, int) { passed.Store(int64(i)); return 1<<40 + k, 0 }).SortByKey()
+	return numbers(-1).Map(scatter).Map(func(k, i int) (int, int) { passed.Store(int64(i)); return 1<<40 + k, 0 }).
+		SortValues(func(v int) int { return v })
 }
 
 // blockedWindow stalls its first task, so that the other two fill the output's window and wait.

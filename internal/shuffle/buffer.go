@@ -31,8 +31,12 @@ type Buffer struct {
 	// records fill the front of one allocation; the sort takes its entries from the rest.
 	records []byte
 	count   int
-	sorter  sorter
-	writer  runWriter
+	// room is how much of the allocation this run may use.
+	room int
+	// unpacking is what the packs among the records will add to their number and size.
+	unpacking Stats
+	sorter    sorter
+	writer    runWriter
 }
 
 // NewBuffer returns a buffer that holds at most limit bytes, or one record if that is larger.
@@ -43,7 +47,7 @@ func (s *Store) NewBuffer(limit int, stop *atomic.Bool) *Buffer {
 // Add copies a record in.
 func (b *Buffer) Add(key []byte, groupLen, task int, value []byte) error {
 	size := len(key) + len(value)
-	if b.memoryWith(size) > cap(b.records) {
+	if b.memoryWith(size) > b.room {
 		if err := b.makeRoom(size); err != nil {
 			return err
 		}
@@ -62,25 +66,31 @@ func (b *Buffer) makeRoom(size int) error {
 	if size > MaxRecord {
 		return fmt.Errorf("a record of %d bytes is too large to shuffle; the limit is 2 GiB", size)
 	}
-	limit := min(b.limit, largestRunMemory, max(firstRunMemory, int(b.store.Stats().Bytes/8)))
-	if cap(b.records) > limit/2 || b.memoryWith(size) > limit {
+	most := min(b.limit, largestRunMemory)
+	limit := min(most, max(firstRunMemory, int(b.store.Stats().Bytes/16)))
+	if !offheap.Lazy {
+		most = limit
+	}
+	if need := b.memoryWith(size); need > limit || cap(b.records) > most/2 && (need > cap(b.records) || cap(b.records) > most) {
 		if err := b.Seal(); err != nil {
 			return err
 		}
 	}
 	need := b.memoryWith(size)
-	switch {
-	case need > cap(b.records):
-		capacity := max(4*need, 16<<10)
-		if capacity > limit/2 {
-			capacity = max(limit, need)
-		}
-		b.records = offheap.Grow(b.records, capacity)
-	case cap(b.records) > max(limit, need) || cap(b.records) < limit*3/4:
-		b.records = offheap.Grow(b.records, max(limit, need))
+	// A large buffer is mapped once, whole, so that each run uses the pages of the last.
+	capacity := max(4*need, 16<<10)
+	if capacity > min(most/2, 2*offheap.HugePage) {
+		capacity = max(most, need)
 	}
+	if need > cap(b.records) || cap(b.records) > max(most, need) {
+		b.records = offheap.Grow(b.records, capacity)
+	}
+	b.room = min(cap(b.records), max(limit, need))
 	return nil
 }
+
+// SetLimit changes the most that the buffer holds, from the next record on.
+func (b *Buffer) SetLimit(limit int) { b.limit, b.room = limit, 0 }
 
 // Seal sorts what the buffer holds into a run of the store, and empties it.
 func (b *Buffer) Seal() error {
@@ -89,7 +99,7 @@ func (b *Buffer) Seal() error {
 	}
 	spare := offheap.As[entry](b.records[(len(b.records)+7)&^7 : cap(b.records)])
 	entries, scratch := spare[:b.count], spare[b.count:2*b.count]
-	written := Stats{Records: int64(b.count), Bytes: int64(len(b.records))}
+	written := Stats{Records: int64(b.count) + b.unpacking.Records, Bytes: int64(len(b.records)) + b.unpacking.Bytes}
 	if inOrder := b.listEntries(entries); !inOrder {
 		written.Sorted = written.Records
 		b.sorter.sort(b.records, entries, scratch)
@@ -97,7 +107,7 @@ func (b *Buffer) Seal() error {
 	if err := b.writeRun(entries, written); err != nil {
 		return err
 	}
-	b.records, b.count = b.records[:0], 0
+	b.records, b.count, b.unpacking = b.records[:0], 0, Stats{}
 	return nil
 }
 
@@ -130,12 +140,13 @@ func (b *Buffer) writeRun(entries []entry, written Stats) error {
 		return err
 	}
 	defer w.abandon()
+	recordSize := min(len(b.records)/len(entries), 512)
 	for chunk := range slices.Chunk(entries, prefetchSize) {
 		if b.stop.Load() {
 			return ErrStopped
 		}
 		entries = entries[len(chunk):]
-		prefetchKeys(b.records, entries, 0)
+		prefetchKeys(b.records, entries, -1, recordSize)
 		if err := w.copyRecords(b.records, chunk); err != nil {
 			return err
 		}
@@ -151,5 +162,5 @@ func (b *Buffer) writeRun(entries []entry, written Stats) error {
 // Close frees the buffer, and drops what has not been sealed.
 func (b *Buffer) Close() {
 	offheap.Free(b.records)
-	b.records, b.count = nil, 0
+	b.records, b.count, b.room, b.unpacking = nil, 0, 0, Stats{}
 }

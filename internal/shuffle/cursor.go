@@ -1,6 +1,10 @@
 package shuffle
 
-import "bytes"
+import (
+	"bytes"
+
+	"github.com/thence/thence/internal/mem/offheap"
+)
 
 // A cursor walks the records of one run that lie in a key range.
 type cursor struct {
@@ -12,6 +16,8 @@ type cursor struct {
 
 	block []byte
 	at    int
+	// prefetchAt is where in the block to start loading more. The processor cannot follow many runs by itself.
+	prefetchAt int
 
 	blocks    blockReader
 	secondary bool
@@ -47,6 +53,11 @@ func (c *cursor) next() error {
 		if err := c.nextBlock(); err != nil || c.done {
 			return err
 		}
+	}
+	if c.at >= c.prefetchAt {
+		const ahead = 256
+		c.prefetchAt = c.at + ahead
+		offheap.Prefetch(&c.block[0], []int{c.prefetchAt}, ahead)
 	}
 	head, at := uvarint(c.block, c.at)
 	c.repeat = head == repeatMark
@@ -89,7 +100,7 @@ func (c *cursor) nextBlock() (err error) {
 		c.finish()
 		return nil
 	}
-	c.at, c.endHere = 0, nil
+	c.at, c.prefetchAt, c.endHere = 0, 0, nil
 	stretchEnd := c.nearEnd
 	if b.offset >= c.nearEnd {
 		c.endHere, stretchEnd = c.end, b.end

@@ -2,6 +2,8 @@ package shuffle
 
 import (
 	"bytes"
+	"cmp"
+	"math/bits"
 	"sync/atomic"
 
 	"github.com/samber/lo"
@@ -27,10 +29,10 @@ type merger struct {
 	stop    *atomic.Bool
 }
 
-// A contender has its cursor's first word beside it, which settles most matches.
+// A contender has its cursor's words beside it, which settle most matches.
 type contender struct {
-	word   uint64
-	cursor int
+	high, low uint64
+	cursor    int
 }
 
 // mergeMemory is the least that merging a run takes.
@@ -86,24 +88,24 @@ func (m *merger) seek(r Range) {
 			return
 		}
 	}
-	m.setWinner(m.build(1))
+	m.setWinner(m.build(1).cursor)
 }
 
 // build plays all the matches under a node, and returns the winner.
 func (m *merger) build(node int) contender {
 	if leaf := node - len(m.cursors); leaf >= 0 {
-		return contender{m.cursors[leaf].words[0], leaf}
+		return contender{m.cursors[leaf].words[0], m.cursors[leaf].words[1], leaf}
 	}
 	winner, loser := m.build(2*node), m.build(2*node+1)
-	if loser.word < winner.word || loser.word == winner.word && m.precedes(loser.cursor, winner.cursor) {
+	if order := cmp.Or(cmp.Compare(loser.high, winner.high), cmp.Compare(loser.low, winner.low)); order < 0 || order == 0 && m.precedes(loser.cursor, winner.cursor) {
 		winner, loser = loser, winner
 	}
 	m.losers[node] = loser
 	return winner
 }
 
-func (m *merger) setWinner(winner contender) {
-	m.winner, m.top = winner.cursor, &m.cursors[winner.cursor]
+func (m *merger) setWinner(winner int) {
+	m.winner, m.top = winner, &m.cursors[winner]
 	if m.top.done {
 		m.top = nil
 	}
@@ -123,34 +125,30 @@ func (m *merger) next() {
 	if c.repeat {
 		return
 	}
-	word, winner := c.words[0], m.winner
+	high, low, winner := c.words[0], c.words[1], m.winner
 	for node := (winner + len(m.losers)) / 2; node > 0; node /= 2 {
 		loser := &m.losers[node]
-		otherWord, other := loser.word, loser.cursor
-		if otherWord == word {
+		other := loser.cursor
+		highs, lows := loser.high^high, loser.low^low
+		if highs|lows == 0 {
 			if m.precedes(other, winner) {
 				loser.cursor, winner = winner, other
 			}
 			continue
 		}
 		// The outcome is as good as random, so the swap is arithmetic, not a branch.
-		swap := 0
-		if otherWord < word {
-			swap = -1
-		}
-		exchange := (winner ^ other) & swap
-		loser.cursor, winner = other^exchange, winner^exchange
-		loser.word, word = max(word, otherWord), min(word, otherWord)
+		_, less := bits.Sub64(loser.low, low, 0)
+		_, less = bits.Sub64(loser.high, high, less)
+		highs, lows, cursors := highs&-less, lows&-less, (winner^other)&-int(less)
+		*loser = contender{loser.high ^ highs, loser.low ^ lows, other ^ cursors}
+		high, low, winner = high^highs, low^lows, winner^cursors
 	}
-	m.setWinner(contender{word, winner})
+	m.setWinner(winner)
 }
 
-// precedes orders two cursors whose first words are equal.
+// precedes orders two cursors whose words are equal.
 func (m *merger) precedes(i, j int) bool {
 	a, b := &m.cursors[i], &m.cursors[j]
-	if a.words[1] != b.words[1] {
-		return a.words[1] < b.words[1]
-	}
 	if a.done || b.done {
 		return b.done
 	}

@@ -20,7 +20,10 @@ const (
 type Reader struct {
 	// Records and Bytes count what has been passed since the last Seek.
 	Records, Bytes int64
+	// Last says that no range of the store will be read again after its EndRange.
+	Last bool
 
+	keys   Range
 	store  *Store
 	main   *merger
 	spares []*merger
@@ -61,7 +64,7 @@ func (r *Reader) Err() error { return cmp.Or(r.main.err, r.err) }
 
 // Seek moves to the first record of a range.
 func (r *Reader) Seek(keys Range) {
-	r.Records, r.Bytes, r.inGroup = 0, 0, false
+	r.Records, r.Bytes, r.keys, r.inGroup = 0, 0, keys, false
 	if r.store.supply != nil {
 		r.refill(keys)
 	}

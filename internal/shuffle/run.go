@@ -10,8 +10,6 @@ import (
 // recordWeight is the work of one record, in bytes, for cutting even ranges.
 const recordWeight = 16
 
-const hugePage = 2 << 20
-
 // A run is sorted records: resident in memory, or spilled as blocks to part of a file.
 type run struct {
 	index  index
@@ -21,6 +19,8 @@ type run struct {
 
 	resident []byte
 	reserved int64 // of the pool
+	// The records before readMark will not be read again, and the first discarded bytes are gone.
+	readMark, discarded int
 
 	file         *spillFile
 	largestBlock int
@@ -62,7 +62,7 @@ func (w *runWriter) start(size int64, mayReside bool) error {
 		// Small runs get close marks, so that a small job with a slow reducer still uses every core.
 		w.blockSize = min(w.blockSize, int(size/256))
 		w.run.reserved = size
-		if size <= hugePage {
+		if size <= offheap.HugePage {
 			w.run.resident = offheap.AllocWhole(int(size))
 		} else {
 			w.run.resident = offheap.Alloc(int(size))
@@ -115,6 +115,10 @@ func (w *runWriter) copyRecords(records []byte, entries []entry) error {
 		n, valueAt := uvarint(records, at)
 		end := valueAt + n
 		switch {
+		case task == packedTask:
+			if err := w.writePack(key, records[valueAt:end]); err != nil {
+				return err
+			}
 		case w.run.weight == 0 || keyLen >= 0x7f || len(w.block)-w.blockStart+keyLen+n+maxHeader > w.blockSize:
 			if err := w.write(&Record{key, records[valueAt:end], groupLen, task}); err != nil {
 				return err
@@ -188,7 +192,7 @@ func (w *runWriter) finish() (*run, error) {
 		w.store.returnFile(r.file, r.end-r.index[0].offset)
 	} else {
 		// Repeated keys leave the allocation's tail untouched, but for the rest of a huge page.
-		unused := max(0, r.reserved-r.end-hugePage)
+		unused := max(0, r.reserved-r.end-offheap.HugePage)
 		r.reserved -= unused
 		w.store.config.Pool.Release(unused)
 	}

@@ -6,6 +6,7 @@ import (
 	"encoding/binary"
 	"fmt"
 	"math/rand/v2"
+	"runtime"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -152,5 +153,73 @@ func TestAStopEndsASortAndAMerge(t *testing.T) {
 		before := slices.Clone(entries)
 		(&sorter{stop: stop}).sort(keys, entries, make([]entry, len(entries)))
 		assert.True(t, slices.Equal(before, entries), "the sort %s went on", name)
+	}
+}
+
+func readAll(t *testing.T, reader *Reader, keys Range) (records []string) {
+	for reader.Seek(keys); reader.Record() != nil; reader.Next() {
+		records = append(records, fmt.Sprint(*reader.Record()))
+	}
+	require.NoError(t, reader.Err())
+	return records
+}
+
+func TestPacksGiveTheRecordsThatAddWould(t *testing.T) {
+	for seed := range uint64(20) {
+		r, stop := rand.New(rand.NewPCG(seed, 0)), new(atomic.Bool)
+		packed, plain := newTestStore(t, r.Int64N(1<<18), 32<<r.IntN(9)), newTestStore(t, 1<<20, 4<<10)
+		packed.secondary, plain.secondary = false, false
+		packs, singles := packed.NewBuffer(1<<(10+r.IntN(8)), stop), plain.NewBuffer(1<<20, stop)
+		open := map[string]Pack{}
+		prefix, longest, task := strings.Repeat("p", r.IntN(160)), r.IntN(LongestPacked+1), 0
+		for i := range 1500 {
+			if r.IntN(20) == 0 {
+				task += 1 + r.IntN(1<<r.IntN(10))
+			}
+			key, value := randomKey(r, prefix, 3, 2), fmt.Appendf(nil, "%-40d", i)[:r.IntN(longest+1)]
+			require.NoError(t, singles.Add(key, len(key), task, value))
+			if p := open[string(key)]; p == nil || !p.Add(task, value) {
+				if p != nil {
+					require.NoError(t, packs.AddPack(key, p))
+				}
+				open[string(key)] = make(Pack, 48+64*r.IntN(2))
+				require.True(t, open[string(key)].Add(task, value))
+			}
+		}
+		for key, p := range open {
+			require.NoError(t, packs.AddPack([]byte(key), p))
+		}
+		var records [][]string
+		for _, buffer := range []*Buffer{singles, packs} {
+			require.NoError(t, buffer.Seal())
+			buffer.Close()
+			reader := buffer.store.NewReader(1<<20, stop)
+			records = append(records, readAll(t, reader, Range{}))
+			reader.Close()
+		}
+		require.Equal(t, records[0], records[1], "seed %d", seed)
+		require.Equal(t, plain.Stats().Records, packed.Stats().Records)
+		require.GreaterOrEqual(t, packed.Stats().Bytes, plain.Stats().Bytes, "which bounds a resident run")
+	}
+}
+
+func TestARunShrinksOnlyBehindEveryReader(t *testing.T) {
+	const records = 20_000
+	s, value := newTestStore(t, 64<<20, 4<<10), bytes.Repeat([]byte("v"), 1000)
+	fill(t, s, records, 10<<20, func(int) []byte { return value })
+	reader, n := s.NewReader(1<<20, new(atomic.Bool)), 0
+	defer reader.Close()
+	reader.Last = true
+	ranges := Cut(s.Samples(), 256<<10)
+	// The third range is read late, as by a slow worker.
+	for _, keys := range slices.Concat(ranges[:2], ranges[3:len(ranges)-9], ranges[2:3], ranges[len(ranges)-9:]) {
+		for reader.Seek(keys); reader.Record() != nil && bytes.Equal(value, reader.Record().Value); reader.Next() {
+			n++
+		}
+		reader.EndRange()
+	}
+	assert.Equal(t, records, n)
+	if runtime.GOOS == "linux" {
+		assert.Greater(t, s.runs[0].discarded, 6<<20)
 	}
 }

@@ -27,14 +27,31 @@ type sorter struct {
 // sort orders entries whose words are their keys' first bytes. If it is stopped, the order is arbitrary.
 func (s *sorter) sort(records []byte, entries, scratch []entry) {
 	s.records = records
-	s.sortFrom(entries, scratch, 0)
+	// Bytes that all keys start with would take the place of some that tell them apart.
+	var differ uint64
+	var longest uint32
+	for _, e := range entries {
+		differ, longest = differ|(e.word^entries[0].word), max(longest, e.keyLen)
+	}
+	depth := 0
+	if longest > 8 && differ != 0 && differ>>56 == 0 {
+		depth = bits.LeadingZeros64(differ) / 8
+		for i := range entries {
+			e := &entries[i]
+			e.word = word(records, int(e.keyAt)+depth, int(e.keyLen)-depth)
+		}
+	}
+	s.sortFrom(entries, scratch, depth)
 	s.records = nil
 }
 
 func (s *sorter) sortFrom(entries, scratch []entry, depth int) {
 	s.sortWords(entries, scratch, false)
 	depth += 8
-	for i := 0; i < len(entries); {
+	for i, prefetched := 0, 0; i < len(entries); {
+		if i+prefetchSize >= prefetched && len(entries) > insertionSortLimit {
+			prefetched = s.prefetchTies(entries, max(i, prefetched), depth)
+		}
 		j := i + 1
 		for j < len(entries) && entries[j].word == entries[i].word {
 			j++
@@ -45,6 +62,23 @@ func (s *sorter) sortFrom(entries, scratch []entry, depth int) {
 		}
 		i = j
 	}
+}
+
+// prefetchTies starts to load, at depth, the keys that tie among some entries from start on. It returns where those end.
+func (s *sorter) prefetchTies(entries []entry, start, depth int) (end int) {
+	const span = 2 * prefetchSize
+	var offsets [span]int
+	n, tiedBefore := 0, uint64(0)
+	for i := start; i < min(start+span, len(entries)-1); i++ {
+		e := entries[i]
+		differ := e.word ^ entries[i+1].word
+		tied := (differ - 1) &^ differ >> 63
+		goesOn := uint64(depth-int(e.keyLen)) >> 63
+		offsets[n%span] = int(e.keyAt) + depth
+		n, tiedBefore = n+int((tied|tiedBefore)&goesOn), tied
+	}
+	offheap.Prefetch(&s.records[0], offsets[:n], 8)
+	return start + span
 }
 
 func (s *sorter) rest(e entry, depth int) []byte {
@@ -84,7 +118,7 @@ func (s *sorter) loadWords(entries []entry, depth int) bool {
 	for i := range entries {
 		e := &entries[i]
 		if i%prefetchSize == 0 && i+prefetchSize < len(entries) {
-			prefetchKeys(s.records, entries[i+prefetchSize:], depth)
+			prefetchKeys(s.records, entries[i+prefetchSize:], depth, 8)
 		}
 		e.word = word(s.records, int(e.keyAt)+depth, int(e.keyLen)-depth)
 		differ |= e.word ^ entries[0].word
@@ -94,8 +128,8 @@ func (s *sorter) loadWords(entries []entry, depth int) bool {
 
 const prefetchSize = 16
 
-// prefetchKeys starts to load the records of the first few entries, from a depth in their keys.
-func prefetchKeys(records []byte, entries []entry, depth int) {
+// prefetchKeys starts to load size bytes of the records of the first few entries, from a depth in their keys.
+func prefetchKeys(records []byte, entries []entry, depth, size int) {
 	if len(entries) == 0 {
 		return
 	}
@@ -104,8 +138,7 @@ func prefetchKeys(records []byte, entries []entry, depth int) {
 	for i, e := range entries {
 		offsets[i] = int(e.keyAt) + depth
 	}
-	const afterKey = 4
-	offheap.Prefetch(&records[0], offsets[:len(entries)], int(entries[0].keyLen)-depth+afterKey)
+	offheap.Prefetch(&records[0], offsets[:len(entries)], size)
 }
 
 // sortWords sorts entries by their words. It moves them to other by the highest bits in

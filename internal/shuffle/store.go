@@ -58,11 +58,14 @@ type Store struct {
 	indexBytes int
 	idleFiles  []*spillFile
 	stats      Stats
+	// All keys below readTo have been read for the last time, and so have the ranges in readAhead, by start.
+	readTo    string
+	readAhead map[string]string
 }
 
 // NewStore returns an empty store. Secondary says whether keys go on after the group key.
 func NewStore(ctx context.Context, config Config, secondary bool) *Store {
-	return &Store{ctx: ctx, config: config, secondary: secondary}
+	return &Store{ctx: ctx, config: config, secondary: secondary, readAhead: map[string]string{}}
 }
 
 // Stats returns the counts so far.

@@ -154,7 +154,7 @@ func (t *Table) prefetch(keys []key) {
 		offsets[i] = t.home(k) * t.slots.stride
 	}
 	if t.used > cachedKeys {
-		offheap.Prefetch(t.slots.key(0), offsets, t.slots.stride)
+		offheap.Prefetch(t.slots.key(0), offsets, min(t.slots.stride, 256))
 	}
 	t.prefetched = len(keys)
 }
@@ -176,7 +176,7 @@ func (t *Table) fold(keys []key) {
 	b.Len, b.Done = len(keys), 0
 	defer func() {
 		if b.Done < b.Len {
-			t.Panicked(keys[b.Done].bytes(t.batchedLong, &t.keyBuffer), recover())
+			t.Panicked(t.BatchedKey(b.Done), recover())
 		}
 	}()
 	b.Bypasses = t.Never || t.bypass > 0
@@ -191,11 +191,14 @@ func (t *Table) fold(keys []key) {
 	t.Fold(b)
 	for firsts := b.New; firsts != 0; firsts &= firsts - 1 {
 		b.Done = bits.TrailingZeros64(firsts)
-		t.Spill(keys[b.Done].bytes(t.batchedLong, &t.keyBuffer), b.Accumulator(b.Done))
+		t.Spill(t.BatchedKey(b.Done), b.Accumulator(b.Done))
 	}
 	b.Done = b.Len
 	t.bypassSlots.clear(len(keys))
 }
+
+// BatchedKey returns the bytes of the ith key of the batch that is being folded. They last until the next call.
+func (t *Table) BatchedKey(i int) []byte { return t.keys[i].bytes(t.batchedLong, &t.keyBuffer) }
 
 // locateStreaks gives each streak of one key a slot outside the table. They are spilled in order, so sorted input needs no sort.
 func (t *Table) locateStreaks(keys []key) {

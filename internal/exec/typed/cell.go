@@ -49,10 +49,15 @@ func (c *Cell) decodeKey(src []byte) (int, error) { return c.decode(c.keys, src)
 func (c *Cell) decodeValue(src []byte) (int, error) { return c.decode(c.values, src) }
 
 func (c *Cell) decode(coder *codec.Coder, src []byte) (int, error) {
+	c.clear()
+	return coder.Decode(src, c.address)
+}
+
+// clear readies the variable for a decoder.
+func (c *Cell) clear() {
 	if c.clears {
 		c.variable.SetZero()
 	}
-	return coder.Decode(src, c.address)
 }
 
 func (c *Cell) footprint(limit int) int {

@@ -29,6 +29,7 @@ func endRange(w *exec.Worker, op *plan.Op, reader *shuffle.Reader) {
 	if err := reader.Err(); err != nil {
 		w.Fail(op, err)
 	}
+	reader.EndRange()
 }
 
 // Groups walks one or more shuffles with the same type of key, a key at a time.

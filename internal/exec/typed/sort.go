@@ -40,8 +40,15 @@ func byKey(label plan.Label, parent *plan.Node, secondary *Order, keepKey bool) 
 			appendSecondary = secondary.appender(r)
 		}
 		top := newTop(w, op, out)
+		var groups *grouper
+		if secondary == nil && !keepKey && top == nil {
+			groups = newGrouper(out, r, w.SinkMemory())
+		}
 		w.AtFinish(op, out.seal)
 		return r.Guard(w, op, func() (err error) {
+			if groups != nil && groups.take() {
+				return nil
+			}
 			out.key, err = r.Key.AppendKey(out.key[:0])
 			groupLen := len(out.key)
 			if err == nil && appendSecondary != nil {

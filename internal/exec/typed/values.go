@@ -132,7 +132,8 @@ func (g *Groups) eachValue(reader *shuffle.Reader, value *Cell, serial uint64, y
 		panic(errStale)
 	}
 	reader.Values(func(encoded []byte) bool {
-		if _, err := value.decodeValue(encoded); err != nil {
+		value.clear()
+		if _, err := value.values.Decode(encoded, value.address); err != nil {
 			return g.worker.FailRecord(g.op, g.key.Text(), err)
 		}
 		if !yield() {

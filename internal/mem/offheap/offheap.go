@@ -14,6 +14,9 @@ import (
 // Below this size a mapping costs more than it saves.
 const smallest = 128 << 10
 
+// HugePage is the usual size of one.
+const HugePage = 2 << 20
+
 var inUse atomic.Int64
 
 // InUse returns the bytes that have been allocated and not freed. No other leak check sees them.
@@ -54,6 +57,15 @@ func Grow(b []byte, capacity int) []byte {
 	return grown
 }
 
+// WholePages returns how much of the start of an allocation can be discarded without splitting a huge page.
+func WholePages(start []byte) int {
+	end := uintptr(unsafe.Pointer(unsafe.SliceData(start))) + uintptr(len(start))
+	if !discards {
+		return 0
+	}
+	return max(0, len(start)-int(end%HugePage))
+}
+
 // As views b, which must be aligned for T, as values of a type without pointers.
 func As[T any](b []byte) []T {
 	var zero T
@@ -66,14 +78,13 @@ func As[T any](b []byte) []T {
 
 // PreferHugePages advises that n bytes at p, which may be on the Go heap, will be used all over.
 func PreferHugePages(p unsafe.Pointer, n int) {
-	const hugePage = 2 << 20
-	skip := int(-uintptr(p) % hugePage)
-	if n-skip >= hugePage {
-		adviseHugePages(unsafe.Slice((*byte)(p), n)[skip:][:(n-skip)/hugePage*hugePage])
+	skip := int(-uintptr(p) % HugePage)
+	if n-skip >= HugePage {
+		adviseHugePages(unsafe.Slice((*byte)(p), n)[skip:][:(n-skip)/HugePage*HugePage])
 	}
 }
 
-// Prefetch starts to load the first and the last of size bytes at each offset from base.
+// Prefetch starts to load size bytes at each offset from base: all of them, or at least the first and the last.
 func Prefetch[T any](base *T, offsets []int, size int) {
 	if len(offsets) > 0 {
 		prefetch(unsafe.Pointer(base), &offsets[0], len(offsets), size-1)

@@ -5,12 +5,18 @@ TEXT ·prefetch(SB), NOSPLIT, $0-32
 	MOVQ offsets+8(FP), SI
 	MOVQ n+16(FP), CX
 	MOVQ last+24(FP), DX
-	ADDQ AX, DX
 
 next:
 	MOVQ (SI), BX
-	PREFETCHT0 (AX)(BX*1)
-	PREFETCHT0 (DX)(BX*1)
+	ADDQ AX, BX
+	LEAQ (BX)(DX*1), DI
+
+line:
+	PREFETCHT0 (BX)
+	ADDQ $64, BX
+	CMPQ BX, DI
+	JCS  line
+	PREFETCHT0 (DI)
 	ADDQ $8, SI
 	DECQ CX
 	JNZ  next

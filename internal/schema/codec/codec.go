@@ -4,6 +4,7 @@
 package codec
 
 import (
+	"encoding/binary"
 	"errors"
 	"reflect"
 
@@ -66,6 +67,8 @@ func (c *Coder) Overwrites() bool {
 // Append adds the encoding of the value at a to dst. On an error it returns dst as it was.
 func (c *Coder) Append(dst []byte, a mem.Address) ([]byte, error) {
 	switch {
+	case c.valueScalar == scalarInt64:
+		return binary.AppendVarint(dst, *mem.At[int64](a)), nil
 	case c.keyScalar != notScalar:
 		return appendKeyScalar(dst, c.keyScalar, a), nil
 	case c.valueScalar != notScalar:
@@ -81,6 +84,9 @@ func (c *Coder) Append(dst []byte, a mem.Address) ([]byte, error) {
 // Decode reads from the front of src into the zero value at a, and returns how many bytes it took.
 func (c *Coder) Decode(src []byte, a mem.Address) (n int, err error) {
 	switch {
+	case c.valueScalar == scalarInt64 && len(src) > 0 && src[0] < 0x80:
+		*mem.At[int64](a) = int64(src[0]>>1) ^ -int64(src[0]&1)
+		return 1, nil
 	case c.keyScalar != notScalar:
 		n = c.decoder.keyScalar(src, c.keyScalar, a)
 	case c.valueScalar != notScalar:

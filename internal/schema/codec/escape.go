@@ -103,6 +103,9 @@ func (d *decoder) unescape(src []byte) (b []byte, n int) {
 
 // plainPrefix counts the bytes before the first terminator or escape.
 func plainPrefix(src []byte) int {
+	if hasVectorScan && len(src) > vectorFrom {
+		return firstBelow(src, escape+1)
+	}
 	i := 0
 	for ; i+8 <= len(src); i += 8 {
 		if i == 16 && len(src) > vectorFrom {

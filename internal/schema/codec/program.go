@@ -1,6 +1,7 @@
 package codec
 
 import (
+	"encoding/binary"
 	"reflect"
 
 	"github.com/thence/thence/internal/mem"
@@ -58,6 +59,8 @@ func (p *program) encode(e *encoder, dst []byte, a mem.Address, d depth) ([]byte
 		o := &p.ops[i]
 		field := a.Plus(o.offset)
 		switch {
+		case o.scalar == scalarInt64 && p.role == asValue:
+			dst = binary.AppendVarint(dst, *mem.At[int64](field))
 		case o.scalar != notScalar && p.role == asKey:
 			dst = appendKeyScalar(dst, o.scalar, field)
 		case o.scalar != notScalar:

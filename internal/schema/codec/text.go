@@ -87,7 +87,7 @@ func (f *TextForm) Append(dst []byte, a mem.Address, last bool) (out []byte, err
 }
 
 func hasSeparator(text []byte, endsRow, keepCR bool) bool {
-	if len(text) <= vectorFrom && !hasByteBelow(text, '\r'+1) {
+	if len(text) <= vectorFrom && !hasByteBelow(text, '\r'+1) || hasVectorScan && len(text) > vectorFrom && firstBelow(text, '\r'+1) == len(text) {
 		return false
 	}
 	return bytes.IndexByte(text, '\n') >= 0 || !keepCR && bytes.IndexByte(text, '\r') >= 0 ||
