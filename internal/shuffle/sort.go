@@ -159,22 +159,20 @@ func (s *sorter) sortWords(entries, other []entry, endInOther bool) {
 		}
 		return
 	}
-	width := min(bits.Len(uint(len(entries))), 12, bits.Len64(differ))
-	shift := uint(bits.Len64(differ)-width) & 63
-	mask := uint64(1)<<width - 1
+	digit, differ := digitOf(differ, min(bits.Len(uint(len(entries))), 12))
 
 	frame := len(s.counts)
-	s.counts = append(s.counts, make([]uint32, mask+1)...)
+	s.counts = append(s.counts, make([]uint32, digit.of(^uint64(0))+1)...)
 	ends := s.counts[frame:]
 	for i := range entries {
-		ends[entries[i].word>>shift&mask]++
+		ends[digit.of(entries[i].word)]++
 	}
 	var sum uint32
-	for digit, n := range ends {
-		ends[digit], sum = sum, sum+n
+	for i, n := range ends {
+		ends[i], sum = sum, sum+n
 	}
 	for _, e := range entries {
-		end := &ends[e.word>>shift&mask]
+		end := &ends[digit.of(e.word)]
 		at := *end
 		other[at], *end = e, at+1
 	}
@@ -187,7 +185,7 @@ func (s *sorter) sortWords(entries, other []entry, endInOther bool) {
 		}
 	}
 	for _, end := range ends {
-		if end-start > insertionSortLimit && differ<<(64-shift) != 0 {
+		if end-start > insertionSortLimit && differ != 0 {
 			finish()
 			s.sortWords(other[start:end], entries[start:end], !endInOther)
 			small = end
@@ -196,6 +194,34 @@ func (s *sorter) sortWords(entries, other []entry, endInOther bool) {
 	}
 	finish()
 	s.counts = s.counts[:frame]
+}
+
+// A digit is up to three stretches of a word's bits, side by side.
+type digit [3]struct {
+	shift uint
+	mask  uint64
+}
+
+// digitOf returns a digit of the highest bits in which words differ, and those that it leaves.
+// It passes over bits that never differ, which in text are up to half of each byte.
+func digitOf(differ uint64, width int) (d digit, rest uint64) {
+	width = min(width, bits.OnesCount64(differ))
+	for i := range d {
+		top := bits.Len64(differ)
+		n := min(width, bits.LeadingZeros64(^(differ << (64 - top))))
+		width -= n
+		d[i].shift, d[i].mask = uint(top-n-width), (1<<n-1)<<width
+		differ &= 1<<(top-n) - 1
+	}
+	// Bits that no stretch has filled are dropped.
+	for i := range d {
+		d[i].shift, d[i].mask = d[i].shift+uint(width), d[i].mask>>width
+	}
+	return d, differ
+}
+
+func (d *digit) of(word uint64) uint64 {
+	return word>>(d[0].shift&63)&d[0].mask | word>>(d[1].shift&63)&d[1].mask | word>>(d[2].shift&63)&d[2].mask
 }
 
 func insertionSort(entries []entry) {

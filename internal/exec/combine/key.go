@@ -2,6 +2,7 @@ package combine
 
 import (
 	"encoding/binary"
+	"math/bits"
 
 	"github.com/thence/thence/internal/mem/shorttext"
 )
@@ -20,6 +21,13 @@ func inline(b *[16]byte, n int) key {
 }
 
 func (k key) isLong() bool { return k.second >= longTag }
+
+// below is 1 if a short key's bytes are less than another's, and otherwise 0.
+func (k key) below(other key) uint64 {
+	_, less := bits.Sub64(bits.ReverseBytes64(k.second), bits.ReverseBytes64(other.second), 0)
+	_, less = bits.Sub64(bits.ReverseBytes64(k.first), bits.ReverseBytes64(other.first), less)
+	return less
+}
 
 // bytes returns the key's bytes, from long if it is a long one, and otherwise in buffer.
 func (k key) bytes(long []byte, buffer *[16]byte) []byte {

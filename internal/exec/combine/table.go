@@ -73,6 +73,8 @@ type Table struct {
 	// followers are those of the table's values that came right after one of the same key.
 	followers  int64
 	lastOffset int
+	// highest is the last key that ascend saw.
+	highest key
 }
 
 // New returns an empty table, which must be closed.
@@ -141,7 +143,7 @@ func (t *Table) step() bool {
 	if t.Batched == BatchSize {
 		return t.Flush()
 	}
-	if t.bypass <= 0 {
+	if t.used > 0 {
 		t.prefetch(t.keys[:t.Batched])
 	}
 	return true
@@ -179,14 +181,14 @@ func (t *Table) fold(keys []key) {
 			t.Panicked(t.BatchedKey(b.Done), recover())
 		}
 	}()
-	b.Bypasses = t.Never || t.bypass > 0
+	b.Bypasses = t.Never || t.bypass > 0 || t.used == 0 && t.ascend(keys)
 	if !b.Bypasses {
 		t.sinceDrain += int64(len(keys))
 		t.locate(keys)
 		t.Fold(b)
 		return
 	}
-	t.bypass -= int64(len(keys))
+	t.bypass = max(t.bypass-int64(len(keys)), 0)
 	t.locateStreaks(keys)
 	t.Fold(b)
 	for firsts := b.New; firsts != 0; firsts &= firsts - 1 {
@@ -195,6 +197,18 @@ func (t *Table) fold(keys []key) {
 	}
 	b.Done = b.Len
 	t.bypassSlots.clear(len(keys))
+}
+
+// ascend reports whether a batch goes on a rising sequence of many keys, which a table could not shorten.
+func (t *Table) ascend(keys []key) bool {
+	previous := t.highest
+	var rises, falls uint64
+	for _, k := range keys {
+		rises, falls = rises+previous.below(k), falls|k.below(previous)|k.second>>63
+		previous = k
+	}
+	t.highest = previous
+	return falls == 0 && 16*int(rises) >= len(keys)
 }
 
 // BatchedKey returns the bytes of the ith key of the batch that is being folded. They last until the next call.

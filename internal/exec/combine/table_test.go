@@ -100,8 +100,9 @@ func TestPutDoesNotAllocate(t *testing.T) {
 }
 
 func TestStreaksOfNewKeysLeaveFoldedAndInOrder(t *testing.T) {
-	for _, format := range []string{"%07d", "a key that is too long to lie in a slot: %07d"} {
-		const keys, streak = 30_000, 3
+	const keys, streak = 30_000, 3
+	// Short keys are seen to rise. Of long ones, it takes some to learn that none comes back.
+	for format, unordered := range map[string]int{"%07d": 0, "a key that is too long to lie in a slot: %07d": keys / 3} {
 		var spilled []string
 		counts := map[string]int{}
 		table := newCounter(t, 64<<20, func(key []byte, n int) { spilled = append(spilled, string(key)); counts[string(key)] += n })
@@ -112,6 +113,6 @@ func TestStreaksOfNewKeysLeaveFoldedAndInOrder(t *testing.T) {
 		assert.Len(t, counts, keys)
 		assert.Equal(t, []int{streak}, lo.Uniq(lo.Values(counts)))
 		assert.Less(t, len(spilled), keys*11/10)
-		assert.True(t, slices.IsSorted(spilled[keys/3:]))
+		assert.True(t, slices.IsSorted(spilled[unordered:]))
 	}
 }

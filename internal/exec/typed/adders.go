@@ -2,6 +2,7 @@ package typed
 
 import (
 	"encoding/binary"
+	"math/bits"
 	"reflect"
 	"strings"
 	"unsafe"
@@ -19,6 +20,7 @@ import (
 
 // Strings and integers are the same key exactly when their bytes are equal, so
 // a hash table can take them as they are, and encode only the distinct ones.
+// An integer's high byte is first, so that the table sees when they rise.
 type keyForm int
 
 const (
@@ -86,7 +88,7 @@ func NewAdder[K, V, A any](add func(A, V) A, adopts bool) Adder {
 			}
 			var word uint64
 			*(*K)(unsafe.Pointer(&word)) = k
-			return table.PutWords(word, 0, 8)
+			return table.PutWords(bits.ReverseBytes64(word), 0, 8)
 		}
 	}
 	weigher := func(untyped any, weigh func(unsafe.Pointer)) any {
@@ -144,14 +146,17 @@ func borrow(b []byte) string { return unsafe.String(unsafe.SliceData(b), len(b))
 
 // setRaw sets a cell of a string or an integer from its bytes in a table. A string borrows them.
 func (c *Cell) setRaw(form keyForm, raw []byte) {
-	variable := unsafe.Pointer(c.variable.UnsafeAddr())
+	variable := unsafe.Pointer(mem.At[byte](c.address))
 	if form == stringKey {
 		*(*string)(variable) = borrow(raw)
 		return
 	}
-	var word [8]byte
-	binary.NativeEndian.PutUint64(word[:], binary.LittleEndian.Uint64(raw))
-	copy(unsafe.Slice((*byte)(variable), c.variable.Type().Size()), word[:])
+	word := binary.BigEndian.Uint64(raw)
+	if c.size == 8 {
+		*(*uint64)(variable) = word
+		return
+	}
+	copy(c.address.Bytes(c.size), unsafe.Slice((*byte)(unsafe.Pointer(&word)), 8))
 }
 
 // keyLengthRules returns the rules of a table whose accumulators are the ints in lengths.

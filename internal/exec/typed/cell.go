@@ -23,6 +23,7 @@ import (
 type Cell struct {
 	variable     reflect.Value
 	address      mem.Address
+	size         int
 	keys, values *codec.Coder
 	// Some decoders need a zero value, so the variable is cleared first.
 	clears bool
@@ -32,7 +33,7 @@ type Cell struct {
 func NewCell(pointer any) *Cell {
 	p := reflect.ValueOf(pointer)
 	t := p.Type().Elem()
-	c := &Cell{variable: p.Elem(), address: mem.AddressAt(p.UnsafePointer())}
+	c := &Cell{variable: p.Elem(), address: mem.AddressAt(p.UnsafePointer()), size: int(t.Size())}
 	c.keys, _ = codec.Key(t)
 	c.values, _ = codec.Value(t)
 	c.clears = c.keys != nil && !c.keys.Overwrites() || c.values != nil && !c.values.Overwrites()
@@ -61,7 +62,7 @@ func (c *Cell) clear() {
 }
 
 func (c *Cell) footprint(limit int) int {
-	return int(c.variable.Type().Size()) + footprint.Of(c.variable, limit)
+	return c.size + footprint.Of(c.variable, limit)
 }
 
 // Text returns the variable's text form, or else Go's own, for a message or a trap.

@@ -79,7 +79,7 @@ func (g *grouper) take() bool {
 	case stringKey:
 		g.table.Put(*mem.At[string](key))
 	case integerKey:
-		g.table.PutWords(*mem.At[uint64](key), 0, 8)
+		g.table.PutWords(bits.ReverseBytes64(*mem.At[uint64](key)), 0, 8)
 	default:
 		g.putKey()
 	}
@@ -134,7 +134,7 @@ func (g *grouper) fold(b *combine.Batch) {
 	}
 	b.Done = b.Len
 	g.keys += int64(bits.OnesCount64(b.New))
-	g.ended = g.ended || b.Bypasses || !g.pays()
+	g.ended = g.ended || !g.pays()
 }
 
 // empty spills the pack of the batch's ith key.

@@ -114,7 +114,7 @@ func (g *Groups) enter() bool {
 	for i, reader := range g.readers {
 		g.present[i] = reader.Enter(g.encoded)
 	}
-	_, err := g.key.decodeKey(g.encoded)
+	_, err := g.key.decodeKey(least.Key[:least.GroupLen])
 	return err == nil || g.worker.Fail(g.op, err)
 }
 

@@ -6,6 +6,7 @@ import (
 	"iter"
 
 	"github.com/thence/thence/internal/exec"
+	"github.com/thence/thence/internal/mem/footprint"
 	"github.com/thence/thence/internal/plan"
 	"github.com/thence/thence/internal/shuffle"
 )
@@ -72,11 +73,17 @@ func Combined(in *plan.Node, newMerger func() Merger) *plan.Node {
 		r, merger := flow.NewRecord(), newMerger()
 		groups := NewGroups(w, op, r.Key.variable.Addr().Interface())
 		merged, result, pass := groups.Merged(0, merger, nil), NewCell(merger.Into), r.Out(next)
+		indirect := footprint.Indirect(flow.value)
 		return groups.Each(func() {
-			if merged() {
+			switch {
+			case !merged():
+				return
+			case indirect:
 				r.Value.variable.Set(result.variable)
-				pass()
+			default:
+				copy(r.Value.address.Bytes(result.size), result.address.Bytes(result.size))
 			}
+			pass()
 		})
 	}, in)
 	node.Keys = plan.Unique

@@ -141,11 +141,11 @@ func readMagnitude(src []byte, invert uint64) (v uint64, n int) {
 		return uint64(head - zeroByte), 1
 	}
 	n = int(head - lengthBase)
-	if len(src) > 8 {
-		return (binary.BigEndian.Uint64(src[1:]) ^ invert) >> (64 - 8*n), 1 + n
-	}
 	if len(src) <= n {
 		return 0, 0
+	}
+	if cap(src) > 8 {
+		return (binary.BigEndian.Uint64(src[1:9]) ^ invert) >> (64 - 8*n), 1 + n
 	}
 	for _, b := range src[1 : 1+n] {
 		v = v<<8 | uint64(b^byte(invert))
