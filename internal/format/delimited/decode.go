@@ -102,7 +102,8 @@ func (d *Decoder) clear() {
 // begins. It finds none in an empty row, or in a bad one, for which it has an error.
 // The text holds whole records. Each text but the first is read from its start.
 func (d *Decoder) Decode(text string, at int) (next int, found bool, err error) {
-	if p := d.plain; p != nil && (at == 0 || p.stops == nil) {
+	p := d.plain
+	if p != nil && (at == 0 || p.stops == nil) {
 		p.stops = p.stops.Mark(text, &p.stopSet)
 	}
 	if d.dialect.isComment(text, at) {
@@ -114,12 +115,15 @@ func (d *Decoder) Decode(text string, at int) (next int, found bool, err error) 
 		}
 	}
 	d.clear()
-	end := -1
-	if d.plain != nil {
-		end = d.plain.findCells(text, at)
+	end, stored := -1, 0
+	if p != nil && p.byVectors {
+		end, stored = readByVectors(p, text, at)
+	}
+	if p != nil && end < 0 {
+		end = p.findCells(text, at)
 	}
 	if end >= 0 {
-		next, found = pastLineEnd(text, end), d.plain.read(text)
+		next, found = pastLineEnd(text, end), stored == p.fields || p.read(text, stored)
 	} else {
 		next, found = d.quickly(text, at)
 	}

@@ -216,16 +216,23 @@ type mixedOf[A, B any] struct {
 
 // pathsAgree checks that the quick paths read only what the careful one does, and alike.
 func pathsAgree(t require.TestingT, table Table, text string) {
-	pathsAgreeOn(t, table, text, mixed{A: 99, C: 99})
-	pathsAgreeOn(t, table, text, mixedOf[float64, string]{99, "stale", 99})
+	for _, portable := range []bool{false, true} {
+		pathsAgreeOn(t, table, text, portable, mixed{A: 99, C: 99})
+		pathsAgreeOn(t, table, text, portable, mixedOf[float64, string]{99, "stale", 99})
+		pathsAgreeOn(t, table, text, portable, mixedOf[*int32, string]{new(int32), "stale", 99})
+		pathsAgreeOn(t, table, text, portable, mixedOf[int16, uint32]{-1, math.MaxUint32, -1})
+	}
 }
 
-func pathsAgreeOn[T any](t require.TestingT, table Table, text string, stale T) {
+func pathsAgreeOn[T any](t require.TestingT, table Table, text string, portable bool, stale T) {
 	binding, err := bind[T](true)
 	require.NoError(t, err)
 	var got T
 	decoder, err := binding.Decoder(table, schema.Notation{}, mem.AddressOf(&got))
 	require.NoError(t, err)
+	if portable && decoder.plain != nil {
+		decoder.plain.byVectors = false
+	}
 	for at := 0; at < len(text); {
 		wantNext, wantFound, wantErr := decoder.carefully(text, at)
 		want := got

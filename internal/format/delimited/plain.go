@@ -21,6 +21,9 @@ type plainReader struct {
 	// The steps, by what their plain cells need: parsed ones need none of the checks of [Decoder.store].
 	integers              []integerStep
 	texts, parsed, others []*step
+	// fields counts them all.
+	fields    int
+	byVectors bool
 }
 
 type integerStep struct {
@@ -41,14 +44,15 @@ func newPlainReader(d *Decoder) *plainReader {
 		case s.Column == nil:
 		case s.reach == nil && s.Reads == schema.String:
 			p.texts = append(p.texts, s)
-		case s.reach != nil || isText(s.Reads) || d.dialect.Missing != nil || s.doubtsPoint && d.pointMayGroup:
+		case isText(s.Reads) || d.dialect.Missing != nil || s.doubtsPoint && d.pointMayGroup:
 			p.others = append(p.others, s)
-		case s.Reads == schema.Int || s.Reads == schema.Uint:
+		case s.reach == nil && (s.Reads == schema.Int || s.Reads == schema.Uint):
 			p.integers = append(p.integers, integerStep{i, d.record.Plus(s.offset), s.size, s.Largest()})
 		default:
 			p.parsed = append(p.parsed, s)
 		}
 	}
+	p.fields, p.byVectors = len(p.integers)+len(p.texts)+len(p.parsed)+len(p.others), hasVectors
 	return p
 }
 
@@ -120,9 +124,9 @@ func readDigits(integers []integerStep, starts []int, text string) []integerStep
 	return nil
 }
 
-// read stores the cells that were found, and reports whether all fit their fields.
-func (p *plainReader) read(text string) bool {
-	for rest := readDigits(p.integers, p.starts, text); len(rest) > 0; rest = readDigits(rest[1:], p.starts, text) {
+// read stores the cells that were found, but for the first integers, and reports whether all fit their fields.
+func (p *plainReader) read(text string, stored int) bool {
+	for rest := readDigits(p.integers[stored:], p.starts, text); len(rest) > 0; rest = readDigits(rest[1:], p.starts, text) {
 		if !p.parse(&p.steps[rest[0].index], text) {
 			return false
 		}
@@ -148,10 +152,14 @@ func (p *plainReader) read(text string) bool {
 }
 
 func (p *plainReader) parse(s *step, text string) bool {
-	if cell := p.stored(s, text); isTrim(cell) && cell[0] != '"' {
-		return s.parser.Parse(s.Type, p.record.Plus(s.offset), cell) == nil
+	cell := p.stored(s, text)
+	switch {
+	case !isTrim(cell) || cell[0] == '"':
+		return p.store(s, p.cell(s, text)) == nil
+	case s.reach != nil:
+		return s.parser.Parse(s.Type, s.reach(p.record), cell) == nil
 	}
-	return p.store(s, p.cell(s, text)) == nil
+	return s.parser.Parse(s.Type, p.record.Plus(s.offset), cell) == nil
 }
 
 func (p *plainReader) stored(s *step, text string) string {
