@@ -64,7 +64,7 @@ func aggregate[K, V, A, R any](u *untypedChain, operator string, newFold func() 
 	node := typed.Node(plan.Gather, shuffle.Label, typed.FlowOf[K, R](), func(w *exec.Worker, op *plan.Op, untyped any) any {
 		next, key, fold := untyped.(func(K, R) bool), new(K), newFold()
 		groups, merger, counts := typed.NewGroups(w, op, key), typed.NewMerger(fold.Merge), make([]int64, len(fold.Distinct))
-		merged, result := groups.Merged(0, merger, counts), merger.Into.(*A)
+		merged, result := groups.Merged(0, *merger, counts), merger.Into.(*A)
 		finish := func(accumulator A) {
 			for i, n := range counts {
 				accumulator = fold.Distinct[i].Set(accumulator, n)

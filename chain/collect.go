@@ -6,6 +6,7 @@ import (
 	"io"
 	"iter"
 	"maps"
+	"reflect"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -18,34 +19,18 @@ import (
 // Collect executes the chain and returns copies of its records, in order. They are held
 // outside the memory budget. The chain needs no output, and any that it has is written.
 func (c Chain[K, V]) Collect(ctx context.Context, options ...Option) ([]Pair[K, V], error) {
-	batches, err := c.untyped.collect(ctx, options, newBatcher[K, V])
-	var pairs []Pair[K, V]
-	for _, batch := range batches {
-		pairs = append(pairs, batch.([]Pair[K, V])...)
-	}
-	return pairs, err
+	pairs, err := c.untyped.collect(ctx, options, []Pair[K, V](nil))
+	return pairs.([]Pair[K, V]), err
 }
 
-// A batcher has a func(K, V) bool that adds a record to a batch, and takes the batch as a []Pair[K, V].
-type batcher struct {
-	add  any
-	take func() any
-}
+// newBatch returns a variable for more of what none is: a []Pair[K, V].
+func newBatch(none any) reflect.Value { return reflect.New(reflect.TypeOf(none)).Elem() }
 
-//go:noinline
-func newBatcher[K, V any]() batcher {
-	var batch []Pair[K, V]
-	return batcher{
-		func(k K, v V) bool { batch = append(batch, Pair[K, V]{k, v}); return true },
-		func() (taken any) { taken, batch = batch, nil; return taken },
-	}
-}
-
-func (u *untypedChain) collect(ctx context.Context, options []Option, newBatcher func() batcher) (batches []any, err error) {
+func (u *untypedChain) collect(ctx context.Context, options []Option, none any) (pairs any, err error) {
 	var mu sync.Mutex
 	byTask := map[int]any{}
 	node := typed.Node(plan.Output, u.label("Collect"), u.flow(), func(w *exec.Worker, op *plan.Op, _ any) any {
-		return keeping(w, op, newBatcher(), func(batch any) {
+		return keeping(w, op, none, func(batch any) {
 			mu.Lock()
 			defer mu.Unlock()
 			byTask[w.Task.Index] = batch
@@ -53,23 +38,25 @@ func (u *untypedChain) collect(ctx context.Context, options []Option, newBatcher
 	}, u.last())
 	node.Local, node.Returned = true, true
 	if _, err := (jobs{node}).Execute(ctx, options...); err != nil {
-		return nil, err
+		return none, err
 	}
+	all := newBatch(none)
 	for _, task := range slices.Sorted(maps.Keys(byTask)) {
-		batches = append(batches, byTask[task])
+		all = reflect.AppendSlice(all, reflect.ValueOf(byTask[task]))
 	}
-	return batches, nil
+	return all.Interface(), nil
 }
 
 // keeping returns the func(K, V) bool of a sink that gives keep a batch of copies at the end of each task.
-func keeping(w *exec.Worker, op *plan.Op, b batcher, keep func(batch any)) any {
-	record, counts := typed.FlowOfNode(op.Node).NewRecord(), w.Counts(op)
-	w.AtTaskEnd(op, func() { keep(b.take()) })
-	add, detach := record.Out(b.add), record.Detacher(false)
+func keeping(w *exec.Worker, op *plan.Op, none any, keep func(batch any)) any {
+	record, counts, batch := typed.FlowOfNode(op.Node).NewRecord(), w.Counts(op), newBatch(none)
+	w.AtTaskEnd(op, func() { keep(batch.Interface()); batch.SetZero() })
+	detach := record.Detacher(false)
 	return record.In(func() bool {
 		counts.Records++
 		detach()
-		return add() && w.Live()
+		record.AppendPair(batch)
+		return w.Live()
 	})
 }
 
@@ -77,8 +64,10 @@ func keeping(w *exec.Worker, op *plan.Op, b batcher, keep func(batch any)) any {
 // order as they are made, in bounded memory: Pig's DUMP. If the job fails, the
 // last thing yielded is the error. Leaving the loop early cancels the job, so
 // that any outputs it has may not appear.
+//
+//go:noinline
 func (c Chain[K, V]) All(ctx context.Context, options ...Option) iter.Seq2[Pair[K, V], error] {
-	run := c.untyped.stream(ctx, options, newBatcher[K, V])
+	run := c.untyped.stream(ctx, options, []Pair[K, V](nil))
 	return func(yield func(Pair[K, V], error) bool) {
 		if err := run(func(batch any) bool {
 			for _, pair := range batch.([]Pair[K, V]) {
@@ -94,7 +83,7 @@ func (c Chain[K, V]) All(ctx context.Context, options ...Option) iter.Seq2[Pair[
 }
 
 // stream returns a function that executes u and passes its batches to yield, on the caller's goroutine.
-func (u *untypedChain) stream(ctx context.Context, options []Option, newBatcher func() batcher) func(yield func(batch any) bool) error {
+func (u *untypedChain) stream(ctx context.Context, options []Option, none any) func(yield func(batch any) bool) error {
 	label, flow := u.label("All"), u.flow()
 	return func(yield func(any) bool) error {
 		ctx, cancel := context.WithCancel(ctx)
@@ -102,9 +91,9 @@ func (u *untypedChain) stream(ctx context.Context, options []Option, newBatcher 
 		var bind typed.Binder
 		var newReader func() blockReader
 		if flow.Check() == nil {
-			bind, newReader = batchEncoder(flow).bind, func() blockReader { return batchDecoder(flow.NewRecord(), newBatcher()) }
+			bind, newReader = batchEncoder(flow).bind, func() blockReader { return batchDecoder(flow.NewRecord(), none) }
 		} else {
-			parked := &parkedBatches{newBatcher: newBatcher}
+			parked := &parkedBatches{none: none}
 			bind, newReader = parked.bind, func() blockReader { return parked.read }
 		}
 		create := func(ctx context.Context, _ *exec.Run, _ *plan.Op, _, _ int) (io.WriteCloser, string, error) {
@@ -148,49 +137,50 @@ func batchEncoder(flow *typed.Flow) encoderBinder {
 // A blockReader takes one batch from the front of a block.
 type blockReader func(block []byte) (batch any, rest []byte, err error)
 
-func batchDecoder(record *typed.Record, b batcher) blockReader {
+func batchDecoder(record *typed.Record, none any) blockReader {
 	const batchSize = 1024
-	add := record.Out(b.add)
 	return func(block []byte) (_ any, _ []byte, err error) {
+		batch := newBatch(none)
 		for i := 0; i < batchSize && len(block) > 0; i++ {
 			block, err = record.Decode(block[1:])
 			if err != nil {
 				return nil, nil, err
 			}
-			add()
+			record.AppendPair(batch)
 		}
-		return b.take(), block, nil
+		return batch.Interface(), block, nil
 	}
 }
 
 // parkedBatches carry records that cannot be encoded. A block holds only the
 // ticket of a batch of copies, and weighs as much as they do.
 type parkedBatches struct {
-	newBatcher func() batcher
-	tickets    atomic.Uint64
-	byTicket   sync.Map
+	none     any
+	tickets  atomic.Uint64
+	byTicket sync.Map
 }
 
 func (p *parkedBatches) bind(w *exec.Worker, op *plan.Op, _ any) any {
 	blocks, record := w.NewBlockWriter(op), typed.FlowOfNode(op.Node).NewRecord()
 	detach := record.Detacher(true)
-	var add func() bool
+	var batch reflect.Value
 	return record.In(func() bool {
 		if len(blocks.Block) == 0 {
-			ticket, b := p.tickets.Add(1), p.newBatcher()
-			p.byTicket.Store(ticket, b)
-			blocks.Block, add = binary.AppendUvarint(blocks.Block, ticket), record.Out(b.add)
+			ticket := p.tickets.Add(1)
+			blocks.Block, batch = binary.AppendUvarint(blocks.Block, ticket), newBatch(p.none)
+			p.byTicket.Store(ticket, batch)
 		}
 		// The collector lets the heap reach twice what is live.
 		blocks.Heap += 2 * detach()
-		return add() && blocks.Added()
+		record.AppendPair(batch)
+		return blocks.Added()
 	})
 }
 
 func (p *parkedBatches) read(block []byte) (any, []byte, error) {
 	ticket, _ := binary.Uvarint(block)
 	b, _ := p.byTicket.LoadAndDelete(ticket)
-	return b.(batcher).take(), nil, nil
+	return b.(reflect.Value).Interface(), nil, nil
 }
 
 // A batchSender hands an output's records to a channel. It decodes them

@@ -19,10 +19,18 @@ type Job interface {
 // A bad record, an error or a panic in a step comes back as an error that names
 // the step, the line that declared it and the record, and wraps the cause.
 func (c Chain[K, V]) Execute(ctx context.Context, options ...Option) (Report, error) {
-	return c.roots().Execute(ctx, options...)
+	return c.untyped.execute(ctx, options)
 }
 
-func (c Chain[K, V]) roots() jobs { return jobs{c.untyped.last()} }
+func (c Chain[K, V]) roots() jobs { return c.untyped.roots() }
+
+//go:noinline
+func (u *untypedChain) execute(ctx context.Context, options []Option) (Report, error) {
+	return u.roots().Execute(ctx, options...)
+}
+
+//go:noinline
+func (u *untypedChain) roots() jobs { return jobs{u.last()} }
 
 // Together returns one job of several, each with an output. What they share is
 // computed once, and no output appears unless all are written.

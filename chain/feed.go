@@ -44,7 +44,7 @@ func EmitRows[V any](f *Feed[int64, V], first int64, rows []V) bool {
 	defer func() {
 		f.counts.Records += int64(min(i+1, len(rows)))
 		if filtering {
-			w.Panicked(f.filter.Op, recover(), typed.Describe(first+int64(i), rows[i]))
+			w.Panicked(f.filter.Op, recover(), typed.Describe(f.filter.Op, first+int64(i), rows[i]))
 		}
 	}()
 	keep, _ := f.filter.Keep.(func(int64, V) bool)

@@ -35,7 +35,7 @@ func mapping[K, V, K2, V2 any](f func(K, V) (K2, V2)) typed.Binder {
 			returned, value := false, &v
 			defer func() {
 				if !returned {
-					w.Panicked(op, recover(), typed.Describe(k, *value))
+					w.Panicked(op, recover(), typed.Describe(op, k, *value))
 				}
 			}()
 			k2, v2 := f(k, v)
@@ -58,7 +58,7 @@ func flatMapping[K, V, K2, V2 any](f func(K, V) iter.Seq2[K2, V2]) typed.Binder 
 			returned, value := false, &v
 			defer func() {
 				if !returned {
-					w.Panicked(op, recover(), typed.Describe(k, *value))
+					w.Panicked(op, recover(), typed.Describe(op, k, *value))
 				}
 			}()
 			drain(f(k, v), next)
@@ -75,19 +75,16 @@ func drain[K, V any](records iter.Seq2[K, V], next func(K, V) bool) {
 }
 
 // Filter keeps the records for which keep returns true.
-func (c Chain[K, V]) Filter(keep func(K, V) bool) Chain[K, V] {
-	return Chain[K, V]{untyped: c.untyped.step("Filter", c.untyped.flow(), filtering(keep))}
-}
-
+//
 //go:noinline
-func filtering[K, V any](keep func(K, V) bool) typed.Binder {
-	return func(w *exec.Worker, op *plan.Op, untyped any) any {
+func (c Chain[K, V]) Filter(keep func(K, V) bool) Chain[K, V] {
+	return Chain[K, V]{untyped: c.untyped.filter(func(w *exec.Worker, op *plan.Op, untyped any) any {
 		next := untyped.(func(K, V) bool)
 		step := func(k K, v V) bool {
 			returned, value := false, &v
 			defer func() {
 				if !returned {
-					w.Panicked(op, recover(), typed.Describe(k, *value))
+					w.Panicked(op, recover(), typed.Describe(op, k, *value))
 				}
 			}()
 			kept := keep(k, v)
@@ -99,7 +96,12 @@ func filtering[K, V any](keep func(K, V) bool) typed.Binder {
 		}
 		w.LastFilter = exec.Filter{Op: op, Step: step, Keep: keep, Next: next}
 		return step
-	}
+	})}
+}
+
+//go:noinline
+func (u *untypedChain) filter(bind typed.Binder) *untypedChain {
+	return u.step("Filter", u.flow(), bind)
 }
 
 // Limit keeps the first n records. Reading stops there, so errors and counts

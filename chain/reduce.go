@@ -47,15 +47,15 @@ func reduce[K, V any](u *untypedChain, operator string, flow *typed.Flow, bind f
 // Combine merges each key's values into one, in ascending order of key. Most of
 // the merging is done before the shuffle, in any order, so f must be associative
 // and commutative. It may change and return its first argument.
+//
+//go:noinline
 func (c Chain[K, V]) Combine(f func(V, V) V) Chain[K, V] {
-	return Chain[K, V]{untyped: c.untyped.combine(
-		func() typed.Folding { return typed.Folding{Adder: typed.NewAdder[K](f, true)} },
-		func() typed.Merger { return typed.NewMerger(f) },
-	)}
+	return Chain[K, V]{untyped: c.untyped.combine(func() (*typed.Adder, *typed.Merger) { return typed.NewAdder[K](f, true), typed.NewMerger(f) })}
 }
 
-func (u *untypedChain) combine(newFolding func() typed.Folding, newMerger func() typed.Merger) *untypedChain {
-	shuffle := typed.Folded(u.label("Combine"), u.last(), newFolding)
+func (u *untypedChain) combine(newCombiner func() (*typed.Adder, *typed.Merger)) *untypedChain {
+	newMerger := func() typed.Merger { _, merger := newCombiner(); return *merger }
+	shuffle := typed.Folded(u.label("Combine"), u.last(), func() typed.Folding { adder, _ := newCombiner(); return typed.Folding{Adder: adder} })
 	combined := u.then(typed.Combined(shuffle, newMerger))
 	combined.keyedShuffle = &keyedShuffle{shuffle, newMerger}
 	return combined

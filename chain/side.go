@@ -44,18 +44,18 @@ func needed(needs []Need) []*plan.Node {
 // Like all that user code holds, it is outside the memory budget. So are c's
 // records while it is built, if their type is one that package writable refuses.
 func (c Chain[K, V]) Side[S any](build func(iter.Seq2[K, V]) (S, error)) Side[S] {
-	return Side[S]{node: c.untyped.side(newBatcher[K, V], func(w *exec.Worker, op *plan.Op, _ any) any {
+	return Side[S]{node: c.untyped.side([]Pair[K, V](nil), func(w *exec.Worker, op *plan.Op, _ any) any {
 		return func(task exec.Task) { buildSide(w, op, task, build) }
 	})}
 }
 
-func (u *untypedChain) side(newBatcher func() batcher, bind typed.Binder) *plan.Node {
+func (u *untypedChain) side(none any, bind typed.Binder) *plan.Node {
 	buffer, _ := u.flow().Buffer(u.label("Side"), plan.BufferOptions{})
 	buffer.Parents = []*plan.Node{u.last()}
 	if buffer.Err != nil {
 		buffer.Err, buffer.ClusterErr = nil, fmt.Errorf("its records travel between machines as bytes: %w", buffer.Err)
 		buffer.Impl = exec.Impl{Bind: func(w *exec.Worker, op *plan.Op, _ any) any {
-			return keeping(w, op, newBatcher(), func(batch any) { w.Kept(op)[w.Task.Index] = batch })
+			return keeping(w, op, none, func(batch any) { w.Kept(op)[w.Task.Index] = batch })
 		}}
 	}
 	return typed.Node(plan.Side, buffer.Label, u.flow(), bind, buffer)
@@ -78,7 +78,7 @@ func buildSide[K, V, S any](w *exec.Worker, op *plan.Op, task exec.Task, build f
 		if !last.known {
 			return ""
 		}
-		return typed.Describe(last.key, last.value)
+		return typed.Describe(op, last.key, last.value)
 	}
 	built := false
 	defer func() {

@@ -46,12 +46,12 @@ func (c Chain[K, V]) Try[K2, V2 any](f func(ctx *Context, key K, value V, emit f
 			returned := false
 			defer func() {
 				if !returned {
-					w.Panicked(op, recover(), typed.Describe(k, v))
+					w.Panicked(op, recover(), typed.Describe(op, k, v))
 				}
 			}()
 			call.running = true
 			if err := f(call.ctx, k, v, call.emit); !call.end(err) {
-				call.reject(typed.Describe(k, v), err)
+				call.reject(typed.Describe(op, k, v), err)
 			}
 			returned = true
 			return w.Live()

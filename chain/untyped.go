@@ -106,6 +106,7 @@ func (u *untypedChain) merger() func() typed.Merger {
 	return lo.FromPtr(u.orStart().keyedShuffle).newMerger
 }
 
+//go:noinline
 func rootsOf(all []Job) jobs {
 	return lo.FlatMap(all, func(job Job, _ int) []*plan.Node { return job.roots() })
 }

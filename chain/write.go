@@ -14,7 +14,7 @@ import (
 
 // Write sends the records to an output, and passes them on. It is for those who
 // implement [Output]; the outputs of package io are steps, for [Chain.Then].
-func (c Chain[K, V]) Write(output Output[K, V]) Chain[K, V] {
+func (c Chain[K, V]) Write[O Output[K, V]](output O) Chain[K, V] {
 	return Chain[K, V]{untyped: c.untyped.write(output, func(settings Settings, block *[]byte, err *error) (any, error) {
 		encode, refusal := output.Encoder(settings)
 		return func(k K, v V) bool { *block, *err = encode(*block, k, v); return true }, refusal

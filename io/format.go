@@ -38,15 +38,25 @@ type Cut struct {
 // small ones together, decompresses by file ending, and fails if a file changes
 // during the job. It takes the options [And], [Compression], [MaxRecord] and [PlainFiles].
 func FileInput[K, V any](path string, format Format[K, V], options ...Option) chain.Chain[K, V] {
+	return chainOf[K, V](formatInput(path, format, untypedReader(format), options))
+}
+
+// A cutter is the part of a Format that has no types.
+type cutter interface {
+	Describe() (kind string, err error)
+	Cut(context.Context, chain.Settings, *File) ([]Cut, error)
+}
+
+func formatInput(path string, format cutter, read cutReader, options []Option) *fileInput {
 	kind, err := format.Describe()
 	in := newFileInput(kind, path, anyInput, options)
 	in.refuse(err)
 	in.signature = signatureOf(format)
-	in.cutFile, in.readCut = format.Cut, untypedReader(format)
+	in.cutFile, in.readCut = format.Cut, read
 	if keyed, ok := format.(interface{ KeyRole() chain.KeyRole }); ok {
 		in.keyRole = keyed.KeyRole()
 	}
-	return chainOf[K, V](in)
+	return in
 }
 
 func signatureOf(typed any) format.Signature {

@@ -37,17 +37,16 @@ import (
 // as is one with a null for a field that has no nil. Input takes the options
 // [io.And], [io.Compression], [io.MaxRecord] and [io.PlainFiles].
 func Input[T any](path string, options ...io.Option) chain.Chain[int64, T] {
-	input, err := parquet.NewInput(schema.Value(schema.Of(reflect.TypeFor[T](), schema.Parquet)))
-	return io.FileInput[int64, T](path, inputFormat[T]{cutter{input, err}}, options...)
+	return io.FileInput[int64, T](path, &inputFormat[T]{cutterOf(reflect.TypeFor[T]())}, options...)
 }
 
-type inputFormat[T any] struct{ cutter }
+type inputFormat[T any] struct{ *cutter }
 
-func (f inputFormat[T]) Read(ctx context.Context, settings chain.Settings, file *io.File, cut io.Cut, feed *chain.Feed[int64, T]) (bool, error) {
+func (f *inputFormat[T]) Read(ctx context.Context, settings chain.Settings, file *io.File, cut io.Cut, feed *chain.Feed[int64, T]) (bool, error) {
 	emit := func(number int64, rows mem.Slice) bool {
 		return chain.EmitRows(feed, number, *mem.At[[]T](mem.AddressOf(&rows)))
 	}
-	return f.input.Read(ctx, file, cut.Note, workerShare(settings), settings.TempDir, feed, emit)
+	return f.read(ctx, &settings, file, cut.Note, feed, emit)
 }
 
 // A cutter is the part of the format that has no type parameter.
@@ -56,13 +55,24 @@ type cutter struct {
 	err   error
 }
 
-func (c cutter) Describe() (string, error) { return "ParquetInput", c.err }
+func cutterOf(row reflect.Type) *cutter {
+	input, err := parquet.NewInput(schema.Value(schema.Of(row, schema.Parquet)))
+	return &cutter{input, err}
+}
 
-func (cutter) Signature() format.Signature { return "PAR1" }
+//go:noinline
+func (c *cutter) read(ctx context.Context, settings *chain.Settings, file *io.File, note []byte, feed format.Feed, emit func(int64, mem.Slice) bool) (bool, error) {
+	return c.input.Read(ctx, file, note, workerShare(*settings), settings.TempDir, feed, emit)
+}
 
-func (cutter) KeyRole() chain.KeyRole { return chain.KeyPosition }
+func (c *cutter) Describe() (string, error) { return "ParquetInput", c.err }
 
-func (c cutter) Cut(_ context.Context, settings chain.Settings, file *io.File) (cuts []io.Cut, _ error) {
+func (*cutter) Signature() format.Signature { return "PAR1" }
+
+func (*cutter) KeyRole() chain.KeyRole { return chain.KeyPosition }
+
+//go:noinline
+func (c *cutter) Cut(_ context.Context, settings chain.Settings, file *io.File) (cuts []io.Cut, _ error) {
 	err := c.input.Cut(file, settings.SplitSize, settings.Workers, func(start, end int64, note []byte) {
 		cuts = append(cuts, io.Cut{Start: start, End: end, Note: note})
 	})

@@ -48,17 +48,27 @@ type Adder struct {
 	// adopts says that a key's first value is its accumulator, and may be changed.
 	adopts bool
 	fold   func(*combine.Batch)
-	// putter returns a func(K, V) bool that batches the record. A key that must be encoded it leaves in a cell, for putKey.
-	putter func(table *combine.Table, form keyForm, key *Cell, putKey func() bool) any
-	// weigher returns a func(K, V) bool that passes weigh a pointer to the value, and then calls put.
-	weigher func(put any, weigh func(unsafe.Pointer)) any
+	// put is a func(K, V) bool that batches a record, once its target has been filled in.
+	put    any
+	target *putTarget
+}
+
+type putTarget struct {
+	table *combine.Table
+	form  keyForm
+	// A key that must be encoded is left at key, for putKey.
+	key    mem.Address
+	putKey func() bool
+	// weigh, if set, is given each value first, and may flush the table.
+	weigh func(unsafe.Pointer)
 }
 
 // NewAdder returns the adder of a fold or, with adopts, of a combiner.
 //
 //go:noinline
-func NewAdder[K, V, A any](add func(A, V) A, adopts bool) Adder {
-	values, indirect := new([combine.BatchSize]V), footprint.Indirect(reflect.TypeFor[V]())
+func NewAdder[K, V, A any](add func(A, V) A, adopts bool) *Adder {
+	values := new([combine.BatchSize]V)
+	to, indirect := new(putTarget), holdsReferences(values)
 	fold := func(b *combine.Batch) {
 		for ; b.Done < b.Len; b.Done++ {
 			i := uint(b.Done) % combine.BatchSize
@@ -72,31 +82,34 @@ func NewAdder[K, V, A any](add func(A, V) A, adopts bool) Adder {
 			clear(values[:b.Len]) // Each may keep an input block alive.
 		}
 	}
-	putter := func(table *combine.Table, form keyForm, cell *Cell, putKey func() bool) any {
-		if form == stringKey {
-			return func(k K, v V) bool {
-				values[table.Batched%combine.BatchSize] = v
-				return table.Put(*(*string)(unsafe.Pointer(&k)))
-			}
+	put := func(k K, v V) bool {
+		table := to.table
+		if to.weigh != nil {
+			value := &values[table.Batched%combine.BatchSize]
+			*value = v
+			to.weigh(unsafe.Pointer(value))
 		}
-		key := mem.At[K](cell.address)
-		return func(k K, v V) bool {
-			values[table.Batched%combine.BatchSize] = v
-			if form == encodedKey {
-				*key = k
-				return putKey()
-			}
+		values[table.Batched%combine.BatchSize] = v
+		switch to.form {
+		case stringKey:
+			return table.Put(*(*string)(unsafe.Pointer(&k)))
+		case integerKey:
 			var word uint64
 			*(*K)(unsafe.Pointer(&word)) = k
 			return table.PutWords(bits.ReverseBytes64(word), 0, 8)
+		default:
+			*mem.At[K](to.key) = k
+			return to.putKey()
 		}
 	}
-	weigher := func(untyped any, weigh func(unsafe.Pointer)) any {
-		put, value := untyped.(func(K, V) bool), new(V)
-		return func(k K, v V) bool { *value = v; weigh(unsafe.Pointer(value)); return put(k, v) }
-	}
-	return Adder{reflect.TypeFor[A](), adopts, fold, putter, weigher}
+	return &Adder{pointee((*A)(nil)), adopts, fold, put, to}
 }
+
+//go:noinline
+func pointee(pointer any) reflect.Type { return reflect.TypeOf(pointer).Elem() }
+
+//go:noinline
+func holdsReferences(array any) bool { return footprint.Indirect(pointee(array).Elem()) }
 
 // keyPutter returns the function that puts the key in a cell, of a type that is [codec.Coder.Plain], in a table.
 func keyPutter(table *combine.Table, key *Cell) func() bool {

@@ -7,6 +7,7 @@ import (
 	"github.com/samber/lo"
 
 	"github.com/thence/thence/internal/exec"
+	"github.com/thence/thence/internal/mem"
 	"github.com/thence/thence/internal/mem/clone"
 	"github.com/thence/thence/internal/plan"
 	"github.com/thence/thence/internal/schema/codec"
@@ -15,39 +16,26 @@ import (
 // A Flow is a key type and a value type. It implements plan.Flow.
 type Flow struct {
 	key, value reflect.Type
-	bind       func() adapter
+	adapt      adapter
 }
 
-// An adapter joins functions of the form func(K, V) bool to a key and a value variable.
-type adapter struct {
-	key, value any
-	in         func(func() bool) any
-	out        func(next any) func() bool
-}
+// An adapter joins functions of the form func(K, V) bool to a key and a value variable:
+// in fills the variables and calls f, and out passes them to next.
+type adapter func(key, value mem.Address, f func() bool, next any) (in any, out func() bool)
 
 // FlowOf returns the flow of records with these types.
 //
 //go:noinline
 func FlowOf[K, V any]() *Flow {
-	return newFlow(func() adapter {
-		key, value := new(K), new(V)
-		return adapter{key, value,
-			func(f func() bool) any {
-				return func(k K, v V) bool { *key, *value = k, v; return f() }
-			},
-			func(next any) func() bool {
-				typedNext := next.(func(K, V) bool)
-				return func() bool { return typedNext(*key, *value) }
-			},
-		}
+	return newFlow((*K)(nil), (*V)(nil), func(keyAt, valueAt mem.Address, f func() bool, untyped any) (any, func() bool) {
+		key, value := mem.At[K](keyAt), mem.At[V](valueAt)
+		next, _ := untyped.(func(K, V) bool)
+		return func(k K, v V) bool { *key, *value = k, v; return f() }, func() bool { return next(*key, *value) }
 	})
 }
 
 //go:noinline
-func newFlow(bind func() adapter) *Flow {
-	a := bind()
-	return &Flow{reflect.TypeOf(a.key).Elem(), reflect.TypeOf(a.value).Elem(), bind}
-}
+func newFlow(key, value any, adapt adapter) *Flow { return &Flow{pointee(key), pointee(value), adapt} }
 
 // FlowOfNode returns a node's flow.
 func FlowOfNode(node *plan.Node) *Flow { return node.Flow.(*Flow) }
@@ -90,16 +78,34 @@ func (f *Flow) KeyText(encoded []byte) string {
 // A Record is a cell for a key and one for a value.
 type Record struct {
 	Key, Value *Cell
-	// In returns a func(K, V) bool that fills the cells and calls f.
-	In func(f func() bool) any
-	// Out returns a function that passes the cells to next, a func(K, V) bool.
-	Out func(next any) func() bool
+	adapt      adapter
 }
 
 // NewRecord returns a record for one goroutine.
 func (f *Flow) NewRecord() *Record {
-	a := f.bind()
-	return &Record{NewCell(a.key), NewCell(a.value), a.in, a.out}
+	return &Record{NewCell(reflect.New(f.key).Interface()), NewCell(reflect.New(f.value).Interface()), f.adapt}
+}
+
+// In returns a func(K, V) bool that fills the cells and calls f.
+func (r *Record) In(f func() bool) any {
+	in, _ := r.adapt(r.Key.address, r.Value.address, f, nil)
+	return in
+}
+
+// Out returns a function that passes the cells to next, a func(K, V) bool.
+func (r *Record) Out(next any) func() bool {
+	_, out := r.adapt(r.Key.address, r.Value.address, nil, next)
+	return out
+}
+
+// AppendPair adds the record to a slice of structs whose two fields are a key and a value.
+func (r *Record) AppendPair(pairs reflect.Value) {
+	n := pairs.Len()
+	pairs.Grow(1)
+	pairs.SetLen(n + 1)
+	pair := pairs.Index(n)
+	pair.Field(0).Set(r.Key.variable)
+	pair.Field(1).Set(r.Value.variable)
 }
 
 // Append adds the record to dst exactly: its value, then its key.
@@ -153,13 +159,18 @@ func (r *Record) Guard(w *exec.Worker, op *plan.Op, f func() error) any {
 	})
 }
 
-// Describe returns a record as text, for a message or a trap.
+// Describe returns a record that op was given as text, for a message or a trap.
 //
 //go:noinline
-func Describe[K, V any](k K, v V) string { return describe(&k, &v) }
-
-func describe(key, value any) string {
-	return (&Record{Key: NewCell(key), Value: NewCell(value)}).text()
+func Describe(op *plan.Op, key, value any) string {
+	r := FlowOfNode(op.In[0].Node).NewRecord()
+	if key != nil {
+		r.Key.variable.Set(reflect.ValueOf(key))
+	}
+	if value != nil {
+		r.Value.variable.Set(reflect.ValueOf(value))
+	}
+	return r.text()
 }
 
 // A Binder is exec.Impl's Bind.

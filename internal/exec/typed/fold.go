@@ -18,7 +18,7 @@ import (
 
 // Folding says how one worker combines values before it sorts them.
 type Folding struct {
-	Adder
+	*Adder
 	// Distinct each append a key by which values are counted once, given a pointer to the value.
 	Distinct []func(dst []byte, value any) ([]byte, error)
 }
@@ -96,16 +96,16 @@ func (f *folder) bind(copies bool) any {
 	if guardsKey {
 		putKey = func() bool { return true }
 	}
-	direct := f.putter(table, f.form, r.Key, putKey)
+	*f.target = putTarget{table: table, form: f.form, key: r.Key.address, putKey: putKey}
 	// A value that may be refilled cannot wait in a batch, unless it is copied.
 	atOnce := !copies && clone.Mutable(r.Value.variable.Type())
 	if !copies && !atOnce {
-		direct = f.weighing(table, direct)
+		f.target.weigh = f.weigher(table)
 	}
 	if !guardsKey && !copies && !atOnce && addDistinct == nil {
-		return direct
+		return f.put
 	}
-	put, value := r.Out(direct), r.Value.variable.Addr().Interface()
+	put, value := r.Out(f.put), r.Value.variable.Addr().Interface()
 	key := make([]byte, 0, 64)
 	return r.Guard(w, f.op, func() (err error) {
 		if guardsKey || addDistinct != nil {
@@ -139,20 +139,20 @@ func (f *folder) bind(copies bool) any {
 	})
 }
 
-// weighing returns put, made to tell the table how large each value is, if values can differ in that.
-func (f *folder) weighing(table *combine.Table, put any) any {
+// weigher returns a function that tells the table how large each value is, if values can differ in that.
+func (f *folder) weigher(table *combine.Table) func(unsafe.Pointer) {
 	estimate := footprint.EstimatorOf(f.record.Value.variable.Type())
 	if estimate == nil {
-		return put
+		return nil
 	}
 	place := &f.worker.Place
 	var previous int64
-	return f.weigher(put, func(v unsafe.Pointer) {
+	return func(v unsafe.Pointer) {
 		// A value may be cut from an input block, so a batch can keep alive all the input that it spans.
 		size, span := estimate(v), int(min(max(place.Offset-previous, 0), math.MaxInt32))
 		previous = place.Offset
 		table.Expect(max(size, span))
-	})
+	}
 }
 
 // copyValue replaces the record's value by a deep copy, and returns its size.

@@ -20,9 +20,9 @@ type Merger struct {
 // NewMerger returns the merger, for one goroutine, of a function.
 //
 //go:noinline
-func NewMerger[A any](merge func(A, A) A) Merger {
+func NewMerger[A any](merge func(A, A) A) *Merger {
 	into, part := new(A), new(A)
-	return Merger{into, part, func() { *into = merge(*into, *part) }}
+	return &Merger{into, part, func() { *into = merge(*into, *part) }}
 }
 
 // Merged returns a function that merges the current group's accumulators in the
