@@ -43,9 +43,9 @@ func (n *Notation) Check() error {
 func (n *Notation) Append(dst []byte, t *Type, from mem.Address) ([]byte, error) {
 	switch t.Writes {
 	case Int:
-		return strconv.AppendInt(dst, from.Signed(t.Size), 10), nil
+		return appendInt(dst, from.Signed(t.Size)), nil
 	case Uint:
-		return strconv.AppendUint(dst, from.Unsigned(t.Size), 10), nil
+		return appendUint(dst, from.Unsigned(t.Size)), nil
 	case String:
 		return append(dst, *mem.At[string](from)...), nil
 	case Bytes:
@@ -56,7 +56,10 @@ func (n *Notation) Append(dst []byte, t *Type, from mem.Address) ([]byte, error)
 		return n.appendDecimal(dst, t, from)
 	case Float:
 		out := appendFloat(dst, t.Float(from), 8*int(t.Size))
-		if point := bytes.IndexByte(out[len(dst):], '.'); n.DecimalComma && point >= 0 {
+		if !n.DecimalComma {
+			return out, nil
+		}
+		if point := bytes.IndexByte(out[len(dst):], '.'); point >= 0 {
 			out[len(dst)+point] = ','
 		}
 		return out, nil
@@ -67,13 +70,13 @@ func (n *Notation) Append(dst []byte, t *Type, from mem.Address) ([]byte, error)
 		if t.Date {
 			return appendDate(dst, when, cmp.Or(t.Layout, n.Layout))
 		}
-		if _, offset := when.Zone(); n.plain && offset%60 != 0 {
+		if n.plain && offsetOf(when)%60 != 0 {
 			when = when.UTC() // RFC 3339 cannot hold the offset, and this keeps the instant.
 		}
 		return appendTime(dst, when, cmp.Or(t.Layout, n.Layout))
 	case Duration:
 		if n.plain {
-			return strconv.AppendInt(dst, *mem.At[int64](from), 10), nil
+			return appendInt(dst, *mem.At[int64](from)), nil
 		}
 		return append(dst, mem.At[time.Duration](from).String()...), nil
 	}

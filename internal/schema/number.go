@@ -169,6 +169,8 @@ func appendFloat(dst []byte, f float64, bits int) []byte {
 	smallest := 1e-6
 	if bits == 32 {
 		f, smallest = float64(float32(f)), float64(float32(smallest))
+	} else if out, ok := appendShortFloat(dst, f); ok {
+		return out
 	}
 	switch magnitude := math.Abs(f); {
 	case math.IsNaN(f):

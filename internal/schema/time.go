@@ -133,13 +133,20 @@ func isMidnight(t time.Time) bool {
 	return hour|minute|second|t.Nanosecond() == 0
 }
 
+func offsetOf(t time.Time) (seconds int) {
+	if t.Location() != time.UTC {
+		_, seconds = t.Zone()
+	}
+	return seconds
+}
+
 // appendDate writes the date on a time's own calendar.
 func appendDate(b []byte, t time.Time, layout string) ([]byte, error) {
 	if !isMidnight(t) {
 		return b, fmt.Errorf("%v %w", t, errNotDate)
 	}
-	if year := t.Year(); layout == "" && year >= 0 && year <= 9999 {
-		layout = time.DateOnly
+	if year, month, day := t.Date(); layout == "" && year >= 0 && year <= 9999 {
+		return appendISODate(b, year, month, day), nil
 	}
 	return appendTime(b, t, layout)
 }
@@ -148,10 +155,13 @@ func appendTime(b []byte, t time.Time, layout string) ([]byte, error) {
 	if layout != "" {
 		return t.AppendFormat(b, layout), nil
 	}
-	if year := t.Year(); year < 0 || year > 9999 {
+	year, month, day := t.Date()
+	switch offset := offsetOf(t); {
+	case year < 0 || year > 9999:
 		return b, fmt.Errorf("the year %d has no ISO form", year)
-	}
-	if _, offset := t.Zone(); offset%60 != 0 {
+	case offset == 0:
+		return appendUTCClock(appendISODate(b, year, month, day), t), nil
+	case offset%60 != 0:
 		return t.AppendFormat(b, isoWithZoneSeconds), nil
 	}
 	return t.AppendFormat(b, time.RFC3339Nano), nil

@@ -7,7 +7,10 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/samber/lo"
+
 	"github.com/thence/thence/internal/mem"
+	"github.com/thence/thence/internal/mem/shorttext"
 	"github.com/thence/thence/internal/schema"
 )
 
@@ -87,7 +90,7 @@ func (s *Style) appendMissing(b []byte) []byte {
 // appendText appends a cell. If notMissing, it must not read back as a missing value.
 func (s *Style) appendText(b []byte, text string, isText, notMissing bool) ([]byte, error) {
 	cell := text
-	if isText {
+	if isText && s.Spreadsheet {
 		cell = s.guard(text)
 	}
 	// A spreadsheet may be set to divide lines at another delimiter than ours.
@@ -119,8 +122,27 @@ func (s *Style) isSpecial(text string) bool {
 	if text == "" {
 		return false
 	}
-	return indexOrLineEnd(text, 0, d.Delimiter[0]) < len(text) || strings.IndexByte(text, '"') >= 0 ||
-		text[0] <= ' ' || text[len(text)-1] <= ' ' || strings.HasPrefix(text, "\ufeff") || strings.HasPrefix(text, "sep=")
+	return holdsMark(text, d.Delimiter[0]) || text[0] <= ' ' || text[len(text)-1] <= ' ' || strings.HasPrefix(text, "\ufeff") || strings.HasPrefix(text, "sep=")
+}
+
+// holdsMark looks for a delimiter, a quote or a line break, a word at a time.
+func holdsMark(text string, delimiter byte) bool {
+	if start := shorttext.Start(text); start != nil && delimiter != 0 {
+		first, second := shorttext.Words(start, len(text))
+		return marksIn(first, delimiter)|marksIn(second, delimiter) != 0
+	}
+	if len(text) < 8 {
+		return strings.ContainsAny(text, "\"\r\n") || strings.IndexByte(text, delimiter) >= 0
+	}
+	found := marksIn(wordAt(text, len(text)-8), delimiter)
+	for at := 0; at+8 < len(text); at += 8 {
+		found |= marksIn(wordAt(text, at), delimiter)
+	}
+	return found != 0
+}
+
+func marksIn(word uint64, delimiter byte) uint64 {
+	return zeroBytes(word^uint64(delimiter)*lowBits) | zeroBytes(word^'"'*lowBits) | zeroBytes(word^'\n'*lowBits) | zeroBytes(word^'\r'*lowBits)
 }
 
 func (s *Style) appendQuoted(b []byte, cell, original string) ([]byte, error) {
@@ -149,9 +171,9 @@ type Encoder struct {
 	record mem.Address
 	style  Style
 	fields []schema.Column
-	// plainNumbers is set when no number can hold the delimiter or be a missing value's mark.
-	plainNumbers bool
-	scratch      []byte
+	// bare marks the fields whose text can neither need quotes nor be a missing value's mark.
+	bare    []bool
+	scratch []byte
 	// header is the line that a record must not be taken for.
 	header []byte
 }
@@ -159,7 +181,11 @@ type Encoder struct {
 // Encoder returns an encoder of the variable at an address.
 func (b *Binding) Encoder(style Style, record mem.Address) *Encoder {
 	plain := slices.Contains(usualDelimiters, style.Dialect.Delimiter) && style.Dialect.Missing == nil && !style.Notation.DecimalComma
-	return &Encoder{record: record, style: style, fields: b.columns, plainNumbers: plain}
+	bare := lo.Map(b.columns, func(c schema.Column, _ int) bool {
+		isISO := c.Writes == schema.Time && c.Layout == "" && style.Notation.Layout == ""
+		return plain && (isISO || slices.Contains([]schema.Kind{schema.Bool, schema.Int, schema.Uint, schema.Float, schema.Decimal}, c.Writes))
+	})
+	return &Encoder{record: record, style: style, fields: b.columns, bare: bare}
 }
 
 // Cells returns the variable's cells.
@@ -211,21 +237,24 @@ func (e *Encoder) Append(b []byte) (_ []byte, err error) {
 }
 
 func (e *Encoder) appendFields(b []byte, quoteEmpty bool) (_ []byte, err error) {
+	delimiter := e.style.Dialect.Delimiter
 	for i := range e.fields {
-		if i > 0 {
-			b = append(b, e.style.Dialect.Delimiter...)
+		if i > 0 && len(delimiter) == 1 {
+			b = append(b, delimiter[0])
+		} else if i > 0 {
+			b = append(b, delimiter...)
 		}
 		f := &e.fields[i]
-		from, missing := e.find(f)
+		from, present := f.Locate(e.record)
 		switch {
-		case missing:
+		case !present || f.Writes == schema.Bytes && f.IsNull(from):
 			b = e.style.appendMissing(b)
 		case f.Writes == schema.String && quoteEmpty && *mem.At[string](from) == "":
 			b = append(b, `""`...)
 		case f.Writes == schema.String:
 			text := *mem.At[string](from)
 			b, err = e.style.appendText(b, text, true, f.Nulls > 0 || e.style.Dialect.Quotes && text != "")
-		case e.plainNumbers && (f.Writes == schema.Int || f.Writes == schema.Uint || f.Writes == schema.Float || f.Writes == schema.Decimal):
+		case e.bare[i]:
 			b, err = e.style.Notation.Append(b, f.Type, from)
 		default:
 			b, err = e.appendOther(b, f, from, quoteEmpty)

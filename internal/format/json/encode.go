@@ -24,8 +24,11 @@ type Encoder struct {
 	members map[*schema.Type][]labelled
 	// checked are the types that interfaces have held.
 	checked map[*schema.Type]bool
-	depth   int
-	scratch []byte
+	// recent are the members of recentType, which is most often the record's.
+	recentType *schema.Type
+	recent     []labelled
+	depth      int
+	scratch    []byte
 }
 
 // NewEncoder returns an encoder for any type.
@@ -37,6 +40,8 @@ type labelled struct {
 	schema.Column
 	// label is the name, with its quotes and colon.
 	label []byte
+	// always marks a member that is never null, left out or quoted.
+	always bool
 }
 
 var errTooDeep = fmt.Errorf("the value nests more than %d deep, or contains itself", maxDepth)
@@ -46,6 +51,10 @@ func (e *Encoder) Append(dst []byte, t *schema.Type, from mem.Address) (_ []byte
 	if t.Nullable() && (t.Writes != schema.Text && t.Writes != schema.Custom || !t.HasNil()) && t.IsNull(from) {
 		return append(dst, "null"...), nil
 	}
+	return e.appendPresent(dst, t, from)
+}
+
+func (e *Encoder) appendPresent(dst []byte, t *schema.Type, from mem.Address) (_ []byte, err error) {
 	switch t.Writes {
 	case schema.Bool, schema.Int, schema.Uint, schema.Duration:
 		return schema.Plain.Append(dst, t, from)
@@ -56,7 +65,10 @@ func (e *Encoder) Append(dst []byte, t *schema.Type, from mem.Address) (_ []byte
 		}
 		return out, err
 	case schema.Float:
-		if f := t.Float(from); !math.IsNaN(f) && !math.IsInf(f, 0) {
+		if f := t.Float(from); t.Size == 8 && math.Abs(f) >= 1e-6 && math.Abs(f) < 1e21 {
+			out, err := schema.Plain.Append(dst, t, from)
+			return bytes.TrimSuffix(out, []byte(".0")), err
+		} else if !math.IsNaN(f) && !math.IsInf(f, 0) {
 			return jsontext.AppendFloat(dst, f, 8*int(t.Size)), nil
 		}
 		return dst, misfitf("JSON has no %v", t.Float(from))
@@ -66,6 +78,9 @@ func (e *Encoder) Append(dst []byte, t *schema.Type, from mem.Address) (_ []byte
 		e.scratch, err = schema.Plain.Append(e.scratch[:0], t, from)
 		if err != nil {
 			return dst, &misfit{cause: err}
+		}
+		if t.Writes == schema.Time && t.Layout == "" {
+			return append(append(append(dst, '"'), e.scratch...), '"'), nil
 		}
 		return appendQuoted(dst, mem.StringOf(e.scratch))
 	case schema.Maybe:
@@ -162,10 +177,21 @@ func (e *Encoder) appendMap(dst []byte, t *schema.Type, from mem.Address) ([]byt
 }
 
 func (e *Encoder) appendStruct(dst []byte, t *schema.Type, record mem.Address) (_ []byte, err error) {
-	members, start, hasRest := e.membersOf(t), len(dst), false
+	if t != e.recentType {
+		e.recentType, e.recent = t, e.membersOf(t)
+	}
+	members, start, hasRest := e.recent, len(dst), false
 	dst = append(dst, '{')
 	for i := range members {
 		m := &members[i]
+		if m.always {
+			dst, err = e.appendPresent(append(dst, m.label...), m.Type, record.Plus(m.Offset))
+			if err != nil {
+				return dst, within(m.Name, err)
+			}
+			dst = append(dst, ',')
+			continue
+		}
 		from, present := m.Locate(record)
 		if !present || m.OmitZero && isZero(from.Value(m.Go)) {
 			continue
@@ -204,6 +230,7 @@ func (e *Encoder) membersOf(t *schema.Type) []labelled {
 		m := labelled{Column: c}
 		if i < len(columns) {
 			m.label = append(lo.Must(appendQuoted(nil, c.Name)), ':')
+			m.always = len(c.Hops) == 0 && !c.Nullable() && !c.Omissible() && !c.Quoted
 		}
 		members = append(members, m)
 	}

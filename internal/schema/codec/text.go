@@ -65,12 +65,20 @@ func (f *TextForm) Append(dst []byte, a mem.Address, last bool) (out []byte, err
 		if i > 0 {
 			out = append(out, '\t')
 		}
+		field, present := a.Plus(c.Offset), true
+		if len(c.Hops) > 0 {
+			field, present = c.Locate(a)
+		}
 		start := len(out)
-		field, present := c.Locate(a)
 		switch {
 		case !present:
 		case c.Writes == schema.String:
-			out = append(out, *mem.At[string](field)...)
+			// A copy that has only just been stored is slower to search.
+			text := mem.BytesOf(*mem.At[string](field))
+			out = append(out, text...)
+			if !hasSeparator(text, last && i == len(f.columns)-1, f.KeepCR) {
+				continue
+			}
 		case c.nested == nil:
 			out, err = schema.Plain.Append(out, c.Type, field)
 		case !c.IsNull(field):
