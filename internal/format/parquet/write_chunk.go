@@ -19,7 +19,7 @@ type chunkEncoder struct {
 }
 
 // append appends a column's pages to its row group, and describes them.
-func (e *chunkEncoder) append(group []byte, c *columnValues, chunk *format.ColumnMetaData) (_ []byte, err error) {
+func (e *chunkEncoder) append(group []byte, c *columnValues, chunk *format.ColumnMetaData) []byte {
 	start, encoding, distinct := len(group), format.Plain, c.values
 	*chunk = format.ColumnMetaData{
 		Type: format.Type(c.kind), PathInSchema: c.path, Codec: format.Snappy, Encoding: []format.Encoding{format.Plain, format.RLE},
@@ -28,10 +28,7 @@ func (e *chunkEncoder) append(group []byte, c *columnValues, chunk *format.Colum
 	if e.dictionary.build(c) {
 		encoding, distinct = format.RLEDictionary, e.dictionary.values
 		header := format.DictionaryPageHeader{NumValues: int32(len(e.dictionary.keys)), Encoding: format.Plain}
-		group, err = e.appendPage(group, chunk, &format.PageHeader{Type: format.DictionaryPage, DictionaryPageHeader: thrift.New(header)}, distinct)
-		if err != nil {
-			return nil, err
-		}
+		group = e.appendPage(group, chunk, &format.PageHeader{Type: format.DictionaryPage, DictionaryPageHeader: thrift.New(header)}, distinct)
 		chunk.Encoding = append(chunk.Encoding, encoding)
 		chunk.EncodingStats = []format.PageEncodingStats{{PageType: format.DictionaryPage, Encoding: format.Plain, Count: 1}}
 	}
@@ -40,16 +37,13 @@ func (e *chunkEncoder) append(group []byte, c *columnValues, chunk *format.Colum
 	for _, to := range c.pages {
 		header := format.DataPageHeader{NumValues: int32(to.entries - from.entries), Encoding: encoding, DefinitionLevelEncoding: format.RLE, RepetitionLevelEncoding: format.RLE}
 		header.Statistics.NullCount = int64(header.NumValues) - int64(to.values-from.values)
-		group, err = e.appendPage(group, chunk, &format.PageHeader{Type: format.DataPage, DataPageHeader: thrift.New(header)}, e.encodePage(c, encoding, from, to))
-		if err != nil {
-			return nil, err
-		}
+		group = e.appendPage(group, chunk, &format.PageHeader{Type: format.DataPage, DataPageHeader: thrift.New(header)}, e.encodePage(c, encoding, from, to))
 		from = to
 	}
 	chunk.EncodingStats = append(chunk.EncodingStats, format.PageEncodingStats{PageType: format.DataPage, Encoding: encoding, Count: int32(len(c.pages))})
 	chunk.TotalCompressedSize, chunk.Statistics.NullCount = int64(len(group)-start), int64(c.filled.entries-c.filled.values)
 	chunk.Statistics.MinValue, chunk.Statistics.MaxValue = c.bounds(distinct)
-	return group, nil
+	return group
 }
 
 // encodePage ignores the errors of the run-length encoder, which are all for impossible widths.
@@ -83,10 +77,10 @@ func (e *chunkEncoder) encodePage(c *columnValues, encoding format.Encoding, fro
 	return e.page
 }
 
-func (e *chunkEncoder) appendPage(group []byte, chunk *format.ColumnMetaData, header *format.PageHeader, page []byte) ([]byte, error) {
+func (e *chunkEncoder) appendPage(group []byte, chunk *format.ColumnMetaData, header *format.PageHeader, page []byte) []byte {
 	e.stored = s2.EncodeSnappy(e.stored[:cap(e.stored)], page)
 	header.UncompressedPageSize, header.CompressedPageSize, header.CRC = int32(len(page)), int32(len(e.stored)), int32(crc32.ChecksumIEEE(e.stored))
-	head, err := thrift.Marshal(new(thrift.CompactProtocol), header)
+	head := marshal(header)
 	chunk.TotalUncompressedSize += int64(len(head) + len(page))
-	return append(append(group, head...), e.stored...), err
+	return append(append(group, head...), e.stored...)
 }

@@ -15,7 +15,7 @@ type groupEncoder struct {
 	// data holds the rows, and after Make the row group.
 	data []byte
 	// described counts its offsets from the group's start. A chunk with no dictionary has the same for both.
-	described format.RowGroup
+	described writtenGroup
 
 	pageSize int
 	columns  []columnValues
@@ -53,8 +53,8 @@ func (g *groupEncoder) add(rows []byte, groupSize int) {
 }
 
 // Make encodes the rows.
-func (g *groupEncoder) Make() (err error) {
-	g.described = format.RowGroup{Columns: make([]format.ColumnChunk, len(g.columns))}
+func (g *groupEncoder) Make() error {
+	g.described = writtenGroup{Columns: make([]format.ColumnChunk, len(g.columns))}
 	for start := 0; start < len(g.data); {
 		end := start
 		for g.cursors = g.cursors[:0]; end < min(start+tileSize, len(g.data)); {
@@ -74,10 +74,7 @@ func (g *groupEncoder) Make() (err error) {
 	g.data = g.data[:0]
 	for i := range g.columns {
 		chunk := &g.described.Columns[i].MetaData
-		g.data, err = g.chunks.append(g.data, &g.columns[i], chunk)
-		if err != nil {
-			return err
-		}
+		g.data = g.chunks.append(g.data, &g.columns[i], chunk)
 		g.described.TotalByteSize += chunk.TotalUncompressedSize
 		g.columns[i].reset()
 	}

@@ -5,11 +5,13 @@ import (
 	"encoding/binary"
 	"io"
 	"math"
+	"slices"
 	"strings"
 
 	"github.com/parquet-go/parquet-go"
 	"github.com/parquet-go/parquet-go/encoding/thrift"
 	"github.com/parquet-go/parquet-go/format"
+	"github.com/samber/lo"
 
 	"github.com/thence/thence/internal/format/part"
 	"github.com/thence/thence/internal/schema"
@@ -19,9 +21,9 @@ import (
 const (
 	// With memory to spare, a row group has groupPerLeaf for each column, but from usualGroup to maxGroup in all.
 	groupPerLeaf, usualGroup, maxGroup = 1 << 20, 8 << 20, 64 << 20
-	// Short of memory it shrinks: to smallGroup so that two can be encoded at once, and to minGroup so that one can.
-	smallGroup, minGroup = 4 << 20, 256 << 10
-	minPage, maxPage     = 16 << 10, 256 << 10
+	// Short of memory it shrinks: to smallGroup so that two can be encoded at once, and then as far as the footer stays small beside it.
+	smallGroup, minGroup, minPerLeaf = 4 << 20, 256 << 10, 32 << 10
+	minPage, maxPage                 = 16 << 10, 256 << 10
 )
 
 // A Writer makes one Parquet file of shredded rows. It only divides them into row groups, which its queue has encoded.
@@ -36,13 +38,32 @@ type Writer struct {
 	// The queue's writing uses these.
 	out     io.Writer
 	written int64
-	groups  []format.RowGroup
+	rows    int64
+	// groups are as the footer has them, which is far smaller than a struct.
+	groups [][]byte
+}
+
+// A writtenGroup is the library's without the ordinal, which only encryption needs, and which allows only 32,767.
+type writtenGroup struct {
+	Columns             []format.ColumnChunk `thrift:"1,required"`
+	TotalByteSize       int64                `thrift:"2,required"`
+	NumRows             int64                `thrift:"3,required"`
+	FileOffset          int64                `thrift:"5,optional"`
+	TotalCompressedSize int64                `thrift:"6,optional"`
+}
+
+// footerStart is what a footer has before its row groups.
+type footerStart struct {
+	Version int32                  `thrift:"1,required"`
+	Schema  []format.SchemaElement `thrift:"2,required"`
+	NumRows int64                  `thrift:"3,required"`
 }
 
 // NewWriter returns a writer that holds about budget bytes at most. A row group takes twice its size.
 func NewWriter(out io.Writer, l *Layout, budget int64) *Writer {
 	leaves := int64(len(l.leaves))
-	group := min(max(leaves*groupPerLeaf, usualGroup), maxGroup, max(budget/6, min(budget/3, smallGroup), minGroup))
+	fitting := max(budget/6, min(budget/3, smallGroup), minGroup, leaves*minPerLeaf)
+	group := min(max(leaves*groupPerLeaf, usualGroup), maxGroup, fitting)
 	return &Writer{
 		layout: l, queue: part.QueueOf(out), out: out, room: int(min(budget/(2*group), math.MaxInt32)),
 		groupSize: int(group), pageSize: int(min(max(budget/(16*leaves), minPage), maxPage)),
@@ -71,8 +92,9 @@ func (w *Writer) Write(rows []byte) (int, error) {
 	return len(rows), nil
 }
 
+// newGroup reuses buffers, unless a long row has stretched them.
 func (w *Writer) newGroup() *groupEncoder {
-	if g, ok := w.queue.Spare().(*groupEncoder); ok {
+	if g, ok := w.queue.Spare().(*groupEncoder); ok && cap(g.data) <= 2*w.groupSize {
 		g.data = g.data[:0]
 		return g
 	}
@@ -85,22 +107,26 @@ func (w *Writer) endGroup() error {
 		return nil
 	}
 	w.open = nil
-	return w.queue.Add(g, w.room, func() error {
-		group := g.described
-		group.FileOffset = max(w.written, int64(len(magic)))
-		for i := range group.Columns {
-			chunk := &group.Columns[i].MetaData
-			if chunk.DataPageOffset > chunk.DictionaryPageOffset {
-				chunk.DictionaryPageOffset += group.FileOffset
-			} else {
-				chunk.DictionaryPageOffset = 0
-			}
-			chunk.DataPageOffset += group.FileOffset
-		}
-		w.groups = append(w.groups, group)
-		return w.append(g.data)
-	})
+	return w.queue.Add(g, w.room/max(len(g.data)/w.groupSize, 1), func() error { return w.writeGroup(&g.described, g.data) })
 }
+
+func (w *Writer) writeGroup(group *writtenGroup, pages []byte) error {
+	group.FileOffset = max(w.written, int64(len(magic)))
+	for i := range group.Columns {
+		chunk := &group.Columns[i].MetaData
+		if chunk.DataPageOffset > chunk.DictionaryPageOffset {
+			chunk.DictionaryPageOffset += group.FileOffset
+		} else {
+			chunk.DictionaryPageOffset = 0
+		}
+		chunk.DataPageOffset += group.FileOffset
+	}
+	w.groups, w.rows = append(w.groups, marshal(group)), w.rows+group.NumRows
+	return w.append(pages)
+}
+
+// marshal cannot fail for the structs of a file.
+func marshal(value any) []byte { return lo.Must(thrift.Marshal(new(thrift.CompactProtocol), value)) }
 
 func (w *Writer) append(data []byte) error {
 	if w.written == 0 {
@@ -127,17 +153,11 @@ func (w *Writer) writeFooter() error {
 	if err != nil {
 		return err
 	}
-	metadata.RowGroups, metadata.CreatedBy = w.groups, "Thence version 1" // Spark trusts no statistics of bytes without a version.
-	for i := range w.groups {
-		metadata.NumRows += w.groups[i].NumRows
-		if len(w.groups) <= math.MaxInt16 { // Only encryption needs the ordinals.
-			w.groups[i].Ordinal = int16(i)
-		}
-	}
-	footer, err := thrift.Marshal(new(thrift.CompactProtocol), &metadata)
-	if err != nil {
-		return err
-	}
+	metadata.NumRows, metadata.CreatedBy = w.rows, "Thence version 1" // Spark trusts no statistics of bytes without a version.
+	// The empty list of row groups is a field's header, where footerStart has its last byte, and a byte for its type and length.
+	const longListOfStructs = 0xfc
+	footer, list := marshal(&metadata), len(marshal(&footerStart{metadata.Version, metadata.Schema, w.rows}))
+	footer = slices.Concat(footer[:list], binary.AppendUvarint([]byte{longListOfStructs}, uint64(len(w.groups))), slices.Concat(w.groups...), footer[list+1:])
 	return w.append(append(binary.LittleEndian.AppendUint32(footer, uint32(len(footer))), magic...))
 }
 
