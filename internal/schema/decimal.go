@@ -54,6 +54,9 @@ func (t *Type) Amount(from mem.Address) (amount decimal.Amount, err error) {
 	switch t.Kind {
 	case Int:
 		amount = decimal.Of(from.Signed(t.Size), false, t.Scale)
+		if amount.Fits(t.Precision) {
+			return amount, nil
+		}
 	case Uint:
 		amount = decimal.Of(int64(from.Unsigned(t.Size)), true, t.Scale)
 	case String:
