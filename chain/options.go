@@ -14,6 +14,7 @@ type sealedOption interface{ exec.Configurer }
 
 // Workers sets how many tasks run at once. The default is GOMAXPROCS.
 // Each needs 4 MiB of the memory budget, so a small budget lowers the number.
+// Above one, an output may compress as many pieces of its files beside them.
 func Workers(n int) Option {
 	return exec.Option(func(c *exec.Config) { c.Workers = n; c.Require("Workers", int64(n)) })
 }
