@@ -9,6 +9,7 @@ import (
 
 	"github.com/samber/lo"
 
+	"github.com/thence/thence/internal/format/scan"
 	"github.com/thence/thence/internal/mem"
 	"github.com/thence/thence/internal/mem/shorttext"
 	"github.com/thence/thence/internal/schema"
@@ -127,22 +128,22 @@ func (s *Style) isSpecial(text string) bool {
 
 // holdsMark looks for a delimiter, a quote or a line break, a word at a time.
 func holdsMark(text string, delimiter byte) bool {
-	if start := shorttext.Start(text); start != nil && delimiter != 0 {
+	if delimiter == 0 { // Words are padded with that.
+		return strings.ContainsAny(text, "\x00\"\r\n")
+	}
+	if start := shorttext.Start(text); start != nil {
 		first, second := shorttext.Words(start, len(text))
 		return marksIn(first, delimiter)|marksIn(second, delimiter) != 0
 	}
-	if len(text) < 8 {
-		return strings.ContainsAny(text, "\"\r\n") || strings.IndexByte(text, delimiter) >= 0
-	}
-	found := marksIn(wordAt(text, len(text)-8), delimiter)
+	found := marksIn(scan.Word(text, max(len(text)-8, 0)), delimiter)
 	for at := 0; at+8 < len(text); at += 8 {
-		found |= marksIn(wordAt(text, at), delimiter)
+		found |= marksIn(scan.Word(text, at), delimiter)
 	}
 	return found != 0
 }
 
 func marksIn(word uint64, delimiter byte) uint64 {
-	return zeroBytes(word^uint64(delimiter)*lowBits) | zeroBytes(word^'"'*lowBits) | zeroBytes(word^'\n'*lowBits) | zeroBytes(word^'\r'*lowBits)
+	return zeroBytes(word^uint64(delimiter)*scan.Ones) | zeroBytes(word^'"'*scan.Ones) | zeroBytes(word^'\n'*scan.Ones) | zeroBytes(word^'\r'*scan.Ones)
 }
 
 func (s *Style) appendQuoted(b []byte, cell, original string) ([]byte, error) {

@@ -221,3 +221,17 @@ func BenchmarkEncode(b *testing.B) {
 		encode()
 	}
 }
+
+func TestAMarkIsFoundAtEveryPlaceOfAText(t *testing.T) {
+	for _, delimiter := range []byte{',', 0, 0xc2} {
+		for length := 1; length < 35; length++ {
+			for at := range length {
+				for _, b := range []byte{delimiter, '"', '\r', '\n', '\t', '#', 1} {
+					// The quotes lie just outside the text.
+					text := (strings.Repeat("a", at) + string([]byte{b}) + strings.Repeat("é", length)[:length-at-1] + `""`)[:length]
+					assert.Equal(t, b != '\t' && b != '#' && b != 1, holdsMark(text, delimiter), "%q", text)
+				}
+			}
+		}
+	}
+}
