@@ -28,7 +28,9 @@ func benchmarks() []benchmark {
 		return versus(cmp.Or(name, job), inputs, thence(job), duckSQL(job, ""), polars(job))
 	}
 	budgeted := func(job, inputs string) benchmark {
-		return versus("256MiB/"+job, inputs, thence(job, "-memory", "256MiB"), duckSQL(job, limit))
+		peer := duckSQL(job, limit)
+		peer.once = true // These are the longest runs of all.
+		return versus("256MiB/"+job, inputs, thence(job, "-memory", "256MiB"), peer)
 	}
 	everyday := func(name, job, inputs, converts string) benchmark {
 		b := versus("everyday/"+name, inputs, thence("everyday", job), duckSQL(job, ""), polars(job))

@@ -20,8 +20,8 @@ type contestant struct {
 	clock   clock
 	// unchecked output has other rows than Thence's, and a contestant that is aside is no yardstick.
 	unchecked, aside bool
-	// warmsUp asks for one run that does not count.
-	warmsUp bool
+	// warmsUp asks for one run that does not count, and once for no more than one that does.
+	warmsUp, once bool
 }
 
 // A clock is what a contestant is timed by.

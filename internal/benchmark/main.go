@@ -103,6 +103,9 @@ func compare(ctx context.Context, b benchmark) (result, error) {
 	}
 	for run := range *runs {
 		for i, c := range b.contestants {
+			if c.once && run > 0 {
+				continue
+			}
 			// Reading a conversion back takes as long as making it, so only its first is checked.
 			check := !c.unchecked && (b.converts == "" || run == 0)
 			m, err := measure(ctx, c, paths, b.converts, check)

@@ -41,7 +41,7 @@ func (r result) printDetails() {
 	for i, c := range r.contestants {
 		all := lo.Map(r.runs[i], func(m measurement, _ int) float64 { return m.seconds })
 		size := r.runs[i][0].size
-		fmt.Printf("| %s | %s | %.3f | %.2f–%.2f | %.2f | %.2f | %s | %s |\n", r.name, c.name,
+		fmt.Printf("| %s | %s | %.3f | %.2f–%.2f | %.2f | %.2f | %s | %s |\n", r.name, c.name+lo.Ternary(c.once, ", once", ""),
 			r.median(i, seconds), slices.Min(all), slices.Max(all), r.median(i, seconds)/r.median(0, seconds),
 			r.median(i, func(m measurement) float64 { return m.processor }), r.peak(i), lo.Ternary(size > 0, humanize.Bytes(size), ""))
 	}

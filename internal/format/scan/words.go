@@ -7,7 +7,10 @@ import (
 )
 
 // Ones and Highs have the lowest and the highest bit of each byte.
-const Ones, Highs = 0x0101010101010101, 0x8080808080808080
+const (
+	Ones  = 0x0101010101010101
+	Highs = 0x8080808080808080
+)
 
 // Word returns the eight bytes at text[at:], the first lowest, with zeros for those past the end.
 func Word(text string, at int) (word uint64) {
