@@ -91,7 +91,7 @@ func (o *Output) Writer(file io.Writer) (io.WriteCloser, error) {
 	if err != nil {
 		return nil, err
 	}
-	if o.Style.Spreadsheet {
+	if o.Spreadsheet {
 		start = append([]byte("\ufeff"), start...)
 	}
 	if _, err := file.Write(start); err != nil || o.Names != nil {

@@ -77,6 +77,9 @@ func (w *Writer) Write(rows []byte) (int, error) {
 			w.open = w.newGroup()
 		}
 		end, space := 0, w.groupSize-len(w.open.data)
+		if len(rest) <= space {
+			end = len(rest)
+		}
 		for end < min(space, len(rest)) {
 			end += lengthSize + int(binary.LittleEndian.Uint32(rest[end:]))
 		}
