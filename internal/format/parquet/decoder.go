@@ -33,6 +33,9 @@ type decoder struct {
 	definitionRoom, repetitionRoom, indexRoom []int32
 }
 
+// olderDictionary is how the format's first version names the encodings of a dictionary and of its indexes.
+const olderDictionary = format.PlainDictionary //nolint:staticcheck // DuckDB and Spark still write it
+
 type valueBuffers struct {
 	body, decoded []byte
 	offsets       []uint32
@@ -119,7 +122,7 @@ func (d *decoder) readDictionary(pages *pageStream) {
 	header := pages.header.DictionaryPageHeader.V
 	count, all := int(header.NumValues), values{}
 	switch {
-	case header.Encoding != format.Plain && header.Encoding != format.PlainDictionary:
+	case header.Encoding != format.Plain && header.Encoding != olderDictionary:
 		err = fmt.Errorf("its dictionary is encoded as %v", header.Encoding)
 	case d.leaf.physical == format.Boolean:
 		d.valueRuns = packedBits(body)
@@ -170,7 +173,7 @@ func (d *decoder) splitCounted(data []byte) (first, rest []byte) {
 
 func (d *decoder) startValues(data []byte, used format.Encoding) {
 	var err error
-	d.indexed = used == format.RLEDictionary || used == format.PlainDictionary
+	d.indexed = used == format.RLEDictionary || used == olderDictionary
 	if d.indexed && d.passed.length > 0 {
 		d.readPassedDictionary()
 	}
@@ -218,6 +221,9 @@ func (d *decoder) take(n int, s *stretch) {
 		s.values = d.booleans(s.present, &d.pageRoom)
 	default:
 		s.values = d.cut(&d.unread, s.present)
+	}
+	if d.left == 0 && n > 0 && (d.repetitionRuns.overclaims() || d.definitionRuns.overclaims() || d.valueRuns.overclaims()) {
+		d.check(errors.New("it has more levels or indexes than its header says"))
 	}
 }
 

@@ -164,6 +164,43 @@ func TestTheLimitOfARowCountsItsFlatFieldsWithItsLists(t *testing.T) {
 	}
 }
 
+func TestEveryEncodingGivesWhatWasWritten(t *testing.T) {
+	type stored struct {
+		Small  int32 `parquet:",delta"`
+		Large  *int64
+		Split  float64  `parquet:",split"`
+		Prefix string   `parquet:",delta"`
+		Fixed  [16]byte `parquet:",delta"`
+		Grown  string   `parquet:",dict"`
+		Chosen bool     `parquet:",dict"`
+		Length string
+		Flag   bool
+	}
+	type row struct {
+		Small  int32
+		Large  *int64
+		Split  float64
+		Prefix string
+		Fixed  [16]byte
+		Grown  string
+		Chosen bool
+		Length string
+		Flag   bool
+	}
+	want := lo.Times(3000, func(i int) row {
+		text := fmt.Sprint("é", i*i)
+		return row{int32(i * i * 239), lo.Ternary(i%5 == 0, nil, new(int64(-i))), float64(i) / 7, text, [16]byte{1, byte(i)}, text, i%3 == 0, text, i%100 < 70}
+	})
+	for version := range 2 {
+		var file bytes.Buffer
+		// Grown outgrows its dictionary, and goes on in plain pages.
+		options := []parquet.WriterOption{parquet.DataPageVersion(1 + version), parquet.PageBufferSize(3000), parquet.DictionaryMaxBytes(9000)}
+		options = append(options, parquet.DefaultEncodingFor(parquet.Int64, &parquet.DeltaBinaryPacked))
+		require.NoError(t, parquet.Write(&file, lo.Map(want, func(r row, _ int) stored { return stored(r) }), options...))
+		require.True(t, reflect.DeepEqual(want, lo.Must(readAll[row](file.Bytes()))))
+	}
+}
+
 func TestRunsDecodeWhatTheLibraryEncodes(t *testing.T) {
 	random := rand.New(rand.NewPCG(3, 4))
 	for width := range 33 {

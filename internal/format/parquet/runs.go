@@ -25,6 +25,9 @@ var errFewRuns = errors.New("a page has too few levels or indexes")
 // packedBits is one run of booleans, with no header.
 func packedBits(data []byte) runs { return runs{width: 1, left: 8 * len(data), packed: data} }
 
+// overclaims reports, at a page's end, whether a run repeats past the 8 numbers to which writers may round it up.
+func (r *runs) overclaims() bool { return r.packed == nil && r.width > 0 && r.left >= 8 }
+
 func (r *runs) advance() error {
 	for r.left == 0 {
 		header, n := binary.Uvarint(r.data)

@@ -69,12 +69,15 @@ var libraryTypes = map[format.Type]parquet.Type{
 
 // decodedValues has the library decode a page of at most most values, in one of the rarer encodings.
 func (c *column) decodedValues(data []byte, used format.Encoding, most int, room *valueBuffers) (values, error) {
-	if used == format.DeltaBinaryPacked || used == format.DeltaLengthByteArray || used == format.DeltaByteArray {
+	switch used {
+	case format.RLE, format.BitPacked:
+		return values{}, fmt.Errorf("its values are encoded as %v, which is for levels", used)
+	case format.DeltaBinaryPacked, format.DeltaLengthByteArray, format.DeltaByteArray:
 		if claimed := deltaCount(data); claimed > uint64(most) {
 			return values{}, fmt.Errorf("a page of %d values claims %d", most, claimed)
 		}
 	}
-	decode := func(t parquet.Type) (_ values, err error) {
+	decode := func(t parquet.Type) (values, error) {
 		decoded, err := t.Decode(t.NewValues(room.decoded[:0], room.offsets[:0]), data, parquet.LookupEncoding(used))
 		room.decoded, room.offsets = decoded.Data()
 		if c.physical == format.ByteArray {

@@ -11,6 +11,7 @@ type tagTable struct {
 	literal [4]uint64
 }
 
+//nolint:unused // the assembly uses them
 const (
 	// margin is how far decodeShort may read or write from where an element starts.
 	margin = 96
