@@ -75,11 +75,14 @@ func drain[K, V any](records iter.Seq2[K, V], next func(K, V) bool) {
 }
 
 // Filter keeps the records for which keep returns true.
-//
-//go:noinline
 func (c Chain[K, V]) Filter(keep func(K, V) bool) Chain[K, V] {
-	return Chain[K, V]{untyped: c.untyped.filter(func(w *exec.Worker, op *plan.Op, untyped any) any {
-		next := untyped.(func(K, V) bool)
+	return Chain[K, V]{untyped: c.untyped.filter(filtering[K, V](keep))}
+}
+
+//go:noinline
+func filtering[K, V any](untypedKeep any) typed.Binder {
+	return func(w *exec.Worker, op *plan.Op, untyped any) any {
+		keep, next := untypedKeep.(func(K, V) bool), untyped.(func(K, V) bool)
 		step := func(k K, v V) bool {
 			returned, value := false, &v
 			defer func() {
@@ -96,7 +99,7 @@ func (c Chain[K, V]) Filter(keep func(K, V) bool) Chain[K, V] {
 		}
 		w.LastFilter = exec.Filter{Op: op, Step: step, Keep: keep, Next: next}
 		return step
-	})}
+	}
 }
 
 //go:noinline

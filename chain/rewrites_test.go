@@ -155,6 +155,11 @@ func TestTheTopIsFoundWithoutShufflingTheRest(t *testing.T) {
 		require.NoError(t, err)
 		assert.Equal(t, want[:300], lo.Map(got, func(p chain.Pair[int, int], _ int) int { return p.Value }), name)
 		assert.LessOrEqual(t, report.Stages[0].RecordsOut, int64(4*300), name)
+
+		negated := func(k, i int) writable.Desc[float64] { return writable.Descending(-float64(score(k, i))) }
+		again, err := keyed(n, func(int) int { return 0 }).SortBy(negated).Limit(300).Collect(t.Context(), chain.Workers(4), chain.SplitSize(10_000))
+		require.NoError(t, err)
+		assert.Equal(t, got, again, name)
 	}
 }
 

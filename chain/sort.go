@@ -31,9 +31,9 @@ func (c Chain[K, V]) SortBy[S any](order func(K, V) S) Chain[K, V] {
 }
 
 func orderBy[K, V, S any](order func(K, V) S) *typed.Order {
-	return &typed.Order{Type: reflect.TypeFor[S](), Bind: func() (derive, key any) {
-		derived := new(S)
-		return func(k K, v V) bool { *derived = order(k, v); return true }, derived
+	return &typed.Order{Type: reflect.TypeFor[S](), Filter: filtering[K, V], Bind: func(variable any, then func() bool) any {
+		derived := variable.(*S)
+		return func(k K, v V) bool { *derived = order(k, v); return then() }
 	}}
 }
 

@@ -34,6 +34,9 @@ func (b *builder) hashJoin(join *Op) (*Op, string) {
 	if join.Join.Keeps[1-large] || !streamed.ByKey || !streamed.feedsOnlyOne() || b.sizeOf(held).bytes() > 2*b.sizeOf(streamed).bytes() {
 		return nil, ""
 	}
+	if thinned := b.sizeOf(streamed); held.Combines && thinned.share < 1 && 2*thinned.bytes() <= b.sizeOf(held.In[0]).bytes() {
+		return nil, "" // A key filter saves most of the combiner's work.
+	}
 	if held.Combines {
 		read, write := join.Join.Combined(1 - large)
 		held = b.add(write, b.add(read, held))

@@ -189,11 +189,17 @@ func (b *indexBuilder) addValue(value []byte) {
 func (b *indexBuilder) flush() {
 	words := b.words[:b.waiting]
 	b.waiting = 0
-	if b.slots != nil {
-		offheap.Prefetch(b.table(), b.homes[:len(words)], 1)
+	// Atomic writes wait for each other, so what the filter has is read first.
+	var lacking [batchSize]uint64
+	for i := 0; i < len(words) && b.filter != nil; i++ {
+		found, wanted := b.filterBits(words[i])
+		lacking[i] = wanted &^ atomic.LoadUint64(found)
 	}
 	for i, word := range words {
-		if b.filter != nil {
+		if b.slots != nil && i%offheap.Stride == 0 {
+			offheap.PrefetchAhead(b.table(), b.homes[:len(words)], i, 1)
+		}
+		if lacking[i] != 0 {
 			atomic.OrUint64(b.filterBits(word))
 		}
 		if b.direct != nil {

@@ -138,14 +138,11 @@ func (p *Probe) flush() {
 		for i, word := range p.words[:n] {
 			p.homes[i] = p.home(lo.Ternary(word-p.low <= p.span, word, p.low))
 		}
-		if n > 1 {
-			offheap.Prefetch(p.table(), p.homes[:n], 1)
-		}
 		for i, word := range p.words[:n] {
+			if n > 1 && i%offheap.Stride == 0 {
+				offheap.PrefetchAhead(p.table(), p.homes[:n], i, 1)
+			}
 			p.starts[i], p.homes[i] = p.candidate(word, p.homes[i])
-		}
-		if n > 1 {
-			offheap.Prefetch(&p.groups[0], p.starts[:n], 32)
 		}
 	}
 	place, returned := w.Place, false
@@ -158,6 +155,9 @@ func (p *Probe) flush() {
 		}
 	}()
 	for i := 0; i < n && w.Live(); i++ {
+		if n > 1 && i%offheap.Stride == 0 {
+			offheap.PrefetchAhead(&p.groups[0], p.starts[:n], i, 32)
+		}
 		p.match(i)
 	}
 	returned = true

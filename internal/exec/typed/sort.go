@@ -14,14 +14,16 @@ import (
 // An Order derives a sort key from each record.
 type Order struct {
 	Type reflect.Type
-	// Bind returns, for one worker, a func(K, V) bool that derives the key, and a pointer to where it puts it.
-	Bind func() (derive, key any)
+	// Bind returns, for one worker, a func(K, V) bool that derives the key into a variable and returns what then does.
+	Bind func(variable any, then func() bool) any
+	// Filter returns the Binder of a step that keeps the records for which such a function returns true.
+	Filter func(keep any) Binder
 }
 
 // appender returns the function that appends the sort key of the record in r.
 func (o *Order) appender(r *Record) func([]byte) ([]byte, error) {
-	typedDerive, key := o.Bind()
-	derive, cell := r.Out(typedDerive), NewCell(key)
+	key := reflect.New(o.Type).Interface()
+	derive, cell := r.Out(o.Bind(key, func() bool { return true })), NewCell(key)
 	return func(dst []byte) ([]byte, error) {
 		derive()
 		return cell.AppendKey(dst)
@@ -100,7 +102,7 @@ func SortByKey(label plan.Label, parent *plan.Node, secondary *Order) *plan.Node
 
 // SortBy returns the source that gives parent's records in an order.
 func SortBy(label plan.Label, parent *plan.Node, order *Order) *plan.Node {
-	return inOrder(byOrder(label, parent, order.appender, CheckKey(order.Type)), decodeOriginal, false)
+	return inOrder(byOrder(label, parent, order.appender, order, CheckKey(order.Type)), decodeOriginal, false)
 }
 
 // Distinct returns the source that gives the first of each set of parent's equal records.
@@ -108,7 +110,7 @@ func Distinct(label plan.Label, parent *plan.Node) *plan.Node {
 	flow := FlowOfNode(parent)
 	if !codec.ExactKey(flow.key) || !codec.ExactKey(flow.value) {
 		appender := func(r *Record) func([]byte) ([]byte, error) { return r.appendAsKey }
-		return inOrder(byOrder(label, parent, appender, cmp.Or(CheckKey(flow.key), CheckKey(flow.value))), decodeOriginal, true)
+		return inOrder(byOrder(label, parent, appender, nil, cmp.Or(CheckKey(flow.key), CheckKey(flow.value))), decodeOriginal, true)
 	}
 	// Equal records are identical, so any of them will do, and most are dropped before the shuffle.
 	in := newShuffle(label, parent, func(w *exec.Worker, op *plan.Op, r *Record) any {
@@ -144,13 +146,13 @@ func (r *Record) appendAsKey(dst []byte) ([]byte, error) {
 	return r.Value.AppendKey(dst)
 }
 
-// byOrder returns a Shuffle that sorts whole records.
-func byOrder(label plan.Label, parent *plan.Node, appender func(*Record) func([]byte) ([]byte, error), keyErr error) *plan.Node {
+// byOrder returns a Shuffle that sorts whole records, by an order or by all that they hold.
+func byOrder(label plan.Label, parent *plan.Node, appender func(*Record) func([]byte) ([]byte, error), order *Order, keyErr error) *plan.Node {
 	node := newShuffle(label, parent, func(w *exec.Worker, op *plan.Op, r *Record) any {
 		out, appendKey := newWriter(w, op, w.SinkMemory()), appender(r)
 		top := newTop(w, op, out)
 		w.AtFinish(op, out.seal)
-		return r.Guard(w, op, func() (err error) {
+		return top.screen(w, op, order, r.Guard(w, op, func() (err error) {
 			out.key, err = appendKey(out.key[:0])
 			if err != nil || top != nil && top.excludes(out.key) {
 				return err
@@ -162,7 +164,7 @@ func byOrder(label plan.Label, parent *plan.Node, appender func(*Record) func([]
 				out.add(len(out.key), w.Task.Index)
 			}
 			return err
-		})
+		}))
 	})
 	flow := FlowOfNode(parent)
 	node.Err = cmp.Or(keyErr, checkValue(flow.key), checkValue(flow.value))

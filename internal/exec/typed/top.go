@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"math"
+	"reflect"
 	"slices"
 	"sync/atomic"
 
@@ -20,6 +21,8 @@ type top struct {
 	// shared is the least such key of all workers, and an equal one may be earlier than that.
 	own    []byte
 	shared *atomic.Pointer[[]byte]
+	// rank is that of the record in hand, and worstRank the least of those that were excluded.
+	rank, worstRank uint64
 
 	held  []candidate
 	bytes []byte
@@ -33,17 +36,33 @@ func newTop(w *exec.Worker, op *plan.Op, out *writer) *top {
 	if op.Top == 0 {
 		return nil
 	}
-	t := &top{n: int(min(op.Top, math.MaxInt32)), memory: w.SinkMemory() / 8, out: out, shared: w.Threshold(op)}
+	t := &top{n: int(min(op.Top, math.MaxInt32)), memory: w.SinkMemory() / 8, out: out, shared: w.Threshold(op), worstRank: math.MaxUint64}
 	w.AtFinish(op, func() { t.thin(); t.release() })
 	return t
 }
 
 // excludes reports whether n records are known to come before one with this key.
 func (t *top) excludes(key []byte) bool {
-	if shared := t.shared.Load(); shared != nil && bytes.Compare(key, *shared) > 0 {
+	shared := t.shared.Load()
+	if shared != nil && bytes.Compare(key, *shared) > 0 || t.own != nil && bytes.Compare(key, t.own) >= 0 {
+		t.worstRank = t.rank
 		return true
 	}
-	return t.own != nil && bytes.Compare(key, t.own) >= 0
+	return false
+}
+
+// screen returns sink, behind a filter that drops most records by one word, before their keys are encoded.
+func (t *top) screen(w *exec.Worker, op *plan.Op, order *Order, sink any) any {
+	if t == nil {
+		return sink
+	}
+	key := reflect.New(order.Type).Interface()
+	cell := NewCell(key)
+	rank := cell.keys.Ranker(cell.address)
+	if rank == nil {
+		return sink
+	}
+	return order.Filter(order.Bind(key, func() bool { t.rank = rank(); return t.rank <= t.worstRank }))(w, op, sink)
 }
 
 // add takes the record in the writer.

@@ -90,3 +90,12 @@ func Prefetch[T any](base *T, offsets []int, size int) {
 		prefetch(unsafe.Pointer(base), &offsets[0], len(offsets), size-1)
 	}
 }
+
+// Stride is how often a loop calls PrefetchAhead.
+const Stride = 8
+
+// PrefetchAhead is Prefetch for a loop that has reached the ith offset. It keeps
+// a few loads ahead, since a processor drops prefetches that come all at once.
+func PrefetchAhead[T any](base *T, offsets []int, i, size int) {
+	Prefetch(base, offsets[min(i+min(i, Stride), len(offsets)):min(i+2*Stride, len(offsets))], size)
+}
