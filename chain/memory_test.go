@@ -8,8 +8,10 @@ import (
 	"math"
 	"path/filepath"
 	"runtime"
+	"strconv"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -192,4 +194,26 @@ func TestATrapDoesNotHoldLargeRecordsInMemory(t *testing.T) {
 	require.NoError(t, err)
 	assert.Equal(t, want, got)
 	assert.Less(t, growth, int64(10<<20), "the encoder's scratch has copies of one record")
+}
+
+func TestAnAccumulatorKeepsAStringButNotWhatItWasCutFrom(t *testing.T) {
+	type named struct {
+		At   time.Time
+		Name string
+		N    int
+	}
+	const keys = 200
+	values, growth := measured(keys, keys, func(i int) named {
+		return named{Name: strings.Repeat(strconv.Itoa(1000+i), 32<<10)[:4], N: 1}
+	})
+	got, err := values.FlatMap(func(_ int, v named) iter.Seq2[string, named] {
+		return func(yield func(string, named) bool) {
+			for i := 0; i < 32 && yield(strconv.Itoa(i%2)+v.Name, v); i++ {
+			}
+		}
+	}).Combine(func(a, b named) named { b.N += a.N; return b }).Collect(t.Context(), chain.Memory(4<<20))
+	require.NoError(t, err)
+	require.Len(t, got, 2*keys)
+	assert.Equal(t, chain.Pair[string, named]{Key: "01007", Value: named{Name: "1007", N: 16}}, got[7])
+	assert.Less(t, *growth, int64(4<<20))
 }

@@ -6,6 +6,8 @@ import (
 	"strings"
 	"unicode"
 	"unicode/utf8"
+
+	"github.com/thence/thence/internal/mem/shorttext"
 )
 
 // Words yields the words of text, split at white space exactly as by
@@ -37,10 +39,26 @@ func Words(text string) iter.Seq[string] {
 // and sets a bit for each that is a space, and for all from n on. It looks at
 // none if the first word is long, or meets a space that is not ASCII.
 func findSpaces(s string) (spaces uint64, n int) {
-	const highs = 0x8080808080808080
 	n = min(len(s), 63)
-	var all uint64
-	for i := 0; i < n; i += 8 {
+	spaces, wide, ok := shorttext.Spaces(s)
+	if !ok {
+		spaces, wide = markSpaces(s)
+	}
+	for wide &= 1<<n - 1; wide != 0; wide &= wide - 1 {
+		if i := bits.TrailingZeros64(wide); s[i] >= 0xc2 && startsWideSpace(s[i:]) {
+			n = i
+			break
+		}
+	}
+	if n < len(s) {
+		n = bits.Len64(spaces & (1<<n - 1))
+	}
+	return spaces | ^uint64(0)<<n, n
+}
+
+// markSpaces is [shorttext.Spaces], eight bytes at a time.
+func markSpaces(s string) (spaces, wide uint64) {
+	for i := 0; i < min(len(s), 64); i += 8 {
 		var b uint64
 		switch {
 		case i+8 <= len(s):
@@ -52,35 +70,28 @@ func findSpaces(s string) (spaces uint64, n int) {
 				b = b<<8 | uint64(s[j])
 			}
 		}
-		all |= b
-		spaces |= asciiSpaces(b) << (i & 56)
+		spaces, wide = spaces|highBits(asciiSpaces(b))<<(i&56), wide|highBits(b)<<(i&56)
 	}
-	if all&highs != 0 {
-		for i := range n {
-			if s[i] >= 0xc2 && startsWideSpace(s[i:]) {
-				n = i
-				break
-			}
-		}
-	}
-	if n < len(s) {
-		n = bits.Len64(spaces & (1<<n - 1))
-	}
-	return spaces | ^uint64(0)<<n, n
+	return spaces, wide
 }
+
+const highs = 0x8080808080808080
+
+// highBits gathers the high bit of each of eight bytes.
+func highBits(b uint64) uint64 { return (b & highs) * 0x0002040810204081 >> 56 }
 
 func eightBytes(s string) uint64 {
 	_ = s[7]
 	return uint64(s[0]) | uint64(s[1])<<8 | uint64(s[2])<<16 | uint64(s[3])<<24 | uint64(s[4])<<32 | uint64(s[5])<<40 | uint64(s[6])<<48 | uint64(s[7])<<56
 }
 
-// asciiSpaces returns a bit for each of eight bytes that is a space or from tab to CR.
+// asciiSpaces sets the high bit of each of eight bytes that is a space or from tab to CR.
 func asciiSpaces(b uint64) uint64 {
-	const ones, highs, gatherHighs = 0x0101010101010101, 0x8080808080808080, 0x0002040810204081
+	const ones = 0x0101010101010101
 	low := b &^ highs
 	control := (low + (0x80-'\t')*ones) &^ (low + (0x80-'\r'-1)*ones)
 	blank := ^((low ^ ' '*ones) + 0x7f*ones)
-	return ((control | blank) &^ b & highs) * gatherHighs >> 56
+	return (control | blank) &^ b
 }
 
 // startsWideSpace reports whether s starts with a space that is not ASCII.

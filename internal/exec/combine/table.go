@@ -143,7 +143,7 @@ func (t *Table) step() bool {
 	if t.Batched == BatchSize {
 		return t.Flush()
 	}
-	if t.used > 0 {
+	if t.used > cachedKeys {
 		t.prefetch(t.keys[:t.Batched])
 	}
 	return true
@@ -235,17 +235,18 @@ func (t *Table) locateStreaks(keys []key) {
 
 // locate finds or makes each key's slot.
 func (t *Table) locate(keys []key) {
-	b, slots := &t.batch, t.slots
+	b, slots := &t.batch, slots{base: t.slots.base}
 	b.Base, b.New = slots.accumulator(0), 0
 	offsets := b.Offsets[:len(keys)]
 	t.prefetch(keys)
 	// Most keys are at home. The others are noted without a branch, which would often be guessed wrong.
 	var away uint64
-	for i, k := range keys {
-		slot := slots.keyAt(offsets[i])
+	for i := range keys {
+		k, slot := &keys[i], slots.keyAt(offsets[i])
 		differ := (slot.first ^ k.first) | (slot.second ^ k.second) | k.second>>63
-		away |= (differ | -differ) >> 63 << (i & 63)
+		away = away>>1 | (differ|-differ)&(1<<63)
 	}
+	away >>= BatchSize - len(keys)
 	for ; away != 0; away &= away - 1 {
 		i := bits.TrailingZeros64(away)
 		k := keys[i]

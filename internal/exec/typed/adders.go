@@ -90,10 +90,11 @@ func NewAdder[K, V, A any](add func(A, V) A, adopts bool) *Adder {
 			to.weigh(unsafe.Pointer(value))
 		}
 		values[table.Batched%combine.BatchSize] = v
-		switch to.form {
-		case stringKey:
+		// The sizes are constants, so a type is spared the cases that it cannot meet.
+		switch {
+		case unsafe.Sizeof(k) == unsafe.Sizeof("") && to.form == stringKey:
 			return table.Put(*(*string)(unsafe.Pointer(&k)))
-		case integerKey:
+		case unsafe.Sizeof(k) <= 8 && to.form == integerKey:
 			var word uint64
 			*(*K)(unsafe.Pointer(&word)) = k
 			return table.PutWords(bits.ReverseBytes64(word), 0, 8)

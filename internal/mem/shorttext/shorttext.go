@@ -13,6 +13,8 @@ import (
 // Longest is the most bytes in a short string.
 const Longest = 15
 
+const smallestPage = 4096
+
 // Masks keep the first n bytes of two little-endian words.
 var Masks = func() (masks [Longest + 1][2]uint64) {
 	for n := range masks {
@@ -25,7 +27,6 @@ var Masks = func() (masks [Longest + 1][2]uint64) {
 //
 //go:nocheckptr
 func Start(s string) *[16]byte {
-	const smallestPage = 4096
 	start := unsafe.Pointer(unsafe.StringData(s))
 	if uint(len(s)-1) >= Longest || uintptr(start)%smallestPage > smallestPage-16 {
 		return nil
