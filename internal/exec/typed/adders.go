@@ -49,14 +49,16 @@ type Adder struct {
 	adopts bool
 	fold   func(*combine.Batch)
 	// put is a func(K, V) bool that batches a record, once its target has been filled in.
-	put    any
+	put any
+	// putRaw returns a shorter put, for strings and integers whose values need no weighing.
+	putRaw func(*combine.Table) any
 	target *putTarget
 }
 
 type putTarget struct {
 	table *combine.Table
 	form  keyForm
-	// A key that must be encoded is left at key, for putKey.
+	// The key is left at key, for putKey.
 	key    mem.Address
 	putKey func() bool
 	// weigh, if set, is given each value first, and may flush the table.
@@ -90,20 +92,24 @@ func NewAdder[K, V, A any](add func(A, V) A, adopts bool) *Adder {
 			to.weigh(unsafe.Pointer(value))
 		}
 		values[table.Batched%combine.BatchSize] = v
-		// The sizes are constants, so a type is spared the cases that it cannot meet.
-		switch {
-		case unsafe.Sizeof(k) == unsafe.Sizeof("") && to.form == stringKey:
-			return table.Put(*(*string)(unsafe.Pointer(&k)))
-		case unsafe.Sizeof(k) <= 8 && to.form == integerKey:
+		*mem.At[K](to.key) = k
+		return to.putKey()
+	}
+	putRaw := func(table *combine.Table) any {
+		if to.form == stringKey {
+			return func(k K, v V) bool {
+				values[table.Batched%combine.BatchSize] = v
+				return table.Put(*(*string)(unsafe.Pointer(&k)))
+			}
+		}
+		return func(k K, v V) bool {
+			values[table.Batched%combine.BatchSize] = v
 			var word uint64
 			*(*K)(unsafe.Pointer(&word)) = k
 			return table.PutWords(bits.ReverseBytes64(word), 0, 8)
-		default:
-			*mem.At[K](to.key) = k
-			return to.putKey()
 		}
 	}
-	return &Adder{pointee((*A)(nil)), adopts, fold, put, to}
+	return &Adder{pointee((*A)(nil)), adopts, fold, put, putRaw, to}
 }
 
 //go:noinline
@@ -113,7 +119,19 @@ func pointee(pointer any) reflect.Type { return reflect.TypeOf(pointer).Elem() }
 func holdsReferences(array any) bool { return footprint.Indirect(pointee(array).Elem()) }
 
 // keyPutter returns the function that puts the key in a cell, of a type that is [codec.Coder.Plain], in a table.
-func keyPutter(table *combine.Table, key *Cell) func() bool {
+func keyPutter(table *combine.Table, key *Cell, form keyForm) func() bool {
+	switch {
+	case form == stringKey:
+		return func() bool { return table.Put(*mem.At[string](key.address)) }
+	case form == integerKey && key.size == 8:
+		return func() bool { return table.PutWords(bits.ReverseBytes64(*mem.At[uint64](key.address)), 0, 8) }
+	case form == integerKey:
+		return func() bool {
+			var word uint64
+			copy(unsafe.Slice((*byte)(unsafe.Pointer(&word)), 8), key.address.Bytes(key.size))
+			return table.PutWords(bits.ReverseBytes64(word), 0, 8)
+		}
+	}
 	encoded, untried := make([]byte, 0, 64), 0
 	return func() bool {
 		if untried == 0 {

@@ -92,7 +92,7 @@ func (f *folder) bind(copies bool) any {
 		table.Fold = owningStrings(table, offsets, f.fold)
 	}
 	// A key whose encoding can fail is put last, under guard.
-	putKey, guardsKey := keyPutter(table, r.Key), !r.Key.keys.Plain()
+	putKey, guardsKey := keyPutter(table, r.Key, f.form), !r.Key.keys.Plain()
 	if guardsKey {
 		putKey = func() bool { return true }
 	}
@@ -103,6 +103,9 @@ func (f *folder) bind(copies bool) any {
 		f.target.weigh = f.weigher(table)
 	}
 	if !guardsKey && !copies && !atOnce && addDistinct == nil {
+		if f.form != encodedKey && f.target.weigh == nil {
+			return f.putRaw(table)
+		}
 		return f.put
 	}
 	put, value := r.Out(f.put), r.Value.variable.Addr().Interface()

@@ -7,7 +7,6 @@ import (
 	"unsafe"
 
 	"github.com/thence/thence/internal/exec/combine"
-	"github.com/thence/thence/internal/mem"
 	"github.com/thence/thence/internal/shuffle"
 )
 
@@ -75,14 +74,7 @@ func (g *grouper) take() bool {
 	value.len, value.task = int32(len(encoded)), int32(g.out.worker.Task.Index)
 	g.out.counts.Records++
 	g.out.counts.Bytes += int64(len(encoded))
-	switch key := g.record.Key.address; g.form {
-	case stringKey:
-		g.table.Put(*mem.At[string](key))
-	case integerKey:
-		g.table.PutWords(bits.ReverseBytes64(*mem.At[uint64](key)), 0, 8)
-	default:
-		g.putKey()
-	}
+	g.putKey()
 	return true
 }
 
@@ -101,9 +93,8 @@ func (g *grouper) start() bool {
 	if len(out.value) > 4 {
 		g.packSize = 112
 	}
-	if key := r.Key.variable.Type(); formOf(key) == stringKey || key.Size() == 8 {
-		g.form, g.spilled = formOf(key), NewCell(reflect.New(key).Interface())
-	}
+	key := r.Key.variable.Type()
+	g.form, g.spilled = formOf(key), NewCell(reflect.New(key).Interface())
 	out.buffer.SetLimit(g.memory / 4)
 	g.table = combine.New(combine.Rules{
 		Accumulator: reflect.ArrayOf(g.packSize, reflect.TypeFor[byte]()), Fold: g.fold, Spill: g.spill,
@@ -111,7 +102,7 @@ func (g *grouper) start() bool {
 		Memory:   g.memory / 4 * 3, Stop: out.worker.StopFlag(),
 	})
 	out.worker.AtExit(out.op, g.table.Close)
-	g.putKey = keyPutter(g.table, r.Key)
+	g.putKey = keyPutter(g.table, r.Key, g.form)
 	return true
 }
 
