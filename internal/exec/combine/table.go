@@ -202,6 +202,9 @@ func (t *Table) fold(keys []key) {
 // ascend reports whether a batch goes on a rising sequence of many keys, which a table could not shorten.
 func (t *Table) ascend(keys []key) bool {
 	previous := t.highest
+	if previous == (key{}) && len(keys) < BatchSize {
+		return false // A few keys show no trend.
+	}
 	var rises, falls uint64
 	for _, k := range keys {
 		rises, falls = rises+previous.below(k), falls|k.below(previous)|k.second>>63
