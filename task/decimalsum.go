@@ -2,6 +2,7 @@ package task
 
 import (
 	"fmt"
+	"iter"
 
 	"github.com/samber/lo"
 
@@ -12,6 +13,12 @@ func addDecimal(s Summation, n decimal.Number) Summation {
 	s.count++
 	s.more().decimals = s.decimals().Add(n.Amount())
 	return s
+}
+
+func sumOfDecimals(values iter.Seq[decimal.Number]) decimal.Number {
+	var s Summation
+	values(func(n decimal.Number) bool { s = addDecimal(s, n); return true })
+	return totalOfDecimals(s)
 }
 
 func mergeDecimals(s, other Summation) Summation {

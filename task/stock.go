@@ -30,10 +30,7 @@ func Flip[K, V any](key K, value V) iter.Seq2[V, K] { return Single(value, key) 
 
 // Sum is the reducer that adds a key's values, as [Total] does.
 func Sum[K any, V Summable](key K, values iter.Seq[V]) iter.Seq2[K, V] {
-	var sum Summation
-	a := arithmeticOf[V]()
-	values(func(v V) bool { sum = a.add(sum, v); return true }) // A range loop would allocate more, for every key.
-	return Single(key, a.total(sum))
+	return Single(key, arithmeticOf[V]().sum(values))
 }
 
 // Add is the combiner that adds integers. The job fails if a sum overflows V,

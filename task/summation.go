@@ -2,6 +2,7 @@ package task
 
 import (
 	"fmt"
+	"iter"
 	"math"
 	"math/big"
 	"math/bits"
@@ -39,17 +40,18 @@ type arithmetic[V any] struct {
 	merge func(Summation, Summation) Summation
 	total func(Summation) V
 	mean  func(Summation) float64
+	sum   func(iter.Seq[V]) V
 }
 
 func numbers[V Number]() unsafe.Pointer {
-	return unsafe.Pointer(&arithmetic[V]{addTo[V], mergeSums[V], totalOf[V], meanOf[V]})
+	return unsafe.Pointer(&arithmetic[V]{addTo[V], mergeSums[V], totalOf[V], meanOf[V], sumOf[V]})
 }
 
 var arithmetics = [...]unsafe.Pointer{
 	reflect.Int: numbers[int](), reflect.Int8: numbers[int8](), reflect.Int16: numbers[int16](), reflect.Int32: numbers[int32](), reflect.Int64: numbers[int64](),
 	reflect.Uint: numbers[uint](), reflect.Uint8: numbers[uint8](), reflect.Uint16: numbers[uint16](), reflect.Uint32: numbers[uint32](), reflect.Uint64: numbers[uint64](),
 	reflect.Uintptr: numbers[uintptr](), reflect.Float32: numbers[float32](), reflect.Float64: numbers[float64](),
-	reflect.Struct: unsafe.Pointer(&arithmetic[decimal.Number]{addDecimal, mergeDecimals, totalOfDecimals, meanOfDecimals}),
+	reflect.Struct: unsafe.Pointer(&arithmetic[decimal.Number]{addDecimal, mergeDecimals, totalOfDecimals, meanOfDecimals, sumOfDecimals}),
 }
 
 // arithmeticOf chooses at run time, since generic code cannot use + on a type that may be a struct.
@@ -65,12 +67,29 @@ func addTo[V Number](s Summation, v V) Summation {
 	if isFloat[V]() {
 		return s.addFloat(float64(v))
 	}
-	if v < 0 {
-		s.high--
-	}
-	low, carry := bits.Add64(s.low, uint64(v), 0)
-	s.high, s.low = s.high+carry, low
+	s.high, s.low = addWide(s.high, s.low, v)
 	return s
+}
+
+// addWide adds an integer to one of 128 bits.
+func addWide[V Number](high, low uint64, v V) (_, _ uint64) {
+	if v < 0 {
+		high--
+	}
+	low, carry := bits.Add64(low, uint64(v), 0)
+	return high + carry, low
+}
+
+// sumOf calls values itself: a range loop would allocate more, for every key.
+func sumOf[V Number](values iter.Seq[V]) V {
+	if isFloat[V]() {
+		var s Summation
+		values(func(v V) bool { s = s.addFloat(float64(v)); return true })
+		return totalOf[V](s)
+	}
+	var s struct{ high, low uint64 }
+	values(func(v V) bool { s.high, s.low = addWide(s.high, s.low, v); return true })
+	return totalOf[V](Summation{high: s.high, low: s.low})
 }
 
 func (s Summation) addFloat(x float64) Summation {

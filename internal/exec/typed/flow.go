@@ -143,7 +143,11 @@ func (r *Record) text() string { return r.Key.Text() + "\t" + r.Value.Text() }
 // Guard returns the func(K, V) bool of a sink, which fills the cells, calls f,
 // and blames op and the record for its error or panic.
 func (r *Record) Guard(w *exec.Worker, op *plan.Op, f func() error) any {
-	return r.In(func() bool {
+	return r.In(r.guarded(w, op, f))
+}
+
+func (r *Record) guarded(w *exec.Worker, op *plan.Op, f func() error) func() bool {
+	return func() bool {
 		returned := false
 		defer func() {
 			if !returned {
@@ -156,7 +160,7 @@ func (r *Record) Guard(w *exec.Worker, op *plan.Op, f func() error) any {
 			return w.FailRecord(op, r.text(), err)
 		}
 		return w.Live()
-	})
+	}
 }
 
 // Describe returns a record that op was given as text, for a message or a trap.

@@ -49,33 +49,27 @@ const (
 	mostKeys = 600_000
 )
 
-// newGrouper returns a grouper for the records that would go to out, or nil if they cannot be grouped.
-func newGrouper(out *writer, r *Record, memory int) *grouper {
-	w := out.worker
+// grouping returns the function that adds the record in r to out: through a grouper if it can be grouped, and otherwise by addAlone.
+func grouping(out *writer, r *Record, addAlone func() bool) func() bool {
+	w, memory := out.worker, out.worker.SinkMemory()
 	if !r.Key.keys.Plain() || !r.Value.values.Plain() || memory < leastGroupingMemory || w.Config().NoCombining {
-		return nil
+		return addAlone
 	}
 	g := &grouper{out: out, record: r, memory: memory}
 	w.AtFinish(out.op, g.end)
-	return g
-}
-
-// take reports whether it has taken the record.
-func (g *grouper) take() bool {
-	if g.table == nil && (g.ended || !g.start()) {
-		return false
+	return func() bool {
+		if g.table == nil && (g.ended || !g.start()) {
+			return addAlone()
+		}
+		value := &g.values[g.table.Batched%combine.BatchSize]
+		encoded, _ := r.Value.appendValue(value.bytes[:0])
+		if len(encoded) > shuffle.LongestPacked || g.ended {
+			g.end()
+			return addAlone()
+		}
+		value.len, value.task = int32(len(encoded)), int32(w.Task.Index)
+		return g.putKey() && w.Live()
 	}
-	value := &g.values[g.table.Batched%combine.BatchSize]
-	encoded, _ := g.record.Value.appendValue(value.bytes[:0])
-	if len(encoded) > shuffle.LongestPacked || g.ended {
-		g.end()
-		return false
-	}
-	value.len, value.task = int32(len(encoded)), int32(g.out.worker.Task.Index)
-	g.out.counts.Records++
-	g.out.counts.Bytes += int64(len(encoded))
-	g.putKey()
-	return true
 }
 
 // start makes the table, if the record is out of order.
@@ -107,7 +101,7 @@ func (g *grouper) start() bool {
 }
 
 func (g *grouper) fold(b *combine.Batch) {
-	previous := -1
+	previous, size := -1, 0
 	for i, offset := range b.Offsets[:b.Len] {
 		pack := shuffle.Pack(unsafe.Slice((*byte)(unsafe.Add(b.Base, offset)), g.packSize))
 		value := &g.values[i]
@@ -118,12 +112,12 @@ func (g *grouper) fold(b *combine.Batch) {
 		if b.Bypasses {
 			g.empty(i, pack)
 		}
-		if offset != previous {
-			g.streaks++
-		}
-		previous = offset
+		g.streaks += int64(min(uint(offset^previous), 1))
+		previous, size = offset, size+int(value.len)
 	}
 	b.Done = b.Len
+	g.out.counts.Records += int64(b.Len)
+	g.out.counts.Bytes += int64(size)
 	g.keys += int64(bits.OnesCount64(b.New))
 	g.ended = g.ended || !g.pays()
 }

@@ -42,15 +42,7 @@ func byKey(label plan.Label, parent *plan.Node, secondary *Order, keepKey bool) 
 			appendSecondary = secondary.appender(r)
 		}
 		top := newTop(w, op, out)
-		var groups *grouper
-		if secondary == nil && !keepKey && top == nil {
-			groups = newGrouper(out, r, w.SinkMemory())
-		}
-		w.AtFinish(op, out.seal)
-		return r.Guard(w, op, func() (err error) {
-			if groups != nil && groups.take() {
-				return nil
-			}
+		add := r.guarded(w, op, func() (err error) {
 			out.key, err = r.Key.AppendKey(out.key[:0])
 			groupLen := len(out.key)
 			if err == nil && appendSecondary != nil {
@@ -72,6 +64,11 @@ func byKey(label plan.Label, parent *plan.Node, secondary *Order, keepKey bool) 
 			}
 			return err
 		})
+		if secondary == nil && !keepKey && top == nil {
+			add = grouping(out, r, add)
+		}
+		w.AtFinish(op, out.seal)
+		return r.In(add)
 	})
 	flow := FlowOfNode(parent)
 	node.ByKey, node.StoresKey = true, keepKey
