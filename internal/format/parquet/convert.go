@@ -218,7 +218,7 @@ func cutStrings(to slots, from values) (longest int, valid bool) {
 		start := offsets[first]
 		end = from.count
 		if offsets[end]-start > copySize {
-			for end = first + 1; offsets[end+1]-start <= copySize && end+1 < from.count; {
+			for end = first + 1; end+1 < from.count && offsets[end+1]-start <= copySize; {
 				end++
 			}
 		}

@@ -201,6 +201,18 @@ func TestEveryEncodingGivesWhatWasWritten(t *testing.T) {
 	}
 }
 
+func TestALongStringMayEndABatch(t *testing.T) {
+	type row struct{ Text string }
+	long := row{strings.Repeat("x", 20_000)}
+	for _, want := range [][]row{{long}, {{"short"}, long}, {long, long, {"short"}}} {
+		var file bytes.Buffer
+		require.NoError(t, parquet.Write(&file, want))
+		got, err := readAll[row](file.Bytes())
+		require.NoError(t, err)
+		require.Equal(t, want, got)
+	}
+}
+
 func TestRunsDecodeWhatTheLibraryEncodes(t *testing.T) {
 	random := rand.New(rand.NewPCG(3, 4))
 	for width := range 33 {
