@@ -173,3 +173,20 @@ func TestExplainNamesTheRewrites(t *testing.T) {
 	assert.Contains(t, hashed, "only if the side of 3.2 does not fit")
 	assert.Regexp(t, `(?s)top-n at .* first 5\n  key-filter at`, explained(pairs.SortBy(func(_, v string) string { return v }).Limit(5)))
 }
+
+func TestJoinsThatFallBackCanShareAShuffle(t *testing.T) {
+	const n = 400_000 // The shuffle stays in memory and spans huge pages, but its table does not fit.
+	plain := keyed(n, func(i int) int { return i })
+	sorted := keyed(n, func(i int) int { return i }).SortByKey()
+	add := func(_, v int, w chain.Maybe[int]) int { return v + w.Value }
+	for name, joined := range map[string]chain.Chain[int, int]{
+		"two tables":         plain.LeftJoin(sorted, add).LeftJoin(sorted, add),
+		"source and a table": sorted.Map(func(k, v int) (int, int) { return k, 2 * v }).LeftJoin(sorted, add),
+	} {
+		used := map[string]bool{}
+		got, err := joined.AggregateAll(task.Total).Collect(t.Context(), chain.Workers(1), chain.Memory(32<<20), rewritesOf(used))
+		require.NoError(t, err, name)
+		assert.Equal(t, []chain.Pair[writable.Null, int]{{Value: 3 * n * (n - 1) / 2}}, got, name)
+		assert.True(t, used["fallback"], name)
+	}
+}

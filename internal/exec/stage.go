@@ -63,9 +63,9 @@ func (r *Run) Track(ctx context.Context, stage *plan.Stage, work func() error) e
 func (r *Run) runStage(ctx context.Context, stage *plan.Stage) error {
 	return r.Track(ctx, stage, func() error {
 		err := r.runSources(ctx, stage)
-		for _, fallback := range stage.Fallbacks {
+		for i, fallback := range stage.Fallbacks {
 			if err == nil && r.Store(ctx, fallback.StandsIn.Overflow()).Stats().Records > 0 {
-				err = r.runSources(ctx, &plan.Stage{ID: stage.ID, Sources: []*plan.Op{fallback}, Ops: stage.Ops})
+				err = r.runSources(ctx, &plan.Stage{ID: stage.ID, Sources: []*plan.Op{fallback}, Ops: stage.Ops, Fallbacks: stage.Fallbacks[i+1:]})
 			}
 		}
 		return err

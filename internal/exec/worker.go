@@ -251,7 +251,8 @@ func (w *Worker) NewBuffer(op *plan.Op, memory int) *shuffle.Buffer {
 func (w *Worker) NewReader(op *plan.Op) *shuffle.Reader {
 	reader := w.state(op).store.NewReader(w.Config().readMemory(len(w.stageRun.stage.Reads())), &w.stop)
 	stage := w.stageRun.stage
-	reader.Last = !w.Config().Cluster && lo.Count(stage.Reads(), op) == 1 && !w.stageRun.run.Plan.ReadAfter(op, stage.ID)
+	mayFallBack := slices.ContainsFunc(stage.Fallbacks, func(join *plan.Op) bool { return slices.Contains(join.In, op) })
+	reader.Last = !w.Config().Cluster && !mayFallBack && lo.Count(stage.Reads(), op) == 1 && !w.stageRun.run.Plan.ReadAfter(op, stage.ID)
 	w.AtExit(op, reader.Close)
 	return reader
 }
