@@ -124,7 +124,7 @@ func checkLargeTable[K comparable](t *testing.T, key func(int) K) {
 func TestLargeTables(t *testing.T) {
 	checkLargeTable(t, func(i int) int { return i - 1000 })
 	checkLargeTable(t, func(i int) int { return i*100 + math.MinInt + 20_000 })
-	checkLargeTable(t, func(i int) int { return i * 0x1234567_89ABCDEF })
+	checkLargeTable(t, func(i int) int64 { return int64(i) * 0x1234567_89ABCDEF })
 	checkLargeTable(t, func(i int) string { return fmt.Sprint("key ", i) })
 }
 
@@ -184,9 +184,10 @@ func TestJoinsThatFallBackCanShareAShuffle(t *testing.T) {
 		"source and a table": sorted.Map(func(k, v int) (int, int) { return k, 2 * v }).LeftJoin(sorted, add),
 	} {
 		used := map[string]bool{}
-		got, err := joined.AggregateAll(task.Total).Collect(t.Context(), chain.Workers(1), chain.Memory(32<<20), rewritesOf(used))
+		total := joined.MapValues(func(v int) int64 { return int64(v) }).AggregateAll(task.Total)
+		got, err := total.Collect(t.Context(), chain.Workers(1), chain.Memory(32<<20), rewritesOf(used))
 		require.NoError(t, err, name)
-		assert.Equal(t, []chain.Pair[writable.Null, int]{{Value: 3 * n * (n - 1) / 2}}, got, name)
+		assert.Equal(t, []chain.Pair[writable.Null, int64]{{Value: 3 * n * (n - 1) / 2}}, got, name)
 		assert.True(t, used["fallback"], name)
 	}
 }
