@@ -65,8 +65,11 @@ func (f *TextForm) Append(dst []byte, a mem.Address, last bool) (out []byte, err
 		if i > 0 {
 			out = append(out, '\t')
 		}
-		field, present := a.Plus(c.Offset), true
-		if len(c.Hops) > 0 {
+		var field mem.Address
+		present := len(c.Hops) == 0
+		if present {
+			field = a.Plus(c.Offset)
+		} else {
 			field, present = c.Locate(a)
 		}
 		start := len(out)
