@@ -10,7 +10,7 @@ import (
 	"testing"
 	"time"
 
-	library "github.com/parquet-go/parquet-go"
+	parquetgo "github.com/parquet-go/parquet-go"
 	"github.com/parquet-go/parquet-go/deprecated"
 	"github.com/samber/lo"
 	"github.com/stretchr/testify/assert"
@@ -51,10 +51,10 @@ func save(t *testing.T, name string, data []byte) string {
 }
 
 // saveByLibrary has parquet-go's own struct mapping write a file.
-func saveByLibrary[T any](t *testing.T, rows []T, options ...library.WriterOption) string {
+func saveByLibrary[T any](t *testing.T, rows []T, options ...parquetgo.WriterOption) string {
 	t.Helper()
 	path := filepath.Join(t.TempDir(), "in.parquet")
-	require.NoError(t, library.WriteFile(path, rows, options...))
+	require.NoError(t, parquetgo.WriteFile(path, rows, options...))
 	return path
 }
 
@@ -221,7 +221,7 @@ type numberedRow struct {
 	Items []item
 }
 
-func numberedFile(t *testing.T, options ...library.WriterOption) (path string, want []chain.Pair[int64, numberedRow]) {
+func numberedFile(t *testing.T, options ...parquetgo.WriterOption) (path string, want []chain.Pair[int64, numberedRow]) {
 	t.Helper()
 	stored := lo.Times(2000, func(i int) numbered {
 		name := big.NewInt(int64(i) * 7919).String()
@@ -229,16 +229,16 @@ func numberedFile(t *testing.T, options ...library.WriterOption) (path string, w
 		want = append(want, chain.Pair[int64, numberedRow]{Key: int64(i), Value: numberedRow{int64(row.N), name, row.Data, row.Items}})
 		return row
 	})
-	return saveByLibrary(t, stored, append(options, library.MaxRowsPerRowGroup(300), library.PageBufferSize(512))...), want
+	return saveByLibrary(t, stored, append(options, parquetgo.MaxRowsPerRowGroup(300), parquetgo.PageBufferSize(512))...), want
 }
 
 // Collect keeps every row while the pages' buffers are reused, so aliasing would show here too.
 func TestEverySplitSizeAndCodecGivesTheSameRows(t *testing.T) {
-	for i, codec := range []library.WriterOption{
-		library.Compression(&library.Uncompressed), library.Compression(&library.Snappy), library.Compression(&library.Gzip),
-		library.Compression(&library.Zstd), library.Compression(&library.Lz4Raw), library.Compression(&library.Brotli),
+	for i, codec := range []parquetgo.WriterOption{
+		parquetgo.Compression(&parquetgo.Uncompressed), parquetgo.Compression(&parquetgo.Snappy), parquetgo.Compression(&parquetgo.Gzip),
+		parquetgo.Compression(&parquetgo.Zstd), parquetgo.Compression(&parquetgo.Lz4Raw), parquetgo.Compression(&parquetgo.Brotli),
 	} {
-		path, want := numberedFile(t, codec, library.DataPageVersion(1+i%2))
+		path, want := numberedFile(t, codec, parquetgo.DataPageVersion(1+i%2))
 		for _, size := range []int64{1, 25_000, 1 << 30} {
 			got, err := parquet.Input[numberedRow](path).Collect(t.Context(), chain.SplitSize(size))
 			require.NoError(t, err)
@@ -258,7 +258,7 @@ func TestAppendingToAValueLeavesItsNeighbourAlone(t *testing.T) {
 func TestOnlyTheStructsColumnsAreRead(t *testing.T) {
 	path, _ := numberedFile(t)
 	data := lo.Must(os.ReadFile(path))
-	for _, group := range lo.Must(library.OpenFile(bytes.NewReader(data), int64(len(data)))).Metadata().RowGroups {
+	for _, group := range lo.Must(parquetgo.OpenFile(bytes.NewReader(data), int64(len(data)))).Metadata().RowGroups {
 		names := group.Columns[1].MetaData
 		clear(data[names.DataPageOffset:][:names.TotalCompressedSize])
 	}

@@ -12,7 +12,7 @@ import (
 	"testing"
 	"time"
 
-	library "github.com/parquet-go/parquet-go"
+	parquetgo "github.com/parquet-go/parquet-go"
 	"github.com/parquet-go/parquet-go/compress"
 	"github.com/parquet-go/parquet-go/deprecated"
 	"github.com/parquet-go/parquet-go/encoding/thrift"
@@ -82,7 +82,7 @@ func TestSparksLegacyCalendarIsRebased(t *testing.T) {
 	// The day before the Julian 1500-03-01 is the Gregorian 1500-03-10.
 	path := saveByLibrary(t, []struct {
 		Day int32 `parquet:",date"`
-	}{{int32(utc("1500-03-10T00:00:00Z").Unix() / 86400)}}, library.KeyValueMetadata("org.apache.spark.legacyDateTime", ""))
+	}{{int32(utc("1500-03-10T00:00:00Z").Unix() / 86400)}}, parquetgo.KeyValueMetadata("org.apache.spark.legacyDateTime", ""))
 	assert.ErrorContains(t, readError[dayRow](t, path), "holds 1500-02-29, which does not fit the field dayRow.Day (time.Time): only the Julian calendar")
 }
 
@@ -217,7 +217,7 @@ func TestAChunkThatOmitsItsDictionarysHeaderIsRead(t *testing.T) {
 		Name, Note string `parquet:",dict"`
 	}
 	type plain struct{ Name, Note string }
-	original := saveByLibrary(t, []row{{"a", "x"}, {"b", "y"}, {"a", "z"}}, library.DataPageVersion(1))
+	original := saveByLibrary(t, []row{{"a", "x"}, {"b", "y"}, {"a", "z"}}, parquetgo.DataPageVersion(1))
 	data := lo.Must(os.ReadFile(original))
 	path := withFooter(t, original, func(m *format.FileMetaData) {
 		m.CreatedBy = "parquet-mr"
@@ -248,7 +248,7 @@ func (c hadoopLZ4) Encode(dst, src []byte) ([]byte, error) {
 
 func TestHadoopsLZ4IsReadAndLZOIsNamed(t *testing.T) {
 	for version := range 2 {
-		path, want := numberedFile(t, library.Compression(hadoopLZ4{&library.Lz4Raw}), library.DataPageVersion(1+version))
+		path, want := numberedFile(t, parquetgo.Compression(hadoopLZ4{&parquetgo.Lz4Raw}), parquetgo.DataPageVersion(1+version))
 		got, err := parquet.Input[numberedRow](path).Collect(t.Context())
 		require.NoError(t, err)
 		require.Equal(t, want, got)

@@ -9,7 +9,7 @@ import (
 	"slices"
 	"testing"
 
-	library "github.com/klauspost/compress/snappy"
+	reference "github.com/klauspost/compress/snappy"
 	"github.com/stretchr/testify/require"
 )
 
@@ -32,7 +32,7 @@ func blocks() (all [][]byte) {
 			for i := range count {
 				plain = append(plain, value(i)...)
 			}
-			all = append(all, library.Encode(nil, plain))
+			all = append(all, reference.Encode(nil, plain))
 		}
 	}
 	// Encoders seldom write an offset of 4 bytes.
@@ -41,7 +41,7 @@ func blocks() (all [][]byte) {
 
 // agree reports whether the library's help was not needed.
 func agree(t *testing.T, block []byte) bool {
-	length, err := library.DecodedLen(block)
+	length, err := reference.DecodedLen(block)
 	if err != nil || length > 1<<20 {
 		return false
 	}
@@ -51,7 +51,7 @@ func agree(t *testing.T, block []byte) bool {
 	decoded := decode(dst, block[header:])
 	require.Equal(t, 256, bytes.Count(slices.Concat(fenced[:128], fenced[128+length:]), []byte{0xa5}))
 	if decoded {
-		want, err := library.Decode(nil, block)
+		want, err := reference.Decode(nil, block)
 		require.NoError(t, err)
 		require.True(t, bytes.Equal(want, dst))
 	}
