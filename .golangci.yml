@@ -32,6 +32,7 @@ linters:
           files: ["**/internal/files/**", "!$test"]
           deny: *module
           allow:
+            - github.com/thence/thence/internal/mem/budget
             - github.com/thence/thence/internal/files
         schema:
           list-mode: lax

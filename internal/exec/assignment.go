@@ -48,7 +48,7 @@ func (r *Run) Assign(stage *plan.Stage, tasks []Task, parts int) Assignment {
 // Detach returns an empty run of the same plan, for one assignment, with at most so many workers. It must be closed.
 func (r *Run) Detach(portable Portable, workers int) *Run {
 	config := r.Config
-	config.Portable = portable
+	config.Portable, config.shared = portable, nil
 	config.Workers = workers
 	config.fitWorkers()
 	return newRun(config, r.Plan)

@@ -16,6 +16,7 @@ import (
 
 	"github.com/KimMachineGun/automemlimit/memlimit"
 
+	"github.com/thence/thence/internal/mem/budget"
 	"github.com/thence/thence/internal/plan"
 )
 
@@ -28,7 +29,11 @@ type Config struct {
 	Runner func(context.Context, *Run) error
 	// Err is the first option's complaint about its argument.
 	Err error
+	// shared is the budget of an execution that has none of its own.
+	shared *budget.Budget
 }
+
+var defaultBudget budget.Budget
 
 // Portable is the part of a Config that a driver sends to its workers.
 type Portable struct {
@@ -106,7 +111,7 @@ func Configure(ctx context.Context, options ...Option) Config {
 	if c.Memory == 0 && c.Cluster {
 		c.Memory = 512 << 20 // On a cluster, each task has a budget of its own.
 	} else if c.Memory == 0 {
-		c.Memory = defaultMemory()
+		c.Memory, c.shared = defaultMemory(), &defaultBudget
 	}
 	if c.WorkerMemory == 0 {
 		c.WorkerMemory = 4 << 20

@@ -10,6 +10,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/thence/thence/internal/mem/budget"
 	"github.com/thence/thence/internal/plan"
 	"github.com/thence/thence/internal/shuffle"
 )
@@ -21,6 +22,7 @@ type Run struct {
 
 	roots       []*plan.Node
 	transaction Transaction
+	account     *budget.Account
 	pool        *shuffle.Pool
 	states      []opState // by op ID
 	// limited is set once a limit has ended its stage.
@@ -64,6 +66,7 @@ func (c *Config) planFor(roots []*plan.Node, sizes map[*plan.Node]int64) (*plan.
 
 func newRun(config Config, p *plan.Plan) *Run {
 	r := &Run{Config: config, pool: shuffle.NewPool(config.poolMemory()), progress: Progress{Counters: map[string]int64{}}}
+	r.account = cmp.Or(config.shared, new(budget.Budget)).Open(config.Memory)
 	r.adopt(p)
 	return r
 }
@@ -100,7 +103,7 @@ func Execute(ctx context.Context, roots []*plan.Node, config Config, transaction
 			err = observe(r)
 		}
 	}
-	ctx, stopObserving := r.observe(ctx)
+	ctx, stopObserving := r.observe(r.account.Context(ctx, nil))
 	if err == nil && r.Runner != nil {
 		err = r.Runner(ctx, r)
 	} else if err == nil {
@@ -152,6 +155,7 @@ func (r *Run) Close() {
 	for _, op := range r.Plan.Ops {
 		r.free(op)
 	}
+	r.account.Close()
 }
 
 // Store returns a Shuffle's store, making it if need be. It is not for concurrent first use.

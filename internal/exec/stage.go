@@ -83,7 +83,7 @@ func (r *Run) runSources(ctx context.Context, stage *plan.Stage) error {
 
 // runTasks runs tasks of a stage, given in order, whose outputs have so many parts in all.
 func (r *Run) runTasks(ctx context.Context, stage *plan.Stage, tasks []Task, parts int) error {
-	stageCtx, cancel := context.WithCancel(ctx)
+	stageCtx, cancel := context.WithCancel(r.account.Context(ctx, nil))
 	defer cancel()
 	s := &stageRun{run: r, stage: stage, tasks: tasks, windows: map[*plan.Op]*reorderWindow{}, cancel: cancel}
 	workers := clamp(len(tasks), 1, r.Workers)

@@ -64,7 +64,7 @@ func newWorker(ctx context.Context, s *stageRun) *Worker {
 		stageRun: s, Counters: map[string]int64{}, current: s.stage.Sources[0],
 		fed: map[*plan.Op]any{}, counts: map[*plan.Op]*OpProgress{},
 	}
-	w.Context, w.cancel = context.WithCancel(ctx)
+	w.Context, w.cancel = context.WithCancel(s.run.account.Context(ctx, w.isFirst))
 	w.position.Store(afterTasks)
 	return w
 }
@@ -115,7 +115,7 @@ func (w *Worker) runTasks() {
 		if position >= int64(len(s.tasks)) {
 			break
 		}
-		w.position.Store(position)
+		w.moveTo(position)
 		w.Task = s.tasks[position]
 		w.current = s.stage.Sources[w.Task.Source]
 		sources[w.Task.Source](w.Task)
@@ -125,10 +125,20 @@ func (w *Worker) runTasks() {
 		w.call(w.taskEnders)
 		w.Publish()
 	}
-	w.position.Store(afterTasks)
+	w.moveTo(afterTasks)
 	if !s.failed() {
 		w.call(w.finishers)
 	}
+}
+
+func (w *Worker) moveTo(position int64) {
+	w.position.Store(position)
+	w.stageRun.run.account.Wake()
+}
+
+// isFirst reports whether no other worker has an earlier task in hand.
+func (w *Worker) isFirst() bool {
+	return !slices.ContainsFunc(w.stageRun.workers, func(other *Worker) bool { return other.position.Load() < w.position.Load() })
 }
 
 // bind returns the function that feeds op, having bound all that op feeds.
