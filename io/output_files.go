@@ -152,7 +152,7 @@ func (f *fileOutput) Begin(ctx context.Context, settings chain.Settings, inUse [
 	if err != nil {
 		return nil, err
 	}
-	return fileCommit{staged}, nil
+	return fileCommit{staged, settings.TempDir}, nil
 }
 
 func (f *fileOutput) Create(ctx context.Context, settings chain.Settings, attempt chain.Attempt) (io.WriteCloser, error) {
@@ -169,6 +169,7 @@ func (f *fileOutput) Create(ctx context.Context, settings chain.Settings, attemp
 	if f.stream {
 		return writer, writer.Start(func() (io.WriteCloser, error) { return vfs.OpenStream(ctx, f.path) })
 	}
+	ctx = vfs.WithTempDir(ctx, settings.TempDir)
 	staged, err := commit.OpenAttempt(ctx, attempt.Staging, attemptName(attempt))
 	if err != nil {
 		return nil, err
@@ -192,7 +193,14 @@ func partName(attempt chain.Attempt) string {
 	return fmt.Sprintf("part-%s-%0*d", lo.Ternary(attempt.Shuffled, "r", "m"), digits, attempt.Part)
 }
 
-type fileCommit struct{ *commit.Commit }
+type fileCommit struct {
+	*commit.Commit
+	tempDir string
+}
+
+func (c fileCommit) Publish(ctx context.Context) error {
+	return c.Commit.Publish(vfs.WithTempDir(ctx, c.tempDir))
+}
 
 func (c fileCommit) Prepare(ctx context.Context, attempts []chain.Attempt) error {
 	return c.Commit.Prepare(ctx, lo.Map(attempts, func(attempt chain.Attempt, _ int) string { return attemptName(attempt) }))

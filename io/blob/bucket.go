@@ -33,12 +33,7 @@ type entry struct {
 	etag string // known after head
 }
 
-const (
-	contentType = "application/octet-stream"
-	// A driver other than S3's gets these for its uploads.
-	portablePart        = 8 << 20
-	portablePartsAtOnce = 2
-)
+const contentType = "application/octet-stream"
 
 func openBucket(ctx context.Context, url remote.URL) (*bucket, error) {
 	// The bucket outlives the call that opens it, and some drivers keep the context.
@@ -131,13 +126,11 @@ func (b *bucket) read(ctx context.Context, version entry, offset, length int64) 
 }
 
 // startUpload starts an upload that takes effect only if key is still absent, and ctx alive, at Close.
-func (b *bucket) startUpload(ctx context.Context, key string) (io.WriteCloser, error) {
+func (b *bucket) startUpload(ctx context.Context, key string) io.WriteCloser {
 	if b.s3 != nil {
-		return newUpload(ctx, b.s3, key), nil
+		return newUpload(ctx, b.s3, key)
 	}
-	return b.portable.NewWriter(ctx, key, &blob.WriterOptions{
-		IfNotExist: true, ContentType: contentType, BufferSize: portablePart, MaxConcurrency: portablePartsAtOnce,
-	})
+	return newPortableUpload(ctx, b.portable, key)
 }
 
 func (b *bucket) copy(ctx context.Context, from, to string) error {

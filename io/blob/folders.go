@@ -112,7 +112,7 @@ func (b *bucket) Create(ctx context.Context, name string) (io.WriteCloser, error
 	if _, err := b.head(ctx, keyOf(name)); !b.absent(err) {
 		return nil, cmp.Or(err, fs.ErrExist)
 	}
-	return b.startUpload(ctx, keyOf(name))
+	return b.startUpload(ctx, keyOf(name)), nil
 }
 
 // MkdirAll has nothing to do: a folder exists while there is an object in it.

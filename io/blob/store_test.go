@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"runtime"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -22,6 +23,7 @@ import (
 	"github.com/thence/thence/internal/files/remote"
 	"github.com/thence/thence/internal/files/vfs"
 	"github.com/thence/thence/internal/files/vfstest"
+	"github.com/thence/thence/internal/mem/budget"
 )
 
 func TestS3Conforms(t *testing.T) {
@@ -241,6 +243,35 @@ func TestAnUploadReusesAFewBuffers(t *testing.T) {
 	require.NoError(t, vfstest.Write(t.Context(), s, s.dir, data))
 	runtime.ReadMemStats(&after)
 	assert.Less(t, after.TotalAlloc-before.TotalAlloc, uint64(6*firstPart))
+}
+
+func TestUploadsTakeOnlyWhatTheBudgetGrants(t *testing.T) {
+	data, s := vfstest.Noise(3, 2*firstPart+100), mockSite(t)
+	for _, c := range []struct {
+		dir    string
+		memory int64
+		spills bool
+	}{{s.dir, 1 << 20, true}, {s.dir, 2 * firstPart, false}, {"mem://bucket/budget", 1 << 20, true}, {"mem://bucket/budget", 64 << 20, false}} {
+		var spilled atomic.Bool
+		account, temp, name := new(budget.Budget).Open(c.memory), t.TempDir(), fmt.Sprint(c.dir, "/", c.memory)
+		ctx := vfs.WithHook(vfs.WithTempDir(account.Context(t.Context(), nil), temp), func(op *vfs.Op) error {
+			spilled.Store(spilled.Load() || op.Temp && vfs.Dir(op.Name) == temp)
+			return nil
+		})
+		file, err := s.Create(ctx, name)
+		require.NoError(t, err)
+		for piece := range slices.Chunk(data, 50_000) {
+			_, err := file.Write(piece)
+			require.NoError(t, err)
+			require.True(t, new(account.Hold()).Try(0), "%s has overdrawn the budget", name)
+		}
+		require.NoError(t, file.Close())
+		assert.Zero(t, account.Close(), name)
+		assert.Equal(t, c.spills, spilled.Load(), name)
+		got, err := vfstest.Read(t.Context(), s, name)
+		require.NoError(t, err)
+		assert.True(t, bytes.Equal(data, got), name)
+	}
 }
 
 func TestPartsStayWithinTheLimitsOfS3(t *testing.T) {

@@ -1,7 +1,6 @@
 package blob
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"crypto/rand"
@@ -21,7 +20,7 @@ const (
 	maxParts     = 10_000
 	firstPart    = 5 << 20
 	partsOfASize = 1000
-	// partsAtOnce travel while one more is filled.
+	// partsAtOnce travel while one more is filled, if the budget has room for them.
 	partsAtOnce = 2
 	// abortWithin bounds the request that tidies up after a cancel.
 	abortWithin = 15 * time.Second
@@ -41,9 +40,11 @@ type upload struct {
 	key      string
 	metadata map[string]string
 
-	filling []byte
-	spare   chan []byte
-	err     error
+	filling *spool
+	// inFlight spools are being sent, or have come back by way of sent.
+	inFlight int
+	sent     chan *spool
+	err      error
 
 	id       *string // of the multipart upload, once there is one
 	checksum types.ChecksumAlgorithm
@@ -53,37 +54,43 @@ type upload struct {
 }
 
 func newUpload(ctx context.Context, bucket *s3Bucket, key string) *upload {
-	return &upload{ctx: ctx, bucket: bucket, key: key, metadata: map[string]string{writerField: rand.Text()}}
+	return &upload{ctx: ctx, bucket: bucket, key: key, metadata: map[string]string{writerField: rand.Text()}, filling: newSpool(ctx)}
 }
 
 func (u *upload) Write(p []byte) (int, error) {
 	done := 0
 	for u.err == nil && done < len(p) {
-		room := partSize(len(u.parts)) - int64(len(u.filling))
-		if room == 0 {
-			u.err = u.sendPart()
+		size := partSize(len(u.parts))
+		if n := int(min(size-u.filling.size, int64(len(p)-done))); n > 0 {
+			u.err = u.filling.add(p[done:done+n], size)
+			done += n
 			continue
 		}
-		n := int(min(room, int64(len(p)-done)))
-		if cap(u.filling)-len(u.filling) < n {
-			u.grow(n)
+		u.err = u.sendPart()
+		if u.err == nil {
+			u.filling = u.nextSpool()
 		}
-		u.filling = append(u.filling, p[done:done+n]...)
-		done += n
 	}
 	return done, u.err
 }
 
-// grow makes room for n more bytes. A small object gets a small buffer, and none exceeds a part.
-func (u *upload) grow(n int) {
-	size := partSize(len(u.parts))
-	if len(u.parts) == 0 {
-		size = min(size, 2*int64(len(u.filling)+n))
+// nextSpool adds a spool if all are travelling and the budget has room. Otherwise it waits for one.
+func (u *upload) nextSpool() *spool {
+	next, size := newSpool(u.ctx), partSize(len(u.parts))
+	if len(u.sent) == 0 && u.inFlight <= partsAtOnce && next.reserve(size) {
+		return next
 	}
-	u.filling = append(make([]byte, 0, size), u.filling...)
+	for {
+		next = <-u.sent
+		u.inFlight--
+		if next.reserve(size) || u.inFlight == 0 {
+			return next
+		}
+		next.free()
+	}
 }
 
-// sendPart sends the buffer in the background, and takes one that has been sent.
+// sendPart sends what has been filled, in the background.
 func (u *upload) sendPart() error {
 	if u.id == nil {
 		if err := u.begin(); err != nil {
@@ -97,23 +104,19 @@ func (u *upload) sendPart() error {
 		return errors.New("the object is larger than one S3 upload can be")
 	}
 	body, part := u.filling, &types.CompletedPart{PartNumber: new(int32(len(u.parts) + 1))}
-	u.parts = append(u.parts, part)
+	u.parts, u.filling = append(u.parts, part), newSpool(u.ctx)
+	u.inFlight++
 	u.senders.Go(func() error {
-		defer func() { u.spare <- body[:0] }()
+		defer func() { body.empty(); u.sent <- body }()
 		sent, err := u.bucket.client.UploadPart(u.sending, &s3.UploadPartInput{
 			Bucket: &u.bucket.name, Key: &u.key, UploadId: u.id, PartNumber: part.PartNumber,
-			Body: bytes.NewReader(body), ChecksumAlgorithm: u.checksum,
+			Body: body.content(), ChecksumAlgorithm: u.checksum,
 		})
 		if err == nil {
 			part.ETag, part.ChecksumCRC32 = sent.ETag, sent.ChecksumCRC32
 		}
 		return err
 	})
-	select {
-	case u.filling = <-u.spare:
-	default:
-		u.filling = nil
-	}
 	return nil
 }
 
@@ -130,7 +133,7 @@ func (u *upload) begin() error {
 	if err != nil {
 		return err
 	}
-	u.id, u.spare = begun.UploadId, make(chan []byte, partsAtOnce+1)
+	u.id, u.sent = begun.UploadId, make(chan *spool, partsAtOnce+1)
 	u.senders, u.sending = errgroup.WithContext(u.ctx)
 	u.senders.SetLimit(partsAtOnce)
 	return nil
@@ -147,11 +150,14 @@ func (u *upload) Close() error {
 	case err == nil:
 		_, err = u.bucket.client.PutObject(u.ctx, &s3.PutObjectInput{
 			Bucket: &u.bucket.name, Key: &u.key, ContentType: new(contentType), Metadata: u.metadata,
-			Body: bytes.NewReader(u.filling), IfNoneMatch: new("*"),
+			Body: u.filling.content(), IfNoneMatch: new("*"),
 		})
 		err = u.unlessOwn(err)
 	}
-	u.filling, u.spare = nil, nil
+	u.filling.free()
+	for range u.inFlight {
+		(<-u.sent).free()
+	}
 	return err
 }
 

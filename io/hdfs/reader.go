@@ -14,7 +14,7 @@ import (
 	"github.com/thence/thence/internal/files/wait"
 )
 
-// chunk is how much a reader or a writer moves in one call that can be cancelled.
+// chunk is how much a reader moves in one call that can be cancelled.
 const chunk = 256 << 10
 
 var (

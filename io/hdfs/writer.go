@@ -11,6 +11,7 @@ import (
 	"github.com/colinmarc/hdfs/v2"
 
 	"github.com/thence/thence/internal/files/wait"
+	"github.com/thence/thence/internal/mem/budget"
 )
 
 const (
@@ -18,6 +19,10 @@ const (
 	// recoverWithin how long it then asks it to recover the file instead.
 	completeWithin = 10 * time.Second
 	recoverWithin  = time.Minute
+
+	// A writer passes on one packet at a time, so that the client holds few: two to fill, and seven that await an answer.
+	packet        = 64 << 10
+	clientPackets = 9
 )
 
 var errNotReplicated = errors.New("the DataNodes have not confirmed the last block to the NameNode")
@@ -35,7 +40,7 @@ func (c *cluster) Create(ctx context.Context, name string) (io.WriteCloser, erro
 	if err != nil {
 		return nil, err
 	}
-	return &writer{ctx: ctx, cluster: c, name: name, target: target}, nil
+	return &writer{ctx: ctx, cluster: c, name: name, target: target, hold: budget.HoldIn(ctx)}, nil
 }
 
 type writer struct {
@@ -44,6 +49,7 @@ type writer struct {
 	name    string
 	calls   wait.Calls
 	target  *hdfs.FileWriter
+	hold    budget.Hold
 	buffer  []byte
 	sent    int64
 	err     error
@@ -52,10 +58,13 @@ type writer struct {
 func (w *writer) Write(p []byte) (int, error) {
 	done := 0
 	for w.err == nil && done < len(p) {
-		n := min(len(p)-done, chunk-len(w.buffer))
+		n := min(len(p)-done, packet-len(w.buffer))
+		if need := budget.OnHeap(2*packet + min(w.sent, (clientPackets-1)*packet)); need > w.hold.Size() {
+			w.hold.Force(need)
+		}
 		w.buffer = append(w.buffer, p[done:done+n]...)
 		done += n
-		if len(w.buffer) == chunk {
+		if len(w.buffer) == packet {
 			w.err = w.calls.Do(w.ctx, w.flush)
 		}
 	}
@@ -80,6 +89,7 @@ func (w *writer) flush() error {
 }
 
 func (w *writer) Close() error {
+	defer w.hold.Release()
 	err := w.err
 	if err == nil {
 		err = w.calls.Do(w.ctx, w.finish)

@@ -111,6 +111,19 @@ func For(ctx context.Context, name string) (FS, error) {
 	return nil, fmt.Errorf("%s: %s", name, remedy(scheme))
 }
 
+type tempDirKey struct{}
+
+// WithTempDir returns a context that tells a store where to put what it cannot hold in memory.
+func WithTempDir(ctx context.Context, dir string) context.Context {
+	return context.WithValue(ctx, tempDirKey{}, dir)
+}
+
+// TempDirIn returns that folder, for [Temp].
+func TempDirIn(ctx context.Context) string {
+	dir, _ := ctx.Value(tempDirKey{}).(string)
+	return dir
+}
+
 // remedy says how to reach the files of a scheme that no store serves.
 func remedy(scheme string) string {
 	const packages = "github.com/thence/thence/io/"
