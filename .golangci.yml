@@ -1,5 +1,8 @@
 version: "2"
 
+run:
+  build-tags: [thorough, stress]
+
 linters:
   default: standard
   enable:

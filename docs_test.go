@@ -13,6 +13,8 @@ import (
 	"github.com/samber/lo"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/thence/thence/internal/effort"
 )
 
 // A block is fenced code. Its name, after the language, is usually a file's.
@@ -65,6 +67,7 @@ func TestTheReadmeShowsTheExampleAndRunsIt(t *testing.T) {
 }
 
 func TestTheTutorialGivesWhatItShows(t *testing.T) {
+	effort.SkipIfQuick(t)
 	dir := t.TempDir()
 	// A workspace stands in for the README's set-up, which needs the network.
 	write(t, filepath.Join(dir, "go.mod"), "module example.com/myjob\n\ngo 1.27.0\n")
@@ -86,6 +89,7 @@ func TestTheTutorialGivesWhatItShows(t *testing.T) {
 }
 
 func TestAnotherModuleCanExtendIt(t *testing.T) {
+	effort.SkipIfQuick(t)
 	assert.Contains(t, shell(t, "examples/extension", "go test -v ./..."), "--- PASS")
 }
 

@@ -20,6 +20,8 @@ import (
 	"github.com/samber/lo"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/thence/thence/internal/effort"
 )
 
 // parseModule returns all Go files, for every system, by their folder.
@@ -143,6 +145,7 @@ func TestIfAndSwitchHeadersOnlyDeclare(t *testing.T) {
 }
 
 func TestTheExtensionCannotImportInternalPackages(t *testing.T) {
+	effort.SkipIfQuick(t)
 	dir, module := t.TempDir(), lo.Must(filepath.Abs("examples/extension"))
 	probe, overlay := filepath.Join(dir, "probe.go"), filepath.Join(dir, "overlay.json")
 	write(t, probe, `package extension; import _ "github.com/thence/thence/internal/plan"`)

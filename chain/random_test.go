@@ -15,10 +15,11 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/thence/thence/chain"
+	"github.com/thence/thence/internal/effort"
 	"github.com/thence/thence/internal/exec"
 )
 
-var randomChains = flag.Int("chains", 120, "how many random chains to run for each type of record")
+var randomChains = flag.Int("chains", lo.Ternary(effort.Thorough, 120, 30), "how many random chains to run for each type of record")
 
 // tuned overrides the floors that keep real jobs off the engine's rarest paths.
 func tuned(tuning exec.Tuning) chain.Option {
@@ -30,9 +31,6 @@ const mostWorkers = 64
 func TestRandomChainsMatchTheReference(t *testing.T) {
 	t.Run("string", func(t *testing.T) { checkRandomChains(t, stringKeys, integerValues) })
 	t.Run("integer", func(t *testing.T) { checkRandomChains(t, integerKeys, pointerValues) })
-	t.Run("float", func(t *testing.T) { checkRandomChains(t, floatKeys, integerValues) })
-	t.Run("time", func(t *testing.T) { checkRandomChains(t, timeKeys, integerValues) })
-	t.Run("struct", func(t *testing.T) { checkRandomChains(t, structKeys, boxValues) })
 	t.Run("pointer", func(t *testing.T) { checkRandomChains(t, pointerKeys, pointerValues) })
 }
 

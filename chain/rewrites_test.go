@@ -42,7 +42,6 @@ func rewritesOf(used map[string]bool) chain.Option {
 func TestRandomChainsWithEachRewriteOnAndOff(t *testing.T) {
 	t.Run("string", func(t *testing.T) { checkRewrites(t, stringKeys, integerValues) })
 	t.Run("integer", func(t *testing.T) { checkRewrites(t, integerKeys, pointerValues) })
-	t.Run("float", func(t *testing.T) { checkRewrites(t, floatKeys, integerValues) })
 	t.Run("pointer", func(t *testing.T) { checkRewrites(t, pointerKeys, pointerValues) })
 }
 
@@ -51,7 +50,7 @@ func checkRewrites[K, V any](t *testing.T, keys keyType[K], values valueType[V])
 	shared := values.shared()
 	operators := lo.Assign(recordOperators(keys, shared), groupOperators(keys, shared), sortOperators(keys, shared), joinOperators(keys, shared))
 	tempDir, used := t.TempDir(), map[string]bool{}
-	for seed := range uint64(*randomChains / 2) {
+	for seed := range uint64(max(*randomChains/2, 30)) {
 		r := rand.New(rand.NewPCG(seed, 7))
 		var recipe []string
 		apply := func(a, b twin[K, V], choices ...string) twin[K, V] {

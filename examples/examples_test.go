@@ -21,6 +21,7 @@ import (
 
 	// With these imported, a change to the library spoils cached test results.
 	_ "github.com/thence/thence/chain/job"
+	"github.com/thence/thence/internal/effort"
 	_ "github.com/thence/thence/io"
 	_ "github.com/thence/thence/task"
 )
@@ -43,6 +44,9 @@ func TestMain(m *testing.M) {
 // build links every program once.
 var build = sync.OnceValue(func() error {
 	args := []string{"build", "-buildvcs=false", "-o", binaries}
+	if !effort.Thorough {
+		args = append(args, "-ldflags=-s -w") // Linking takes half as long.
+	}
 	for _, program := range programs {
 		// Reading the folder ties cached test results to its files.
 		if _, err := os.ReadDir(program); err != nil {
@@ -220,12 +224,14 @@ func TestRealData(t *testing.T) {
 }
 
 func TestWordsWithSameCountStaysSmall(t *testing.T) {
+	effort.SkipIfQuick(t)
 	info, err := os.Stat(binary(t, "wordswithsamecount"))
 	require.NoError(t, err)
 	assert.Less(t, info.Size(), int64(15_000_000))
 }
 
 func TestWordcountIsLight(t *testing.T) {
+	effort.SkipIfQuick(t)
 	require.NoError(t, build())
 	withoutCgo := func(args ...string) string {
 		command := exec.CommandContext(t.Context(), "go", args...)

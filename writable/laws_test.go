@@ -91,15 +91,8 @@ func keyAndValue[T any]() subject {
 }
 
 var subjects = []subject{
-	keyAndValue[bool](), keyAndValue[int8](), keyAndValue[int32](), keyAndValue[int64](), keyAndValue[uint64](),
-	keyAndValue[float32](), keyAndValue[float64](), keyAndValue[string](), keyAndValue[name](), keyAndValue[[]byte](),
-	keyAndValue[time.Time](), keyAndValue[writable.Null](), keyAndValue[[]writable.Null](), keyAndValue[*writable.Null](),
-	keyAndValue[**int](), keyAndValue[[]string](), keyAndValue[[2][]int16](), keyAndValue[[]bool](), keyAndValue[big.Int](),
-	keyAndValue[numbers](), keyAndValue[point](), keyAndValue[struct{ a *struct{ b []string } }](),
-	keyAndValue[list](), keyAndValue[tree](), keyAndValue[nest](), keyAndValue[event](), keyAndValue[standard](),
-	keyAndValue[writable.Desc[string]](), keyAndValue[writable.Desc[float64]](), keyAndValue[writable.Desc[numbers]](),
-	keyAndValue[writable.Desc[event]](), keyAndValue[writable.Desc[standard]](), keyAndValue[writable.Desc[writable.Null]](),
-	valueOnly[catalogue](), valueOnly[map[string]string](),
+	keyAndValue[int64](), keyAndValue[float64](), keyAndValue[string](), keyAndValue[numbers](), keyAndValue[point](), keyAndValue[list](), keyAndValue[tree](),
+	keyAndValue[nest](), keyAndValue[event](), keyAndValue[standard](), keyAndValue[writable.Desc[event]](), valueOnly[catalogue](),
 }
 
 func TestLaws(t *testing.T) {

@@ -19,6 +19,7 @@ import (
 
 	"github.com/thence/thence/chain"
 	"github.com/thence/thence/chain/job"
+	"github.com/thence/thence/internal/effort"
 	"github.com/thence/thence/internal/exec"
 	"github.com/thence/thence/internal/mem/offheap"
 )
@@ -63,10 +64,10 @@ func newChild(t *testing.T, program string, w sandbox, argument string) child {
 }
 
 // trials is how many random trials to run, given the usual number.
-func trials(usual int) int { return *scale * lo.Ternary(testing.Short(), max(usual/5, 1), usual) }
+func trials(usual int) int { return *scale * effort.Size(max(usual/5, 1), usual) }
 
 // stride is how far apart the points of a sweep are.
-func stride() int { return lo.Ternary(testing.Short(), 7, 1) }
+func stride() int { return effort.Size(7, 1) }
 
 func underRaceDetector() bool {
 	info, _ := debug.ReadBuildInfo()

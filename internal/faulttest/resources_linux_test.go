@@ -18,6 +18,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/thence/thence/chain"
+	"github.com/thence/thence/internal/effort"
 	"github.com/thence/thence/internal/files/vfs"
 	"github.com/thence/thence/io"
 	"github.com/thence/thence/task"
@@ -69,6 +70,7 @@ func hotKeyProgram(ctx context.Context, w sandbox, use string) error {
 }
 
 func TestAHotKeyStaysWithinTheBudget(t *testing.T) {
+	effort.SkipIfQuick(t)
 	if testing.Short() || underRaceDetector() {
 		t.Skip("it measures the memory of a large job")
 	}

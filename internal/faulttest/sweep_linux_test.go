@@ -52,7 +52,7 @@ func sweep(t *testing.T, before tree, workers int, want error, fault func(cancel
 		kinds[hit]++
 	}
 	// With several workers the order of operations varies, so a sweep may miss some.
-	if !testing.Short() && workers == 1 {
+	if stride() == 1 && workers == 1 {
 		require.Subset(t, lo.Keys(kinds), []string{"list", "open", "read", "lock", "create", "write", "sync", "rename", "spill write", "spill read"})
 	}
 	t.Logf("%d operations hit, %d jobs failed cleanly, the rest gave the right result: %v", lo.Sum(lo.Values(kinds)), failed, kinds)

@@ -14,6 +14,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/thence/thence/chain"
+	"github.com/thence/thence/internal/effort"
 	"github.com/thence/thence/io"
 	"github.com/thence/thence/task"
 )
@@ -207,7 +208,7 @@ func TestAFailureInAnyUserCodeIsAnErrorThatSaysWhere(t *testing.T) {
 	count := 0
 	for _, h := range callSites(w) {
 		for how, fail := range failures {
-			if how == "error" && !h.returns {
+			if how == "error" && !h.returns || how == "bug" && !effort.Thorough {
 				continue
 			}
 			count++

@@ -16,6 +16,7 @@ import (
 	"github.com/samber/lo"
 	"github.com/stretchr/testify/require"
 
+	"github.com/thence/thence/internal/effort"
 	"github.com/thence/thence/internal/files/commit"
 	"github.com/thence/thence/internal/files/find"
 	"github.com/thence/thence/internal/files/vfs"
@@ -55,7 +56,7 @@ func sweep(t *testing.T, starts []start, try func(w *world, before tree, n int64
 				synctest.Test(t, func(t *testing.T) {
 					n := int64(0)
 					for reached := true; reached; {
-						n++
+						n += int64(effort.Size(5, 1))
 						w, before := k.world(t, "a/out"), tree{}
 						w.File, w.Replaces = start.file, start.replaces
 						if start.there && start.replaces == commit.Partitions {
@@ -68,7 +69,6 @@ func sweep(t *testing.T, starts []start, try func(w *world, before tree, n int64
 						reached = try(w, before, n)
 					}
 					require.Greater(t, n, int64(20))
-					t.Log(n-1, "points")
 				})
 			})
 		}

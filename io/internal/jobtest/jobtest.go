@@ -18,6 +18,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/thence/thence/chain"
+	"github.com/thence/thence/internal/effort"
 	"github.com/thence/thence/internal/files/vfs"
 	"github.com/thence/thence/internal/files/vfstest"
 	"github.com/thence/thence/io"
@@ -121,6 +122,7 @@ func testSplits(f folder) {
 
 // testManyFiles reads the files at both ends of a folder that takes two pages to list.
 func testManyFiles(f folder) {
+	effort.SkipIfQuick(f.T)
 	var writers errgroup.Group
 	writers.SetLimit(8)
 	var want []string
