@@ -65,15 +65,22 @@ func Top[V, S any](n int, score func(V) S) func() chain.Fold[V, []V, []V] {
 			}
 			return order
 		}
+		// Once it has n values, the accumulator is a heap with the last in rank at its root.
 		add := func(top []V, v V) []V {
-			if len(top) == n {
-				if rank(v, top[n-1]) >= 0 {
-					return top
+			if len(top) < n {
+				top = append(top, v)
+				for i := n/2 - 1; len(top) == n && i >= 0; i-- {
+					siftDown(top, i, top[i], rank)
 				}
-				top = top[:n-1]
+			} else if rank(v, top[0]) < 0 {
+				siftDown(top, 0, v, rank)
 			}
-			at, _ := slices.BinarySearchFunc(top, v, rank)
-			return slices.Insert(top, at, v)
+			return top
+		}
+		result := func(top []V) []V {
+			top = slices.Clone(top)
+			slices.SortFunc(top, rank)
+			return top
 		}
 		merge := func(top, others []V) []V {
 			for _, v := range others {
@@ -81,12 +88,26 @@ func Top[V, S any](n int, score func(V) S) func() chain.Fold[V, []V, []V] {
 			}
 			return top
 		}
-		fold := chain.Fold[V, []V, []V]{Add: add, Merge: merge, Result: same[[]V], Err: cmp.Or(scoreErr, valueErr)}
+		fold := chain.Fold[V, []V, []V]{Add: add, Merge: merge, Result: result, Err: cmp.Or(scoreErr, valueErr)}
 		if n < 1 {
 			fold.Err = errors.New("task.Top must keep at least one value")
 		}
 		return fold
 	}
+}
+
+// siftDown puts v in place of the ith of a heap's values, whose greatest comes first.
+func siftDown[V any](heap []V, i int, v V, compare func(a, b V) int) {
+	for child := 2*i + 1; child < len(heap); i, child = child, 2*child+1 {
+		if child+1 < len(heap) && compare(heap[child+1], heap[child]) > 0 {
+			child++
+		}
+		if compare(heap[child], v) <= 0 {
+			break
+		}
+		heap[i] = heap[child]
+	}
+	heap[i] = v
 }
 
 // keyOrder returns a comparison, for one goroutine, in the order of keys.

@@ -1,11 +1,14 @@
 package task_test
 
 import (
+	"cmp"
 	"math"
 	"math/rand/v2"
+	"slices"
 	"testing"
 	"time"
 
+	"github.com/samber/lo"
 	"github.com/stretchr/testify/assert"
 
 	"github.com/thence/thence/task"
@@ -34,6 +37,15 @@ func TestExtremesFollowKeyOrderAndBreakTiesAlike(t *testing.T) {
 	}
 	assert.Len(t, zeros, 1)
 	assert.Len(t, zones, 1)
+}
+
+func TestTopKeepsWhatASortPutsFirst(t *testing.T) {
+	r := rand.New(rand.NewPCG(5, 6))
+	for range 300 {
+		n, values := 1+r.IntN(40), lo.Times(1+r.IntN(150), func(int) int { return r.IntN(100) })
+		want := slices.SortedFunc(slices.Values(values), func(a, b int) int { return cmp.Or(b/10-a/10, a-b) })
+		assert.Equal(t, want[:min(n, len(want))], folded(r, task.Top(n, func(v int) int { return v / 10 }), values...))
+	}
 }
 
 func TestAggregatorsRefuseWhatTheyCannotDo(t *testing.T) {
