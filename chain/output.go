@@ -15,7 +15,7 @@ type Output[K, V any] interface {
 	// declared, and stops the job before it starts.
 	Describe() (Target, error)
 	// Begin checks and claims the destination, before any record is read.
-	// The job's inputs and its other outputs are at the paths in use.
+	// The job's inputs and its other outputs are at the paths in use, which it may not change.
 	Begin(ctx context.Context, settings Settings, inUse []string) (Commit, error)
 	// Encoder returns a function, for one goroutine, that appends a record to a
 	// block of whole records. The block is empty at a block's first record.

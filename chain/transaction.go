@@ -8,6 +8,7 @@ import (
 	"github.com/samber/lo"
 
 	"github.com/thence/thence/internal/exec"
+	"github.com/thence/thence/internal/files/inuse"
 	"github.com/thence/thence/internal/plan"
 )
 
@@ -35,7 +36,7 @@ func (c claim) call(ctx context.Context, method func(Commit, context.Context) er
 func transact(ctx context.Context, run *exec.Run, work func(context.Context) error) (err error) {
 	t := &transaction{run: run, listings: map[*plan.Node]Listing{}}
 	defer func() { err = t.close(context.WithoutCancel(ctx), err) }()
-	for _, phase := range []func(context.Context) error{t.each(plan.Input, t.list), t.divide, t.each(plan.Output, t.begin), work, t.prepare} {
+	for _, phase := range []func(context.Context) error{t.each(plan.Input, t.list), t.divide, t.begin, work, t.prepare} {
 		if ctx.Err() == nil {
 			err = phase(ctx)
 		}
@@ -86,19 +87,24 @@ func (t *transaction) divide(context.Context) error {
 	return err
 }
 
-func (t *transaction) begin(ctx context.Context, op *plan.Op) error {
-	inUse := slices.Clone(t.paths)
-	for _, other := range t.run.Plan.Ops {
-		if other != op && other.WritesPath() {
-			inUse = append(inUse, other.Detail)
+func (t *transaction) begin(ctx context.Context) error {
+	var outputs []string
+	places := map[*plan.Op]int{}
+	for _, op := range t.run.Plan.Ops {
+		if op.WritesPath() {
+			places[op], outputs = len(outputs), append(outputs, op.Detail)
 		}
 	}
-	commit, err := exec.ImplOf(op).Endpoint.(destination).Begin(ctx, settingsOf(&t.run.Config), inUse)
-	if err == nil {
-		t.claims = append(t.claims, claim{op, commit})
-		t.run.Port(op).Staging = commit.Staging()
-	}
-	return err
+	paths := inuse.New(t.paths, outputs)
+	return t.each(plan.Output, func(ctx context.Context, op *plan.Op) error {
+		ctx, inUse := paths.Besides(ctx, lo.ValueOr(places, op, -1))
+		commit, err := exec.ImplOf(op).Endpoint.(destination).Begin(ctx, settingsOf(&t.run.Config), inUse)
+		if err == nil {
+			t.claims = append(t.claims, claim{op, commit})
+			t.run.Port(op).Staging = commit.Staging()
+		}
+		return err
+	})(ctx)
 }
 
 func (t *transaction) prepare(ctx context.Context) error {

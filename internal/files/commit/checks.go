@@ -12,6 +12,7 @@ import (
 
 	"github.com/samber/lo"
 
+	"github.com/thence/thence/internal/files/inuse"
 	"github.com/thence/thence/internal/files/table"
 	"github.com/thence/thence/internal/files/vfs"
 )
@@ -26,39 +27,22 @@ func (c *Commit) checkOverlap(ctx context.Context) error {
 		}
 		aliases = info != nil
 	}
-	compared := map[string]bool{}
-	for _, used := range c.InUse {
-		if _, local := vfs.LocalPath(used); local != c.local() || !local && vfs.Scheme(used) != vfs.Scheme(c.Path) {
-			continue
-		}
-		resolved, err := c.store.Resolve(ctx, used)
-		if err != nil {
-			return err
-		}
-		inside, holds := vfs.Within(c.path, resolved), vfs.Within(resolved, c.path)
-		// What would be replaced may have a second name that is no link.
-		for name := resolved; aliases && !holds && !compared[name]; name = vfs.Dir(name) {
-			compared[name] = true
-			holds = vfs.SameFile(name, c.path)
-			inside = inside || holds && name == resolved
-		}
-		relation := "is"
-		switch {
-		case !inside && !holds:
-			continue
-		case !inside:
-			relation = "holds"
-		case !holds:
-			relation = "lies inside"
-		case used != c.Path: // the message gives both spellings
-		case c.local() && !aliases: // nothing is there, so it is no input
-			return fmt.Errorf("two outputs have the path %s: give each its own", c.Path)
-		default:
-			return fmt.Errorf("two outputs, or an output and an input, have the path %s: give each its own", c.Path)
-		}
-		return fmt.Errorf("the output %s %s %s, which this job also reads or writes", c.Path, relation, used)
+	used, err := inuse.Find(ctx, c.InUse, c.store, c.path, aliases)
+	relation := "is"
+	switch {
+	case used == nil:
+		return err
+	case !used.Inside:
+		relation = "holds"
+	case !used.Holds:
+		relation = "lies inside"
+	case used.Path != c.Path: // the message gives both spellings
+	case c.local() && !aliases: // nothing is there, so it is no input
+		return fmt.Errorf("two outputs have the path %s: give each its own", c.Path)
+	default:
+		return fmt.Errorf("two outputs, or an output and an input, have the path %s: give each its own", c.Path)
 	}
-	return nil
+	return fmt.Errorf("the output %s %s %s, which this job also reads or writes", c.Path, relation, used.Path)
 }
 
 // checkNoTable refuses a destination inside a table, whose log would not know of the new files.

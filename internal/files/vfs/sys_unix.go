@@ -11,7 +11,8 @@ import (
 	"syscall"
 )
 
-func fileID(info fs.FileInfo) string {
+// FileID is the same for all names of a file, and seldom for two files.
+func FileID(info fs.FileInfo) string {
 	return strconv.FormatUint(info.Sys().(*syscall.Stat_t).Ino, 10)
 }
 

@@ -11,8 +11,8 @@ import (
 	"golang.org/x/sys/windows"
 )
 
-// fileID is the creation time, since a file's index is known only once it is open.
-func fileID(info fs.FileInfo) string {
+// FileID is the creation time, since a file's index is known only once it is open.
+func FileID(info fs.FileInfo) string {
 	return strconv.FormatInt(info.Sys().(*syscall.Win32FileAttributeData).CreationTime.Nanoseconds(), 10)
 }
 
