@@ -48,8 +48,8 @@ func Logger(logger *slog.Logger) Option {
 	return exec.Option(func(c *exec.Config) { c.Logger = logger })
 }
 
-// Progress has f called with the report so far, ten times a second, and a last
-// time with Done set. The calls do not overlap. A panic before the last call fails the job.
+// Progress has f called with the report so far, ten times a second (less often if the plan has over
+// a thousand operations), and a last time with Done set. The calls do not overlap. A panic before the last call fails the job.
 func Progress(f func(Report)) Option {
 	observe := func(run *exec.Run) { f(reportOf(run)) }
 	return exec.Option(func(c *exec.Config) { c.OnProgress = append(c.OnProgress, observe) })

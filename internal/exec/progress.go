@@ -101,7 +101,7 @@ func (r *Run) Progress() Progress {
 	return p
 }
 
-// observe calls OnProgress ten times a second, and once more when it is stopped.
+// observe calls OnProgress ten times a second, or less often for a plan whose reports are long, and once more when it is stopped.
 // Until then they are on a goroutine of the run's, so a panic or Goexit ends the context that is returned.
 func (r *Run) observe(ctx context.Context) (_ context.Context, stop func()) {
 	if len(r.OnProgress) == 0 {
@@ -113,10 +113,11 @@ func (r *Run) observe(ctx context.Context) (_ context.Context, stop func()) {
 		}
 	}
 	ctx, cancel := context.WithCancelCause(ctx)
+	interval := max(100*time.Millisecond, time.Duration(len(r.Plan.Ops))*100*time.Microsecond)
 	stopping, stopped := make(chan struct{}), make(chan struct{})
 	go func() {
 		defer close(stopped)
-		for ticks := time.Tick(100 * time.Millisecond); ; {
+		for ticks := time.Tick(interval); ; {
 			select {
 			case <-ticks:
 				if err := Guard(plan.Label{Operator: "Progress"}, func() error { notify(); return nil }); err != nil {

@@ -126,9 +126,11 @@ func (r *Run) runStages(ctx context.Context) error {
 		if err := r.runStage(ctx, stage); err != nil {
 			return err
 		}
-		for _, op := range r.Plan.Ops {
-			if (op.Kind == plan.Shuffle || op.Kind == plan.Side) && !r.Plan.ReadAfter(op, stage.ID) {
-				r.free(op)
+		for _, op := range stage.Ops {
+			for _, used := range slices.Concat(op.In, op.Sides, []*plan.Op{op}) {
+				if (used.Kind == plan.Shuffle || used.Kind == plan.Side) && !r.Plan.ReadAfter(used, stage.ID) {
+					r.free(used)
+				}
 			}
 		}
 	}

@@ -49,7 +49,9 @@ func (r *Run) Track(ctx context.Context, stage *plan.Stage, work func() error) e
 	err := work()
 	for _, source := range stage.Sources {
 		if check := r.Port(source).Check; check != nil && err == nil && !r.limited.Load() {
-			err = Guard(source.Label, func() error { return check(slices.Sorted(maps.Keys(r.Progress().Ops[source.ID].Notes))) })
+			var notes []string
+			r.Update(func(p *Progress) { notes = slices.Sorted(maps.Keys(p.Ops[source.ID].Notes)) })
+			err = Guard(source.Label, func() error { return check(notes) })
 		}
 	}
 	r.Update(func(p *Progress) { p.Stages[stage.ID].End = time.Now() })
@@ -65,7 +67,7 @@ func (r *Run) runStage(ctx context.Context, stage *plan.Stage) error {
 		err := r.runSources(ctx, stage)
 		for i, fallback := range stage.Fallbacks {
 			if err == nil && r.Store(ctx, fallback.StandsIn.Overflow()).Stats().Records > 0 {
-				err = r.runSources(ctx, &plan.Stage{ID: stage.ID, Sources: []*plan.Op{fallback}, Ops: stage.Ops, Fallbacks: stage.Fallbacks[i+1:]})
+				err = r.runSources(ctx, stage.Fallback(i))
 			}
 		}
 		return err

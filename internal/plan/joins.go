@@ -1,8 +1,6 @@
 package plan
 
 import (
-	"slices"
-
 	"github.com/samber/lo"
 )
 
@@ -23,7 +21,7 @@ type Join struct {
 // hashJoin streams the larger input of a join past a table of the smaller, where nothing can see the
 // order of the result. If the table turns out not to fit, the stream goes to its shuffle after all.
 func (b *builder) hashJoin(join *Op) (*Op, string) {
-	if join.Join == nil || b.Cluster || !join.orderIsUnseen() || !b.broadcastsAreSmall() {
+	if join.Join == nil || b.Cluster || !b.orderIsUnseen(join) || !b.broadcastsAreSmall() {
 		return nil, ""
 	}
 	large := lo.Ternary(b.sizeOf(join.In[0]).bytes() >= b.rightSize(join), 0, 1)
@@ -54,19 +52,18 @@ func (b *builder) hashJoin(join *Op) (*Op, string) {
 var sideNames = [2]string{"left", "right"}
 
 // orderIsUnseen reports whether all of op's records end in a fold, by steps that see one record at a time.
-func (op *Op) orderIsUnseen() bool {
-	if len(op.Out) != 1 {
+func (b *builder) orderIsUnseen(op *Op) bool {
+	return len(op.Out) == 1 && b.unseen.of(op, func() bool {
+		switch next := op.Out[0]; {
+		case next.Kind == Shuffle && next.Combines:
+			return true
+		case next.Stateless:
+			return b.orderIsUnseen(next)
+		case next.ByKey && len(next.Out) == 1 && next.Out[0].Join != nil:
+			return b.orderIsUnseen(next.Out[0])
+		}
 		return false
-	}
-	switch next := op.Out[0]; {
-	case next.Kind == Shuffle && next.Combines:
-		return true
-	case next.Stateless:
-		return next.orderIsUnseen()
-	case next.ByKey && len(next.Out) == 1 && next.Out[0].Join != nil:
-		return next.Out[0].orderIsUnseen()
-	}
-	return false
+	})
 }
 
 // broadcastsAreSmall reports whether the plan's broadcast sides, which must fit, are sure
@@ -91,9 +88,9 @@ func (b *builder) filterKeys(join *Op) (*Op, string) {
 			shuffle = from.In[0]
 		}
 		smallSize := lo.Ternary(large == 0, b.rightSize(join), b.sizeOf(small).bytes())
+		// The small side cannot be made from a shuffle that feeds only this join.
 		// An Aggregate's shuffle is never a join's, so only a combiner, whose errors depend on the settings anyway, sees less.
-		if join.Join.Keeps[large] || len(join.In[large].Out) != 1 || !shuffle.feedsOnlyOne() || 2*smallSize > b.sizeOf(shuffle.In[0]).bytes() ||
-			small.comesFrom(shuffle, map[*Op]bool{}) {
+		if join.Join.Keeps[large] || len(join.In[large].Out) != 1 || !shuffle.feedsOnlyOne() || 2*smallSize > b.sizeOf(shuffle.In[0]).bytes() {
 			continue
 		}
 		from := shuffle.In[0]
@@ -103,14 +100,6 @@ func (b *builder) filterKeys(join *Op) (*Op, string) {
 		return filter, "the keys of the " + sideNames[1-large] + " side drop the other's records that cannot match, before they are shuffled"
 	}
 	return nil, ""
-}
-
-func (op *Op) comesFrom(other *Op, seen map[*Op]bool) bool {
-	if op == other || seen[op] {
-		return op == other
-	}
-	seen[op] = true
-	return slices.ContainsFunc(slices.Concat(op.In, op.Sides), func(in *Op) bool { return in.comesFrom(other, seen) })
 }
 
 // A size is a guess at how much an op passes on: a share of the bytes that were read for it.

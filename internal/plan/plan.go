@@ -41,7 +41,13 @@ type Stage struct {
 	// Fallbacks are Gathers that run after the sources, in turn, if the step that they stand in for has left them records.
 	Fallbacks []*Op
 
-	after []*Stage
+	sinks, reads []*Op
+	// after are the stages that it waits for and, in their turn, those that were fused into it.
+	after     []*Stage
+	fusedInto *Stage
+	// awaited is set once another stage waits for it, and searched is the last search that came by.
+	awaited  bool
+	searched int
 }
 
 // An Op is a node's place in a plan.
@@ -60,13 +66,19 @@ type Op struct {
 	// Shuffled reports that its records have been through a shuffle by key.
 	Shuffled bool
 	Stage    *Stage
+	// Index is its place in Stage.Ops.
+	Index int
 
 	// Top, if not 0, is how many of a Shuffle's first records are wanted.
 	Top int64
 	// Fallback is the Gather that does a hash join's work if its table does not fit, and StandsIn is that Gather's way back.
 	Fallback, StandsIn *Op
 
+	readers                []*Op
+	lastRead               int
 	usedUntrapped, removed bool
+	// ordered marks a Union whose sides can be read in turn.
+	ordered bool
 }
 
 // ErrNoOutput is the error for a job that would write nothing.
@@ -74,7 +86,10 @@ var ErrNoOutput = errors.New("the chain that ends here has no output: end it wit
 
 // New plans the jobs that end at roots. The nodes say what was asked, and [Rewrites] choose how.
 func New(roots []*Node, options Options) (*Plan, error) {
-	b := &builder{ops: map[*Node]*Op{}, passed: map[*Node]bool{}, writes: map[*Node]bool{}, Options: options, sizes: map[*Op]size{}, broadcast: -1}
+	b := &builder{
+		ops: map[*Node]*Op{}, passed: map[*Node]bool{}, writes: map[*Node]bool{}, Options: options, sizes: map[*Op]size{}, broadcast: -1,
+		unseen: memo[bool]{}, limited: memo[bool]{}, asking: memo[bool]{}, keys: memo[KeyOrder]{},
+	}
 	if len(roots) == 0 {
 		return nil, ErrNoOutput
 	}
@@ -109,7 +124,24 @@ type builder struct {
 	sizes   map[*Op]size
 	// broadcast is the bytes that are read for all broadcast sides, or -1 until that is needed.
 	broadcast float64
-	err       error
+	// These keep the answers of orderIsUnseen, reachesLimit, asksPlace and keysOf.
+	unseen, limited, asking memo[bool]
+	keys                    memo[KeyOrder]
+	searches                int
+	err                     error
+}
+
+// A memo keeps the answers of a walk over the graph, which would otherwise be made again from every op on its way.
+// Ops are changed from upstream down, so no later change makes an answer wrong while it is still asked for.
+type memo[T any] map[*Op]T
+
+func (m memo[T]) of(op *Op, walk func() T) T {
+	answer, known := m[op]
+	if !known {
+		answer = walk()
+		m[op] = answer
+	}
+	return answer
 }
 
 func (b *builder) refuse(node *Node, err error) {
@@ -188,24 +220,41 @@ func (b *builder) hasOutput(node *Node) bool {
 
 // finish numbers the stages, each after those it waits for, and their ops.
 func (b *builder) finish() *Plan {
-	p := &Plan{Applied: b.applied}
+	p := &Plan{Applied: b.applied, Ops: b.staged}
+	added := map[*Stage]bool{}
 	var add func(*Stage)
-	add = func(s *Stage) {
-		if !slices.Contains(p.Stages, s) {
-			for _, earlier := range s.after {
-				add(earlier)
+	// absorb adds what a part of s waits for, and gives s the sources of the stages that were fused into that part.
+	var absorb func(s, part *Stage)
+	absorb = func(s, part *Stage) {
+		for _, other := range part.after {
+			if other.fusedInto == nil {
+				add(other)
+			} else {
+				s.Sources = append(s.Sources, other.Sources...)
+				absorb(s, other)
 			}
-			s.ID = len(p.Stages)
+		}
+	}
+	add = func(s *Stage) {
+		if !added[s] {
+			added[s] = true
+			absorb(s, s)
+			s.ID, s.reads = len(p.Stages), lo.FlatMap(s.Sources, func(source *Op, _ int) []*Op { return source.In })
 			p.Stages = append(p.Stages, s)
 		}
 	}
-	for id, op := range b.staged {
-		op.ID = id
+	for id, op := range p.Ops {
+		s := op.Stage.whole()
+		add(s)
+		op.ID, op.Stage, op.Index, s.Ops = id, s, len(s.Ops), append(s.Ops, op)
 		op.Trapped = op.Trapped && !op.usedUntrapped
-		op.Stage.Ops = append(op.Stage.Ops, op)
-		add(op.Stage)
+		if op.Kind == Shuffle || op.Kind == Output {
+			s.sinks = append(s.sinks, op)
+		}
+		for _, read := range lo.Uniq(slices.Concat(op.In, op.Sides)) {
+			read.readers, read.lastRead = append(read.readers, op), max(read.lastRead, s.ID)
+		}
 	}
-	p.Ops = b.staged
 	return p
 }
 
@@ -219,13 +268,14 @@ func (s *Stage) Name() string {
 }
 
 // Sinks returns the stage's shuffles and outputs.
-func (s *Stage) Sinks() []*Op {
-	return lo.Filter(s.Ops, func(op *Op, _ int) bool { return op.Kind == Shuffle || op.Kind == Output })
-}
+func (s *Stage) Sinks() []*Op { return s.sinks }
 
 // Reads returns the shuffles that the stage's sources read.
-func (s *Stage) Reads() []*Op {
-	return lo.FlatMap(s.Sources, func(source *Op, _ int) []*Op { return source.In })
+func (s *Stage) Reads() []*Op { return s.reads }
+
+// Fallback returns the stage as it runs again for the ith of its Fallbacks.
+func (s *Stage) Fallback(i int) *Stage {
+	return &Stage{ID: s.ID, Sources: s.Fallbacks[i : i+1], Ops: s.Ops, Fallbacks: s.Fallbacks[i+1:], sinks: s.sinks, reads: s.Fallbacks[i].In}
 }
 
 // Sides returns the Side ops whose values the stage needs.
@@ -234,14 +284,10 @@ func (s *Stage) Sides() []*Op {
 }
 
 // Readers returns the ops that read a Shuffle's store or a Side's value.
-func (p *Plan) Readers(of *Op) []*Op {
-	return lo.Filter(p.Ops, func(op *Op, _ int) bool { return slices.Contains(op.In, of) || slices.Contains(op.Sides, of) })
-}
+func (*Plan) Readers(of *Op) []*Op { return of.readers }
 
 // ReadAfter reports whether a stage after the one with a given ID reads a Shuffle's store or a Side's value.
-func (p *Plan) ReadAfter(op *Op, stage int) bool {
-	return slices.ContainsFunc(p.Readers(op), func(reader *Op) bool { return reader.Stage.ID > stage })
-}
+func (*Plan) ReadAfter(op *Op, stage int) bool { return op.readers != nil && op.lastRead > stage }
 
 // Overflow returns the shuffle that a hash join's step feeds if its table does not fit.
 func (op *Op) Overflow() *Op {

@@ -68,7 +68,8 @@ func (op *Op) takeConsumers(from *Op) {
 func (op *Op) remove() {
 	op.removed = true
 	for _, in := range op.In {
-		in.Out = lo.Without(in.Out, op)
+		at := slices.Index(in.Out, op)
+		in.Out = slices.Delete(in.Out, at, at+1)
 	}
 }
 
@@ -80,17 +81,13 @@ func (b *builder) keepOrder(op *Op) (*Op, string) {
 	}
 	shuffle := op.In[0]
 	from := shuffle.In[0]
-	source := from
-	for source.KeepsKeys {
-		source = source.In[0]
-	}
 	var step *Op
 	switch {
-	case op.reachesLimit(map[*Op]bool{}):
+	case b.reachesLimit(op):
 		return nil, "" // The limit would cut short steps that have to see every record.
-	case source.Keys >= Ascending && op.Sorts:
+	case b.keysOf(from) >= Ascending && op.Sorts:
 		step = b.add(&Node{Kind: Step, Label: op.Label, Flow: op.Flow, KeepsKeys: true, Stateless: true, OneToOne: true}, from)
-	case source.Keys == Unique && op.OnEach != nil && !op.Fallible:
+	case b.keysOf(from) == Unique && op.OnEach != nil && !op.Fallible:
 		step = b.add(op.OnEach(), from)
 		step.Sides = op.Sides
 	default:
@@ -102,12 +99,17 @@ func (b *builder) keepOrder(op *Op) (*Op, string) {
 	return step, "the records are in key order already, so they are not shuffled again"
 }
 
-func (op *Op) reachesLimit(seen map[*Op]bool) bool {
-	if seen[op] || op.Kind == Shuffle {
-		return false
+func (b *builder) keysOf(op *Op) KeyOrder {
+	if !op.KeepsKeys {
+		return op.Keys
 	}
-	seen[op] = true
-	return op.Kind == Limit || slices.ContainsFunc(op.Out, func(out *Op) bool { return out.reachesLimit(seen) })
+	return b.keys.of(op, func() KeyOrder { return b.keysOf(op.In[0]) })
+}
+
+func (b *builder) reachesLimit(op *Op) bool {
+	return b.limited.of(op, func() bool {
+		return op.Kind == Limit || op.Kind != Shuffle && slices.ContainsFunc(op.Out, b.reachesLimit)
+	})
 }
 
 // keepTop has the shuffle of a sort drop the records that cannot be among a limit's first.

@@ -12,7 +12,7 @@ func (op *Op) isSource() bool { return op.Kind == Input || op.Kind == Gather || 
 // buffer ends a stage before op's ith input, for a reason, and returns the Gather that starts the next.
 func (b *builder) buffer(op *Op, i int, why string) *Op {
 	from := op.In[i]
-	options := BufferOptions{Places: op.asksPlace(map[*Op]bool{})}
+	options := BufferOptions{Places: b.asksPlace(op)}
 	if op.Kind == Limit {
 		options.PerTask = max(op.Count, 1)
 	}
@@ -29,12 +29,10 @@ func (b *builder) buffer(op *Op, i int, why string) *Op {
 }
 
 // asksPlace reports whether op, or one that it feeds before any shuffle, needs its records' places.
-func (op *Op) asksPlace(seen map[*Op]bool) bool {
-	if seen[op] {
-		return false
-	}
-	seen[op] = true
-	return op.AsksPlace || (op.Kind != Shuffle || op.Buffers) && slices.ContainsFunc(op.Out, func(out *Op) bool { return out.asksPlace(seen) })
+func (b *builder) asksPlace(op *Op) bool {
+	return b.asking.of(op, func() bool {
+		return op.AsksPlace || (op.Kind != Shuffle || op.Buffers) && slices.ContainsFunc(op.Out, b.asksPlace)
+	})
 }
 
 // bufferOutputs gives a stage of its own to each output that cannot take any task's records where that task runs.
@@ -56,7 +54,7 @@ func (b *builder) isolateLimits() {
 		for i, in := range op.In {
 			if len(in.Out) > 1 || in.Kind == Rejects {
 				b.buffer(op, i, "another branch needs those past the limit")
-			} else {
+			} else if in.Kind != Limit { // That has its own turn.
 				isolate(in)
 			}
 		}
@@ -79,6 +77,7 @@ func (b *builder) orderUnions() {
 				b.buffer(op, i, "a side that has a fork, a limit or a trap must wait for its turn")
 			}
 		}
+		op.ordered = true
 	}
 }
 
@@ -87,7 +86,7 @@ func (op *Op) feedsOnlyOne() bool {
 	if len(op.Out) > 1 || len(op.Rejects) > 0 || op.Kind == Limit || op.Kind == Rejects {
 		return false
 	}
-	return op.isSource() || !slices.ContainsFunc(op.In, func(in *Op) bool { return !in.feedsOnlyOne() })
+	return op.isSource() || op.ordered || !slices.ContainsFunc(op.In, func(in *Op) bool { return !in.feedsOnlyOne() })
 }
 
 func (b *builder) assignStage(op *Op) {
@@ -107,19 +106,23 @@ func (b *builder) assignStage(op *Op) {
 	case op.isSource():
 		op.Stage = &Stage{Sources: []*Op{op}}
 		for _, shuffle := range op.In {
-			op.Stage.after = append(op.Stage.after, shuffle.Stage)
+			op.Stage.await(shuffle.Stage)
 		}
 	case op.Kind == Union:
-		op.Stage = b.fuse(op.In[0].Stage, op.In[1].Stage)
+		// No stage waits for either side, since each feeds only the union.
+		first, second := op.In[0].Stage, op.In[1].Stage
+		op.Stage, first.after, second.fusedInto = first, append(first.after, second), first
 	default:
 		// A side that is made from this very stage's records is not ready until they have all passed.
-		if slices.ContainsFunc(op.Sides, func(side *Op) bool { return side.Stage.waitsFor(op.In[0].Stage, map[*Stage]bool{}) }) {
+		b.searches++
+		own := op.In[0].Stage
+		if own.awaited && slices.ContainsFunc(op.Sides, func(side *Op) bool { return side.Stage.waitsFor(own, b.searches) }) {
 			b.assignStage(b.buffer(op, 0, "they must wait for a side that is made from them"))
 		}
 		op.Stage = op.In[0].Stage
 	}
 	for _, side := range op.Sides {
-		op.Stage.after = append(op.Stage.after, side.Stage)
+		op.Stage.await(side.Stage)
 	}
 	op.Stage.Serial = op.Stage.Serial || op.Kind == Limit
 	op.Shuffled = op.Kind == Gather && !op.Buffers || slices.ContainsFunc(op.In, func(in *Op) bool { return in.Shuffled })
@@ -130,22 +133,21 @@ func (b *builder) assignStage(op *Op) {
 	}
 }
 
-// fuse moves all of second, for which no stage waits, into first.
-func (b *builder) fuse(first, second *Stage) *Stage {
-	first.Sources = append(first.Sources, second.Sources...)
-	first.after = append(first.after, second.after...)
-	for _, op := range b.staged {
-		if op.Stage == second {
-			op.Stage = first
-		}
+func (s *Stage) await(earlier *Stage) { s.after, earlier.awaited = append(s.after, earlier), true }
+
+// whole returns the stage that s has become part of.
+func (s *Stage) whole() *Stage {
+	if s.fusedInto == nil {
+		return s
 	}
-	return first
+	s.fusedInto = s.fusedInto.whole()
+	return s.fusedInto
 }
 
-func (s *Stage) waitsFor(other *Stage, seen map[*Stage]bool) bool {
-	if s == other || seen[s] {
+func (s *Stage) waitsFor(other *Stage, search int) bool {
+	if s == other || s.searched == search {
 		return s == other
 	}
-	seen[s] = true
-	return slices.ContainsFunc(s.after, func(earlier *Stage) bool { return earlier.waitsFor(other, seen) })
+	s.searched = search
+	return slices.ContainsFunc(s.after, func(earlier *Stage) bool { return earlier.waitsFor(other, search) })
 }

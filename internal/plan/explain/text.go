@@ -55,7 +55,7 @@ func passOf(stage *plan.Stage) string {
 }
 
 func number(op *plan.Op) string {
-	return fmt.Sprintf("%d.%d", op.Stage.ID+1, slices.Index(op.Stage.Ops, op)+1)
+	return fmt.Sprintf("%d.%d", op.Stage.ID+1, op.Index+1)
 }
 
 func numbers(ops []*plan.Op) string {
@@ -72,7 +72,7 @@ func types(op *plan.Op) string {
 // linksOf leaves out the usual link, from the operation on the line before.
 func linksOf(p *plan.Plan, op *plan.Op) string {
 	var links []string
-	at := slices.Index(op.Stage.Ops, op)
+	at := op.Index
 	if len(op.In) > 0 && (at == 0 || !slices.Equal(op.In, op.Stage.Ops[at-1:at])) {
 		links = append(links, "from "+numbers(op.In))
 	}

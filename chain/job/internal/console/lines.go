@@ -21,12 +21,11 @@ func progress(report chain.Report, width, height int) []string {
 	longest := lo.Max(lo.Map(report.Stages, func(s chain.Stage, _ int) int { return len([]rune(printable.Line(s.Name))) }))
 	nameWidth := min(longest, room*3/5)
 	barWidth := min(room-nameWidth, 30)
-	lines := lo.Map(report.Stages, func(s chain.Stage, i int) string {
-		return fmt.Sprintf("%2d %-*s %s %s", i+1, nameWidth, figures.StageName(s.Name, nameWidth), bar(s, barWidth), state(s))
-	})
 	done := lo.CountBy(report.Stages, func(s chain.Stage) bool { return s.Done })
-	first := max(min(done-height/2, len(lines)-height), 0)
-	return lines[first:min(first+height, len(lines))]
+	first := max(min(done-height/2, len(report.Stages)-height), 0)
+	return lo.Map(lo.Slice(report.Stages, first, first+height), func(s chain.Stage, i int) string {
+		return fmt.Sprintf("%2d %-*s %s %s", first+i+1, nameWidth, figures.StageName(s.Name, nameWidth), bar(s, barWidth), state(s))
+	})
 }
 
 func bar(s chain.Stage, width int) string {

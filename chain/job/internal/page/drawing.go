@@ -119,13 +119,18 @@ func boxOf(op chain.Operation, y int, started bool) box {
 
 func (d *drawing) connect() {
 	var lanes []int // the last box that each lane reaches
+	// targets are the boxes that each operation leads to, by its ID.
+	targets := map[int][]int{}
+	for to, target := range d.Boxes {
+		for _, id := range lo.Uniq(slices.Concat(target.From, target.Sides)) {
+			targets[id] = append(targets[id], to)
+		}
+	}
 	for from, source := range d.Boxes {
 		labelled := false
-		for to, target := range d.Boxes {
-			side := slices.Contains(target.Sides, source.ID)
-			if !side && !slices.Contains(target.From, source.ID) {
-				continue
-			}
+		for _, to := range targets[source.ID] {
+			target := d.Boxes[to]
+			side := !slices.Contains(target.From, source.ID)
 			e := edge{Class: lo.If(side, "side").ElseIf(stores(source.Operation), "stored").Else("")}
 			records, bytes, known := carried(source, target)
 			if to == from+1 {
