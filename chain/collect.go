@@ -11,8 +11,11 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/samber/lo"
+
 	"github.com/thence/thence/internal/exec"
 	"github.com/thence/thence/internal/exec/typed"
+	"github.com/thence/thence/internal/mem/budget"
 	"github.com/thence/thence/internal/plan"
 )
 
@@ -41,6 +44,7 @@ func (u *untypedChain) collect(ctx context.Context, options []Option, none any) 
 		return none, err
 	}
 	all := newBatch(none)
+	all.Grow(lo.SumBy(lo.Values(byTask), func(batch any) int { return reflect.ValueOf(batch).Len() }))
 	for _, task := range slices.Sorted(maps.Keys(byTask)) {
 		all = reflect.AppendSlice(all, reflect.ValueOf(byTask[task]))
 	}
@@ -51,7 +55,7 @@ func (u *untypedChain) collect(ctx context.Context, options []Option, none any) 
 func keeping(w *exec.Worker, op *plan.Op, none any, keep func(batch any)) any {
 	record, counts, batch := typed.FlowOfNode(op.Node).NewRecord(), w.Counts(op), newBatch(none)
 	w.AtTaskEnd(op, func() { keep(batch.Interface()); batch.SetZero() })
-	detach := record.Detacher(false)
+	detach := record.Detacher()
 	return record.In(func() bool {
 		counts.Records++
 		detach()
@@ -162,7 +166,7 @@ type parkedBatches struct {
 
 func (p *parkedBatches) bind(w *exec.Worker, op *plan.Op, _ any) any {
 	blocks, record := w.NewBlockWriter(op), typed.FlowOfNode(op.Node).NewRecord()
-	detach := record.Detacher(true)
+	detach := record.Detacher()
 	var batch reflect.Value
 	return record.In(func() bool {
 		if len(blocks.Block) == 0 {
@@ -170,8 +174,7 @@ func (p *parkedBatches) bind(w *exec.Worker, op *plan.Op, _ any) any {
 			blocks.Block, batch = binary.AppendUvarint(blocks.Block, ticket), newBatch(p.none)
 			p.byTicket.Store(ticket, batch)
 		}
-		// The collector lets the heap reach twice what is live.
-		blocks.Heap += 2 * detach()
+		blocks.Heap += budget.OnHeap(detach())
 		record.AppendPair(batch)
 		return blocks.Added()
 	})

@@ -13,6 +13,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/samber/lo"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
@@ -216,4 +217,21 @@ func TestAnAccumulatorKeepsAStringButNotWhatItWasCutFrom(t *testing.T) {
 	require.Len(t, got, 2*keys)
 	assert.Equal(t, chain.Pair[string, named]{Key: "01007", Value: named{Name: "1007", N: 16}}, got[7])
 	assert.Less(t, *growth, int64(4<<20))
+}
+
+func TestNewKeysMayHaveLargerAccumulatorsThanAnyBefore(t *testing.T) {
+	const hot, keys, size = 300_000, 400, 16 << 10
+	padded := func() chain.Fold[int, []int, int] {
+		return chain.Fold[int, []int, int]{
+			Add:    func(a []int, v int) []int { return append(a, make([]int, v)...) },
+			Merge:  func(a, b []int) []int { return append(a, b...) },
+			Result: func(a []int) int { return len(a) },
+		}
+	}
+	values, growth := measured(hot+keys, hot/2+keys/4, func(i int) int { return i })
+	got, err := values.Map(func(_, i int) (int, int) { return max(i-hot+1, 0) * 7919 % (keys + 1), lo.Ternary(i < hot, 0, size) }).
+		Aggregate(padded).Filter(func(_, n int) bool { return n == size }).Collect(t.Context(), chain.Memory(16<<20))
+	require.NoError(t, err)
+	assert.Len(t, got, keys)
+	assert.Less(t, *growth, int64(8<<20))
 }

@@ -21,12 +21,14 @@ func Workers(n int) Option {
 
 // Memory sets the budget for the engine's buffers and combiner state; the rest
 // spills to disk. The default is half of the least of the machine's memory, the
-// container's limit and GOMEMLIMIT. A budget under 256 KiB is raised to that.
+// container's limit and GOMEMLIMIT, or less if so much cannot be mapped. Executions
+// that take the default share it. A budget under 256 KiB is raised to that.
 func Memory(bytes int64) Option {
 	return exec.Option(func(c *exec.Config) { c.Memory = bytes; c.Require("Memory", bytes) })
 }
 
-// TempDir sets the folder for spills, which must exist. The default is [os.TempDir].
+// TempDir sets the folder for spills, which must exist. The default is [os.TempDir],
+// or /var/tmp on a Linux whose /tmp is in memory and where TMPDIR is not set.
 func TempDir(dir string) Option { return exec.Option(func(c *exec.Config) { c.TempDir = dir }) }
 
 // SplitSize sets the most bytes of input that a task reads, where the format

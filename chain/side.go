@@ -61,6 +61,8 @@ func (u *untypedChain) side(none any, bind typed.Binder) *plan.Node {
 	return typed.Node(plan.Side, buffer.Label, u.flow(), bind, buffer)
 }
 
+var errSideBuilt = errors.New("a side's records were ranged over after it was built")
+
 func buildSide[K, V, S any](w *exec.Worker, op *plan.Op, task exec.Task, build func(iter.Seq2[K, V]) (S, error)) {
 	// A pass holds a reader's memory, so those that have ended are used again.
 	type pass struct {
@@ -89,7 +91,7 @@ func buildSide[K, V, S any](w *exec.Worker, op *plan.Op, task exec.Task, build f
 	}()
 	value, err := build(func(yield func(K, V) bool) {
 		if built {
-			panic(errors.New("a side's records were ranged over after it was built"))
+			panic(errSideBuilt)
 		}
 		p := new(pass)
 		if n := len(idle); n > 0 {
@@ -98,6 +100,9 @@ func buildSide[K, V, S any](w *exec.Worker, op *plan.Op, task exec.Task, build f
 			p.read = sideReader(w, op, func(k K, v V) bool {
 				last.key, last.value, last.known = k, v, true
 				more := p.yield(k, v)
+				if built && more {
+					panic(errSideBuilt)
+				}
 				last.known = !more
 				return more
 			})
@@ -117,7 +122,9 @@ func buildSide[K, V, S any](w *exec.Worker, op *plan.Op, task exec.Task, build f
 func sideReader[K, V any](w *exec.Worker, op *plan.Op, yield func(K, V) bool) func(exec.Task) {
 	if flow := typed.FlowOfNode(op.Node); flow.Check() == nil {
 		record := flow.NewRecord()
-		return typed.ReadBuffer(w, op, record, record.Out(yield), false)
+		// Decoded strings share their memory, and a side may keep few of them.
+		detach, pass := record.Detacher(), record.Out(yield)
+		return typed.ReadBuffer(w, op, record, func() bool { detach(); return pass() }, false)
 	}
 	return func(exec.Task) {
 		for _, kept := range w.Kept(op.In[0]) {
@@ -146,6 +153,9 @@ func PerTask[S any](setUp func(*Context) (S, error), tearDown func(S) error) Sid
 // [Chain.TryReduce]. A side made from a chain must be among that step's needs.
 func (s Side[S]) Get(ctx *Context) S {
 	w, op := ctx.worker, ctx.op
+	if w.Ended() {
+		panic(errors.New("Get was called after its step had ended"))
+	}
 	if s.perTask == nil {
 		value, needed := w.Side(op, s.node)
 		if !needed {

@@ -38,7 +38,8 @@ func (c *Context) Line() int64 { return c.worker.Line(c.op) }
 // Try is [Chain.FlatMap] for a function that can fail, count, and know where
 // its record came from. An error fails the job, unless [Chain.Trap] follows.
 // The needs are the sides whose values f gets with [Side.Get].
-// The tear-down of a [PerTask] side may still call emit, to flush a batch.
+// The tear-down of a [PerTask] side may still call emit, to flush a batch. At any other time
+// outside f, or from two goroutines at once, emit fails the job, or panics if the step has ended.
 func (c Chain[K, V]) Try[K2, V2 any](f func(ctx *Context, key K, value V, emit func(K2, V2)) error, needs ...Need) Chain[K2, V2] {
 	tried := c.untyped.step("Try", typed.FlowOf[K2, V2](), func(w *exec.Worker, op *plan.Op, next any) any {
 		call := newCall(w, op, next.(func(K2, V2) bool))
@@ -49,7 +50,7 @@ func (c Chain[K, V]) Try[K2, V2 any](f func(ctx *Context, key K, value V, emit f
 					w.Panicked(op, recover(), typed.Describe(op, k, v))
 				}
 			}()
-			call.running = true
+			call.begin()
 			if err := f(call.ctx, k, v, call.emit); !call.end(err) {
 				call.reject(typed.Describe(op, k, v), err)
 			}
@@ -66,7 +67,7 @@ func (c Chain[K, V]) TryReduce[K2, V2 any](f func(ctx *Context, key K, values it
 	reduced := reduce(c.untyped, "TryReduce", typed.FlowOf[K2, V2](), func(w *exec.Worker, op *plan.Op, next any) func(K, iter.Seq[V]) {
 		call := newCall(w, op, next.(func(K2, V2) bool))
 		return func(k K, values iter.Seq[V]) {
-			call.running = true
+			call.begin()
 			if err := f(call.ctx, k, values, call.emit); !call.end(err) {
 				call.reject(typed.NewCell(new(k)).Text(), err)
 			}
@@ -82,16 +83,21 @@ type call[K, V any] struct {
 	emit   func(K, V)
 	reject func(record string, cause error) bool
 	held   *typed.Held[K, V]
+	gate   *exec.Gate
 	// running is false between calls, when a tear-down may emit.
 	running bool
 }
 
 func newCall[K, V any](w *exec.Worker, op *plan.Op, next func(K, V) bool) *call[K, V] {
-	c := &call[K, V]{ctx: newContext(w, op), reject: rejecter(w, op)}
+	c := &call[K, V]{ctx: newContext(w, op), reject: rejecter(w, op), gate: w.NewGate(op)}
 	if op.Trapped {
 		c.held = typed.NewHeld(w, op, next)
 	}
 	c.emit = func(k K, v V) {
+		if !c.gate.Enter() {
+			return
+		}
+		defer c.gate.Leave()
 		if c.running && c.held != nil {
 			c.held.Add(k, v)
 		} else if w.Live() && (c.running || !w.PastLimit(op)) {
@@ -101,8 +107,14 @@ func newCall[K, V any](w *exec.Worker, op *plan.Op, next func(K, V) bool) *call[
 	return c
 }
 
+func (c *call[K, V]) begin() {
+	c.running = true
+	c.gate.Open()
+}
+
 // end passes on or drops what is held, and reports whether the call succeeded.
 func (c *call[K, V]) end(err error) bool {
+	c.gate.Close()
 	c.running = false
 	if c.held != nil {
 		c.held.End(err == nil)

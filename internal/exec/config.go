@@ -9,12 +9,8 @@ import (
 	"fmt"
 	"log/slog"
 	"math"
-	"os"
 	"runtime"
-	"runtime/debug"
 	"slices"
-
-	"github.com/KimMachineGun/automemlimit/memlimit"
 
 	"github.com/thence/thence/internal/mem/budget"
 	"github.com/thence/thence/internal/plan"
@@ -31,6 +27,8 @@ type Config struct {
 	Err error
 	// shared is the budget of an execution that has none of its own.
 	shared *budget.Budget
+	// others is how many more executions had a part in that budget when the stage began.
+	others int
 }
 
 var defaultBudget budget.Budget
@@ -123,7 +121,7 @@ func Configure(ctx context.Context, options ...Option) Config {
 	} else if c.SplitSize == 0 {
 		c.SplitSize = int64(clamp(c.workerMemory()/4, 64<<10, 4<<20))
 	}
-	c.TempDir, c.Logger = cmp.Or(c.TempDir, os.TempDir()), cmp.Or(c.Logger, slog.New(slog.DiscardHandler))
+	c.TempDir, c.Logger = cmp.Or(c.TempDir, defaultTempDir()), cmp.Or(c.Logger, slog.New(slog.DiscardHandler))
 	return c
 }
 
@@ -136,28 +134,22 @@ func (c *Config) Require(option string, n int64) {
 	}
 }
 
-// defaultMemory is half of what the process may use: the least of the
-// machine's memory, its container's limit and GOMEMLIMIT.
-func defaultMemory() int64 {
-	limit := uint64(debug.SetMemoryLimit(-1)) // A negative limit only reads it.
-	for _, provider := range []memlimit.Provider{memlimit.FromCgroup, memlimit.FromSystem} {
-		if n, err := provider(); err == nil {
-			limit = min(limit, n)
-		}
-	}
-	if limit == math.MaxInt64 {
-		return 1 << 30
-	}
-	return int64(limit / 2)
-}
-
 // The budget has two halves. One is a pool for resident runs and broadcast
 // tables. The other is divided among the workers: a quarter of a worker's share
-// for reading, and the rest, evenly, for its stage's shuffles and outputs.
+// for reading, and the rest, evenly, for its stage's shuffles and outputs. These
+// are limits: a buffer reserves what it takes as it grows, and may be refused sooner.
 
 func (c *Config) poolMemory() int64 { return c.Memory / 2 }
 
-func (c *Config) workerMemory() int { return int(min(c.Memory/2/int64(c.Workers), math.MaxInt32)) }
+// stageWorkers is how many workers the execution's share of the budget can keep.
+func (c *Config) stageWorkers() int {
+	return int(clamp(c.Memory/int64(c.others+1)/c.WorkerMemory, 1, int64(c.Workers)))
+}
+
+func (c *Config) workerMemory() int {
+	share := max(c.Memory/int64(c.others+1), min(c.Memory, c.WorkerMemory))
+	return int(min(share/2/int64(c.stageWorkers()), math.MaxInt32))
+}
 
 func (c *Config) readMemory(stores int) int { return c.workerMemory() / 4 / max(stores, 1) }
 

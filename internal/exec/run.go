@@ -10,6 +10,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/samber/lo"
+
 	"github.com/thence/thence/internal/mem/budget"
 	"github.com/thence/thence/internal/plan"
 	"github.com/thence/thence/internal/shuffle"
@@ -25,6 +27,7 @@ type Run struct {
 	account     *budget.Account
 	pool        *shuffle.Pool
 	states      []opState // by op ID
+	shuffles    int
 	// limited is set once a limit has ended its stage.
 	limited atomic.Bool
 	// optional is the part of the pool that sides hold which the run could do without.
@@ -65,14 +68,16 @@ func (c *Config) planFor(roots []*plan.Node, sizes map[*plan.Node]int64) (*plan.
 }
 
 func newRun(config Config, p *plan.Plan) *Run {
-	r := &Run{Config: config, pool: shuffle.NewPool(config.poolMemory()), progress: Progress{Counters: map[string]int64{}}}
+	r := &Run{Config: config, progress: Progress{Counters: map[string]int64{}}}
 	r.account = cmp.Or(config.shared, new(budget.Budget)).Open(config.Memory)
+	r.pool = shuffle.NewPool(r.account, config.poolMemory())
 	r.adopt(p)
 	return r
 }
 
 func (r *Run) adopt(p *plan.Plan) {
 	r.Plan, r.states = p, make([]opState, len(p.Ops))
+	r.shuffles = lo.CountBy(p.Ops, func(op *plan.Op) bool { return op.Kind == plan.Shuffle })
 	r.Update(func(progress *Progress) {
 		progress.plan, progress.Stages, progress.Ops = p, make([]StageProgress, len(p.Stages)), make([]OpProgress, len(p.Ops))
 	})
@@ -172,12 +177,13 @@ func (r *Run) Store(ctx context.Context, op *plan.Op) *shuffle.Store {
 func (r *Run) storeConfig() shuffle.Config {
 	pool := r.pool
 	if r.AlwaysSpill {
-		pool = shuffle.NewPool(0)
+		pool = shuffle.NewPool(r.account, 0)
 	}
 	return shuffle.Config{
+		Account:     r.account,
 		Pool:        pool,
 		TempDir:     r.TempDir,
 		BlockSize:   clamp(r.workerMemory()/256, 64, 16<<10),
-		IndexMemory: int(clamp(r.Memory/32, 4<<10, 1<<30)),
+		IndexMemory: int(clamp(r.Memory/16/int64(max(r.shuffles, 2)), 4<<10, 1<<30)),
 	}
 }

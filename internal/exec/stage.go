@@ -33,6 +33,7 @@ type stageRun struct {
 	err      error
 	failedAt int
 	grace    *time.Timer
+	ended    bool
 }
 
 // Track times, logs and checks a stage, which work runs, on this machine or elsewhere.
@@ -75,6 +76,7 @@ func (r *Run) runStage(ctx context.Context, stage *plan.Stage) error {
 }
 
 func (r *Run) runSources(ctx context.Context, stage *plan.Stage) error {
+	r.others = r.account.Sharers() - 1
 	if err := r.prepareSources(ctx, stage); err != nil {
 		return err
 	}
@@ -88,7 +90,7 @@ func (r *Run) runTasks(ctx context.Context, stage *plan.Stage, tasks []Task, par
 	stageCtx, cancel := context.WithCancel(r.account.Context(ctx, nil))
 	defer cancel()
 	s := &stageRun{run: r, stage: stage, tasks: tasks, windows: map[*plan.Op]*reorderWindow{}, cancel: cancel}
-	workers := clamp(len(tasks), 1, r.Workers)
+	workers := clamp(len(tasks), 1, r.stageWorkers())
 	if stage.Serial {
 		workers = 1
 	}
@@ -111,6 +113,9 @@ func (r *Run) runTasks(ctx context.Context, stage *plan.Stage, tasks []Task, par
 		running.Go(w.work)
 	}
 	running.Wait()
+	s.mu.Lock()
+	s.ended = true
+	s.mu.Unlock()
 	return s.finish(ctx)
 }
 
@@ -136,12 +141,12 @@ func (s *stageRun) finish(ctx context.Context) error {
 	return s.err
 }
 
-// fail records the failure of the task at a place in the order, and stops those after it.
-func (s *stageRun) fail(at int, err error) {
+// fail records the failure of the task at a place in the order, and stops those after it. It reports whether it came in time.
+func (s *stageRun) fail(at int, err error) bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.err != nil && s.failedAt <= at {
-		return
+	if s.ended || s.err != nil && s.failedAt <= at {
+		return !s.ended
 	}
 	s.err, s.failedAt = err, at
 	s.claimed.Store(int64(len(s.tasks)))
@@ -153,6 +158,7 @@ func (s *stageRun) fail(at int, err error) {
 	if s.grace == nil {
 		s.grace = time.AfterFunc(earlierErrorGrace, s.cancel)
 	}
+	return true
 }
 
 func (s *stageRun) failed() bool {

@@ -24,7 +24,7 @@ func (r *Run) prepareSources(ctx context.Context, stage *plan.Stage) error {
 		var err error
 		for _, in := range source.In {
 			if err == nil {
-				err = r.Store(ctx, in).Compact(r.readMemory(len(stage.Reads())), r.Workers, &stop)
+				err = r.Store(ctx, in).Compact(r.readMemory(len(stage.Reads())), r.stageWorkers(), &stop)
 			}
 			r.noteStore(in)
 		}
@@ -42,13 +42,16 @@ func (r *Run) prepareSources(ctx context.Context, stage *plan.Stage) error {
 func (r *Run) openSide(ctx context.Context, side *plan.Op, stop *atomic.Bool) (err error) {
 	state, store := &r.states[side.ID], r.Store(ctx, side.In[0])
 	// reserve evicts resident runs if they are in its way.
-	reserve := func(need int64) bool {
+	reserve := func(need int64, needed bool) bool {
 		for next := 0; !r.pool.Reserve(need); next++ {
+			if next == len(r.states) && needed && r.pool.Insist(need) {
+				break
+			}
 			if next == len(r.states) || need > r.poolMemory() || err != nil {
 				return false
 			}
 			if resident := r.states[next].store; resident != nil {
-				err = resident.Evict(r.Workers, stop)
+				err = resident.Evict(r.stageWorkers(), stop)
 				r.noteStore(r.Plan.Ops[next])
 			}
 		}
@@ -57,12 +60,12 @@ func (r *Run) openSide(ctx context.Context, side *plan.Op, stop *atomic.Bool) (e
 	}
 	paid := side.Broadcasts
 	if paid {
-		if need := ImplOf(side).Reserve(store.Stats()); !reserve(need) {
+		if need := ImplOf(side).Reserve(store.Stats()); !reserve(need, true) {
 			return cmp.Or(err, SideTooLarge(need, r.Memory))
 		}
 	}
 	var openErr error
-	state.side, state.freeSide, openErr = ImplOf(side).Open(store, r.Workers, func(need int64) bool {
+	state.side, state.freeSide, openErr = ImplOf(side).Open(store, r.stageWorkers(), func(need int64) bool {
 		if paid {
 			paid = false
 			return true
@@ -71,11 +74,11 @@ func (r *Run) openSide(ctx context.Context, side *plan.Op, stop *atomic.Bool) (e
 		if side.Broadcasts {
 			return need <= r.poolMemory()/64
 		}
-		granted := r.optional+need <= r.poolMemory()/2 && reserve(need)
+		granted := r.optional+need <= r.poolMemory()/2/int64(r.others+1) && reserve(need, false)
 		r.optional += lo.Ternary(granted, need, 0)
 		return granted
 	})
-	return cmp.Or(err, openErr, store.Compact(r.readMemory(1), r.Workers, stop))
+	return cmp.Or(err, openErr, store.Compact(r.readMemory(1), r.stageWorkers(), stop))
 }
 
 // SideTooLarge is the error for a broadcast side that needs more than its share of the budget.
@@ -132,7 +135,7 @@ func (r *Run) ranges(ctx context.Context, source *plan.Op) []shuffle.Range {
 	weight := r.RangeWeight
 	if weight == 0 {
 		total := lo.SumBy(samples, func(s shuffle.Sample) int64 { return s.Weight })
-		weight = min(total/int64(16*r.Workers), max(2<<20, 16*seek), int64(r.sinkMemory(len(source.Stage.Sinks()))/2))
+		weight = min(total/int64(16*r.stageWorkers()), max(2<<20, 16*seek), int64(r.sinkMemory(len(source.Stage.Sinks()))/2))
 		weight = max(weight, 2*seek)
 	}
 	return shuffle.Cut(samples, weight)

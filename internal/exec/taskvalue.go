@@ -68,5 +68,9 @@ func (w *Worker) endTaskValues() {
 		w.endTaskValues()
 	}()
 	w.current = v.opener
+	for _, gate := range w.gates {
+		gate.Open()
+		defer gate.Close()
+	}
 	w.guard(v.cleanup)
 }

@@ -5,7 +5,7 @@ import (
 	"io"
 	"sync"
 
-	"github.com/thence/thence/internal/mem/offheap"
+	"github.com/thence/thence/internal/mem/budget"
 	"github.com/thence/thence/internal/plan"
 )
 
@@ -18,7 +18,8 @@ type reorderWindow struct {
 	op        *plan.Op
 	parts     int
 	blockSize int
-	limit     int
+	// filling is the memory of the blocks that workers are filling.
+	filling int
 
 	mu      sync.Mutex
 	changed *sync.Cond
@@ -27,7 +28,7 @@ type reorderWindow struct {
 	held    int
 	writing bool
 	spare   [][]byte
-	all     [][]byte
+	hold    budget.Hold
 
 	// Only the worker that is writing uses these.
 	attempts []string
@@ -51,8 +52,10 @@ func newReorderWindow(ctx context.Context, s *stageRun, op *plan.Op, parts, work
 	memory := s.run.sinkMemory(len(s.stage.Sinks()))
 	o := &reorderWindow{
 		ctx: ctx, stageRun: s, op: op, parts: parts, queues: map[int]*queue{},
-		blockSize: clamp(memory/8, 16, 256<<10), limit: workers * min(memory/8*7, 64<<20),
+		blockSize: clamp(memory/16, 16, 256<<10), hold: s.run.account.Hold(workers * min(memory, 128<<20)),
 	}
+	o.filling = workers * o.blockSize
+	o.hold.Force(int64(budget.OnHeap(o.filling)))
 	o.changed = sync.NewCond(&o.mu)
 	return o
 }
@@ -65,9 +68,7 @@ func (o *reorderWindow) newBuffer() []byte {
 		o.spare = o.spare[:n-1]
 		return buffer
 	}
-	buffer := offheap.Alloc(o.blockSize)[:0]
-	o.all = append(o.all, buffer)
-	return buffer
+	return make([]byte, 0, o.blockSize) // On the heap, as users' encoders and writers are given it.
 }
 
 func (o *reorderWindow) wake() {
@@ -93,7 +94,7 @@ func (o *reorderWindow) put(w *Worker, b block, last bool) bool {
 	q.ended = last
 	o.writeDue(w)
 	// The task that is due waits only for its own blocks, so it always gets on.
-	for o.held > o.limit && len(q.blocks) > 0 && w.Context.Err() == nil {
+	for len(q.blocks) > 0 && !o.hold.Fits(budget.OnHeap(o.filling+o.held)) && w.Context.Err() == nil {
 		o.changed.Wait()
 	}
 	if w.Context.Err() != nil {
@@ -184,9 +185,7 @@ func (o *reorderWindow) close() (err error) {
 	if closeErr := Guard(o.op.Label, o.closePart); err == nil {
 		err = closeErr
 	}
-	for _, buffer := range o.all {
-		offheap.Free(buffer)
-	}
+	o.hold.Release()
 	return err
 }
 
@@ -209,7 +208,8 @@ func (w *Worker) NewBlockWriter(op *plan.Op) *BlockWriter {
 	window := w.stageRun.windows[op]
 	o := &BlockWriter{worker: w, window: window, counts: w.Counts(op), buffer: window.newBuffer(), full: window.blockSize / 16 * 15}
 	o.Block = o.buffer
-	context.AfterFunc(w.Context, window.wake)
+	stopWaking := context.AfterFunc(w.Context, window.wake)
+	w.AtExit(op, func() { stopWaking() })
 	w.AtTaskEnd(op, func() { o.send(true) })
 	return o
 }
@@ -229,6 +229,7 @@ func (o *BlockWriter) send(last bool) bool {
 		o.Block = o.buffer
 		return false
 	}
+	o.worker.Admit(len(o.Block) + o.Heap - o.full)
 	b := block{o.Block, o.buffer, o.Heap}
 	o.Heap = 0
 	o.counts.Bytes += int64(len(b.bytes))

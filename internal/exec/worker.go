@@ -8,6 +8,7 @@ import (
 
 	"github.com/samber/lo"
 
+	"github.com/thence/thence/internal/mem/budget"
 	"github.com/thence/thence/internal/plan"
 	"github.com/thence/thence/internal/shuffle"
 )
@@ -25,8 +26,6 @@ type Worker struct {
 	Place Place
 	// Counters are the user's, for the task in hand.
 	Counters map[string]int64
-	// LastFilter is the filter that was bound last.
-	LastFilter Filter
 
 	stageRun *stageRun
 	stop     atomic.Bool
@@ -36,16 +35,29 @@ type Worker struct {
 	// reached are the limits that have ended the stage.
 	reached []*plan.Op
 
-	fed    map[*plan.Op]any
+	shift
 	counts map[*plan.Op]*OpProgress
 	// current takes the blame for a panic that no op has claimed.
-	current                                   *plan.Op
-	drainers, taskEnders, finishers, cleanups []hook
+	current *plan.Op
 	// taskValues are open, newest first, and opening is about to be.
 	taskValues []*taskValue
 	opening    *taskValue
 
 	_ [128]byte // Keeps the fields that change with every record off another worker's cache lines.
+}
+
+// A shift is one binding of a stage's steps. It lasts until the tasks run out, or one has had an
+// oversized record: a new shift then leaves behind all the buffers that the record made grow.
+type shift struct {
+	// LastFilter is the filter that was bound last.
+	LastFilter Filter
+
+	fed                                       map[*plan.Op]any
+	drainers, taskEnders, finishers, cleanups []hook
+	gates                                     []*Gate
+	// admitted is the size of record that needs no more memory than oversized holds.
+	admitted  int
+	oversized budget.Hold
 }
 
 // A Filter is a bound Step in its parts, each a func(K, V) bool, for an input that runs them in its own loop.
@@ -62,7 +74,7 @@ type hook struct {
 func newWorker(ctx context.Context, s *stageRun) *Worker {
 	w := &Worker{
 		stageRun: s, Counters: map[string]int64{}, current: s.stage.Sources[0],
-		fed: map[*plan.Op]any{}, counts: map[*plan.Op]*OpProgress{},
+		counts: map[*plan.Op]*OpProgress{},
 	}
 	w.Context, w.cancel = context.WithCancel(s.run.account.Context(ctx, w.isFirst))
 	w.position.Store(afterTasks)
@@ -72,10 +84,37 @@ func newWorker(ctx context.Context, s *stageRun) *Worker {
 func (w *Worker) work() {
 	defer w.cancel()
 	defer context.AfterFunc(w.Context, w.halt)()
+	defer w.halt() // A function may have kept a way to pass records on.
+	defer func() { w.shift = shift{} }()
+	for w.runShift() {
+	}
+}
+
+// runShift reports whether tasks are left.
+func (w *Worker) runShift() (more bool) {
+	usual := max(int(w.Config().WorkerMemory/64), w.Config().workerMemory()/16)
+	w.shift = shift{fed: map[*plan.Op]any{}, admitted: usual, oversized: budget.HoldIn(w.Context)}
+	defer w.oversized.Release()
 	defer w.Publish()
 	defer w.cleanUp()
 	defer w.endTaskValues()
-	w.guard(w.runTasks)
+	w.guard(func() { more = w.runTasks() })
+	return more && w.Live()
+}
+
+// Admit is told the size of a record that the engine copies. For an oversized one it reserves the copies, and so may wait for earlier tasks.
+func (w *Worker) Admit(size int) {
+	if size > w.admitted {
+		w.admit(size)
+	}
+}
+
+func (w *Worker) admit(size int) {
+	const copies = 3
+	w.admitted = size
+	if w.oversized.Await(w.Context, budget.OnHeap(copies*int64(size))) != nil {
+		w.halt()
+	}
 }
 
 // guard makes a panic or Goexit in f the failure of the current op.
@@ -92,6 +131,11 @@ func (w *Worker) guard(f func()) {
 
 // cleanUp calls the cleanups, last first, whatever any of them does.
 func (w *Worker) cleanUp() {
+	for _, gate := range w.gates {
+		for gate.depth > 0 {
+			gate.Close()
+		}
+	}
 	for _, h := range w.cleanups {
 		defer w.guard(func() { w.current = h.op; h.f() })
 	}
@@ -106,11 +150,11 @@ func (w *Worker) call(hooks []hook) {
 	}
 }
 
-func (w *Worker) runTasks() {
+func (w *Worker) runTasks() (more bool) {
 	s := w.stageRun
 	sources := lo.Map(s.stage.Sources, func(source *plan.Op, _ int) func(Task) { return w.bind(source).(func(Task)) })
 	w.resume()
-	for w.Live() && w.reached == nil {
+	for w.Live() && w.reached == nil && !more {
 		position := s.claimed.Add(1) - 1
 		if position >= int64(len(s.tasks)) {
 			break
@@ -124,11 +168,15 @@ func (w *Worker) runTasks() {
 		w.call(w.drainers)
 		w.call(w.taskEnders)
 		w.Publish()
+		more = w.oversized.Size() > 0 && !s.stage.Serial
 	}
-	w.moveTo(afterTasks)
+	if !more {
+		w.moveTo(afterTasks)
+	}
 	if !s.failed() {
 		w.call(w.finishers)
 	}
+	return more
 }
 
 func (w *Worker) moveTo(position int64) {
@@ -167,6 +215,16 @@ func (w *Worker) fork(flow plan.Flow, ops []*plan.Op) any {
 
 // Live reports whether the task should go on.
 func (w *Worker) Live() bool { return !w.stop.Load() }
+
+// Ended reports whether the worker's stage has. Unlike most methods, it is for any goroutine.
+func (w *Worker) Ended() bool {
+	if w.Live() {
+		return false
+	}
+	w.stageRun.mu.Lock()
+	defer w.stageRun.mu.Unlock()
+	return w.stageRun.ended
+}
 
 // StopFlag is set when Live turns false.
 func (w *Worker) StopFlag() *atomic.Bool { return &w.stop }
@@ -245,6 +303,12 @@ func (w *Worker) Publish() {
 // Config returns the run's configuration.
 func (w *Worker) Config() *Config { return &w.stageRun.run.Config }
 
+// Workers is how many run the stage.
+func (w *Worker) Workers() int { return len(w.stageRun.workers) }
+
+// Hold returns an empty hold in the budget, for a buffer with the given limit.
+func (w *Worker) Hold(limit int) budget.Hold { return w.stageRun.run.account.Hold(limit) }
+
 // SinkMemory is what the worker may hold for each of its stage's sinks.
 func (w *Worker) SinkMemory() int { return w.Config().sinkMemory(len(w.stageRun.stage.Sinks())) }
 
@@ -263,6 +327,7 @@ func (w *Worker) NewReader(op *plan.Op) *shuffle.Reader {
 	stage := w.stageRun.stage
 	mayFallBack := slices.ContainsFunc(stage.Fallbacks, func(join *plan.Op) bool { return slices.Contains(join.In, op) })
 	reader.Last = !w.Config().Cluster && !mayFallBack && lo.Count(stage.Reads(), op) == 1 && !w.stageRun.run.Plan.ReadAfter(op, stage.ID)
+	reader.Admit(w.Admit)
 	w.AtExit(op, reader.Close)
 	return reader
 }

@@ -21,6 +21,7 @@ import (
 	"github.com/thence/thence/chain/job"
 	"github.com/thence/thence/internal/effort"
 	"github.com/thence/thence/internal/exec"
+	"github.com/thence/thence/internal/mem/budget"
 	"github.com/thence/thence/internal/mem/offheap"
 )
 
@@ -98,6 +99,7 @@ func (w sandbox) requireNothingHeld(t *testing.T, story ...any) {
 	require.Empty(t, w.openFiles(), story...)
 	require.Empty(t, w.files("tmp"), story...)
 	require.Zero(t, offheap.InUse(), story...)
+	require.Zero(t, budget.Unreleased(), story...)
 	// A goroutine that has done its work may yet have to be scheduled to end.
 	for start := time.Now(); goleak.Find() != nil; {
 		if time.Since(start) > hangTimeout {

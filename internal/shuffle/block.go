@@ -109,6 +109,7 @@ func (w *blockWriter) flush() error {
 // A blockReader reads the blocks of a spilled run, several to a request.
 type blockReader struct {
 	run         *run
+	merger      *merger
 	offset, end int64  // of the next block, and past the last
 	ahead       []byte // what has been read from offset on
 	stored, raw []byte // buffers, for bytes as read and as decompressed
@@ -128,6 +129,7 @@ func (r *blockReader) fill(n int) error {
 	}
 	buffer := r.stored
 	if n > len(buffer) {
+		r.merger.admit(n)
 		buffer = make([]byte, n)
 	}
 	buffer = buffer[:min(int64(len(buffer)), r.end-r.offset)]
@@ -160,6 +162,7 @@ func (r *blockReader) next() ([]byte, error) {
 	if stored != raw {
 		buffer := r.raw
 		if raw > len(buffer) {
+			r.merger.admit(raw)
 			buffer = make([]byte, raw)
 		}
 		if n, err := lz4.UncompressBlock(records, buffer[:raw:raw]); err != nil || n != raw {

@@ -7,11 +7,16 @@ import (
 	"slices"
 	"sync/atomic"
 
+	"github.com/samber/lo"
+
+	"github.com/thence/thence/internal/mem/budget"
 	"github.com/thence/thence/internal/mem/offheap"
 )
 
 // ErrStopped is returned by work that ended because its stop flag was set.
 var ErrStopped = errors.New("stopped")
+
+var errClosed = errors.New("a record was yielded after its task had ended")
 
 const (
 	// MaxRecord is the most bytes in a record's key and value together.
@@ -31,8 +36,9 @@ type Buffer struct {
 	// records fill the front of one allocation; the sort takes its entries from the rest.
 	records []byte
 	count   int
-	// room is how much of the allocation this run may use.
+	// room is how much of the allocation this run may use, and hold pays for all that has been used.
 	room int
+	hold budget.Hold
 	// unpacking is what the packs among the records will add to their number and size.
 	unpacking Stats
 	sorter    sorter
@@ -41,7 +47,7 @@ type Buffer struct {
 
 // NewBuffer returns a buffer that holds at most limit bytes, or one record if that is larger.
 func (s *Store) NewBuffer(limit int, stop *atomic.Bool) *Buffer {
-	return &Buffer{store: s, stop: stop, limit: limit, sorter: sorter{stop: stop}, writer: runWriter{store: s}}
+	return &Buffer{store: s, stop: stop, limit: limit, hold: s.config.Account.Hold(limit), sorter: sorter{stop: stop}, writer: runWriter{store: s}}
 }
 
 // Add copies a record in.
@@ -66,26 +72,30 @@ func (b *Buffer) makeRoom(size int) error {
 	if size > MaxRecord {
 		return fmt.Errorf("a record of %d bytes is too large to shuffle; the limit is 2 GiB", size)
 	}
+	if b.limit < 0 {
+		return errClosed
+	}
 	most := min(b.limit, largestRunMemory)
 	limit := min(most, max(firstRunMemory, int(b.store.Stats().Bytes/16)))
-	if !offheap.Lazy {
-		most = limit
+	held, room := int(b.hold.Size()), max(4*min(b.memoryWith(size), limit), 16<<10)
+	if room > limit/2 {
+		room = limit
 	}
-	if need := b.memoryWith(size); need > limit || cap(b.records) > most/2 && (need > cap(b.records) || cap(b.records) > most) {
+	if held > limit/2 || b.memoryWith(size) > room || !b.hold.Try(int64(room)) {
 		if err := b.Seal(); err != nil {
 			return err
 		}
+		if !b.hold.Try(int64(room)) {
+			room = lo.Ternary(b.hold.Try(int64(held)), held, held/2)
+		}
+		room = max(room, b.memoryWith(size))
+		b.hold.Force(int64(room))
 	}
-	need := b.memoryWith(size)
-	// A large buffer is mapped once, whole, so that each run uses the pages of the last.
-	capacity := max(4*need, 16<<10)
-	if capacity > min(most/2, 2*offheap.HugePage) {
-		capacity = max(most, need)
+	if room > cap(b.records) || room < held {
+		// A large buffer is mapped once, whole, so that each run uses the pages of the last.
+		b.records = offheap.Grow(b.records, lo.Ternary(offheap.Lazy && room > 2*offheap.HugePage, max(most, room), room))
 	}
-	if need > cap(b.records) || cap(b.records) > max(most, need) {
-		b.records = offheap.Grow(b.records, capacity)
-	}
-	b.room = min(cap(b.records), max(limit, need))
+	b.room = room
 	return nil
 }
 
@@ -159,8 +169,9 @@ func (b *Buffer) writeRun(entries []entry, written Stats) error {
 	return nil
 }
 
-// Close frees the buffer, and drops what has not been sealed.
+// Close frees the buffer, drops what has not been sealed, and refuses more.
 func (b *Buffer) Close() {
 	offheap.Free(b.records)
-	b.records, b.count, b.room, b.unpacking = nil, 0, 0, Stats{}
+	b.hold.Release()
+	b.records, b.count, b.room, b.limit = nil, 0, 0, -1
 }

@@ -8,10 +8,11 @@ import (
 
 	"github.com/samber/lo"
 
+	"github.com/thence/thence/internal/mem/budget"
 	"github.com/thence/thence/internal/mem/offheap"
 )
 
-const largestRead = 128 << 10
+const largestRead, cursorMemory = 128 << 10, 320
 
 // A merger reads runs as one sorted stream, through a tree of losers: each
 // inner node keeps the cursor that lost there, so the winner's successor plays
@@ -26,7 +27,10 @@ type merger struct {
 	winner  int
 	skip    int
 	buffers []byte
-	stop    *atomic.Bool
+	hold    budget.Hold
+	// admit is told the size of each block that is too large for the buffers, before it is read.
+	admit func(size int)
+	stop  *atomic.Bool
 }
 
 // A contender has its cursor's words beside it, which settle most matches.
@@ -37,7 +41,6 @@ type contender struct {
 
 // mergeMemory is the least that merging a run takes.
 func (s *Store) mergeMemory(r *run) int {
-	const cursorMemory = 320
 	if r.file == nil {
 		return cursorMemory
 	}
@@ -50,16 +53,17 @@ func (s *Store) mergeMemory(r *run) int {
 
 // newMerger returns a merger that reads ahead as far as memory allows.
 func (s *Store) newMerger(runs []*run, memory int, stop *atomic.Bool) *merger {
-	m := &merger{cursors: make([]cursor, len(runs)), losers: make([]contender, len(runs)), stop: stop}
+	m := &merger{cursors: make([]cursor, len(runs)), losers: make([]contender, len(runs)), hold: s.config.Account.Hold(0), admit: func(int) {}, stop: stop}
 	spilled := lo.CountBy(runs, func(r *run) bool { return r.file != nil })
 	compressed := lo.CountBy(runs, func(r *run) bool { return r.compressed })
 	raw := s.config.BlockSize
 	stored := max(raw+blockHeader, min(largestRead, (memory-compressed*raw)/max(1, spilled)))
+	m.hold.Force(int64(spilled*stored + compressed*raw + len(runs)*cursorMemory))
 	m.buffers = offheap.Alloc(spilled*stored + compressed*raw)
 	free := m.buffers
 	for i, r := range runs {
 		c := &m.cursors[i]
-		c.secondary, c.blocks.run = s.secondary, r
+		c.secondary, c.blocks.run, c.blocks.merger = s.secondary, r, m
 		if r.file != nil {
 			c.blocks.stored, free = free[:stored:stored], free[stored:]
 		}
@@ -72,6 +76,7 @@ func (s *Store) newMerger(runs []*run, memory int, stop *atomic.Bool) *merger {
 
 func (m *merger) close() {
 	offheap.Free(m.buffers)
+	m.hold.Release()
 	*m = merger{}
 }
 

@@ -51,6 +51,9 @@ func (s *Store) NewReader(memory int, stop *atomic.Bool) *Reader {
 	}
 }
 
+// Admit has f told the size of each oversized block, before it is read.
+func (r *Reader) Admit(f func(size int)) { r.main.admit = f }
+
 // Close frees the reader's buffers.
 func (r *Reader) Close() {
 	r.main.close()
@@ -169,7 +172,7 @@ func (r *Reader) valuesAgain(yield func(value []byte) bool) {
 		m, r.idle = r.idle[n-1], r.idle[:n-1]
 	} else {
 		m = r.store.newMerger(r.store.runs, 0, r.main.stop)
-		r.spares = append(r.spares, m)
+		m.admit, r.spares = r.main.admit, append(r.spares, m)
 	}
 	m.seek(groupRange(r.key))
 	for skip := r.cached; m.top != nil; m.next() {

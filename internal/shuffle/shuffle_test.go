@@ -15,10 +15,12 @@ import (
 	"github.com/samber/lo"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/thence/thence/internal/mem/budget"
 )
 
 func newTestStore(t testing.TB, pool int64, blockSize int) *Store {
-	s := NewStore(t.Context(), Config{Pool: NewPool(pool), TempDir: t.TempDir(), BlockSize: blockSize, IndexMemory: 16 << 10}, true)
+	s := NewStore(t.Context(), Config{Pool: NewPool(new(budget.Budget).Open(pool), pool), TempDir: t.TempDir(), BlockSize: blockSize, IndexMemory: 16 << 10}, true)
 	t.Cleanup(func() {
 		s.Close()
 		assert.True(t, s.config.Pool.Reserve(pool), "the pool gets all its memory back")

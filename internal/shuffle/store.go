@@ -13,23 +13,12 @@ import (
 	"context"
 	"sync"
 
-	"golang.org/x/sync/semaphore"
+	"github.com/thence/thence/internal/mem/budget"
 )
-
-// A Pool is the memory that resident runs share.
-type Pool struct{ bytes *semaphore.Weighted }
-
-// NewPool returns a pool of the given size.
-func NewPool(bytes int64) *Pool { return &Pool{semaphore.NewWeighted(bytes)} }
-
-// Reserve takes n bytes, if there are that many.
-func (p *Pool) Reserve(n int64) bool { return p.bytes.TryAcquire(n) }
-
-// Release gives back n bytes.
-func (p *Pool) Release(n int64) { p.bytes.Release(n) }
 
 // Config is what the stores of one execution share.
 type Config struct {
+	Account *budget.Account
 	Pool    *Pool
 	TempDir string
 	// BlockSize is the most bytes in a spilled block of several records.
@@ -56,6 +45,7 @@ type Store struct {
 	mu         sync.Mutex
 	runs       []*run // in the order written, which breaks ties within a task
 	indexBytes int
+	indexHold  budget.Hold
 	idleFiles  []*spillFile
 	stats      Stats
 	// All keys below readTo have been read for the last time, and so have the ranges in readAhead, by start.
@@ -65,7 +55,7 @@ type Store struct {
 
 // NewStore returns an empty store. Secondary says whether keys go on after the group key.
 func NewStore(ctx context.Context, config Config, secondary bool) *Store {
-	return &Store{ctx: ctx, config: config, secondary: secondary, readAhead: map[string]string{}}
+	return &Store{ctx: ctx, config: config, secondary: secondary, indexHold: config.Account.Hold(0), readAhead: map[string]string{}}
 }
 
 // Stats returns the counts so far.
@@ -91,6 +81,7 @@ func (s *Store) add(r *run, written Stats) {
 			s.indexBytes += r.index.memory()
 		}
 	}
+	s.indexHold.Force(budget.OnHeap(int64(s.indexBytes)))
 }
 
 // Close frees the store's memory and files. Its Stats remain.
@@ -98,6 +89,7 @@ func (s *Store) Close() {
 	for _, r := range s.runs {
 		s.drop(r)
 	}
-	s.runs = nil
+	s.runs, s.indexBytes = nil, 0
+	s.indexHold.Release()
 	s.retireFiles()
 }

@@ -13,15 +13,14 @@ func (r *Reader) refill(keys Range) {
 	if r.Err() != nil {
 		return
 	}
-	store, stop := r.store, r.main.stop
+	store, stop, admit := r.store, r.main.stop, r.main.admit
 	r.Close()
 	r.spares, r.idle = nil, nil
 	store.Close()
-	store.indexBytes = 0
 	err := store.supply.fill(keys)
 	if err == nil {
 		err = store.Compact(store.supply.memory, 1, stop)
 	}
 	r.main = store.newMerger(store.runs, store.supply.memory/readerShares, stop)
-	r.main.err = err
+	r.main.err, r.main.admit = err, admit
 }

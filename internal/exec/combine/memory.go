@@ -1,8 +1,9 @@
 package combine
 
 import (
-	"unsafe"
+	"github.com/samber/lo"
 
+	"github.com/thence/thence/internal/mem/budget"
 	"github.com/thence/thence/internal/mem/offheap"
 )
 
@@ -16,7 +17,7 @@ const (
 func (t *Table) slotSize() int {
 	size := int(t.slotType.Size())
 	if t.meter.on {
-		return heapOverhead * size
+		return budget.OnHeap(size)
 	}
 	return size
 }
@@ -27,7 +28,27 @@ func (t *Table) mostSlots() int {
 	if t.meter.on || len(t.long) > t.Memory/64 {
 		share = t.Memory / 2
 	}
-	return max(share/t.slotSize(), 2*BatchSize)
+	return max(share/t.slotSize(), 2*int(t.batchLimit))
+}
+
+func (t *Table) fewestSlots() int {
+	return min(1024, t.mostSlots(), max(128<<10/t.slotSize(), 2*int(t.batchLimit)))
+}
+
+// held is the memory that the table has now.
+func (t *Table) held() int { return t.slots.len*t.slotSize() + cap(t.long) + t.meter.bytes }
+
+// reserve reports whether the table may have n bytes more.
+func (t *Table) reserve(n int) bool { return t.held()+n <= t.Memory && t.Hold.Try(int64(t.held()+n)) }
+
+// giveWay shrinks an empty table if the budget is overdrawn.
+func (t *Table) giveWay() {
+	t.Hold.Force(int64(t.held()))
+	if !t.Hold.Try(t.Hold.Size()) {
+		offheap.Free(t.long)
+		t.long = nil
+		t.resize(max(t.slots.len/2, t.fewestSlots()))
+	}
 }
 
 // makeRoom grows or drains the table so that a batch of n fits. It reports whether to go on.
@@ -35,17 +56,8 @@ func (t *Table) makeRoom(n int) bool {
 	if t.used+n > t.growAt && !t.growSlots() {
 		return false
 	}
-	if len(t.long)+len(t.batchedLong) > cap(t.long) && !t.growLong() {
-		return false
-	}
-	if t.meter.on && t.meter.due(t.sinceDrain, t.freeMemory()) {
-		return t.measure()
-	}
-	return true
+	return len(t.long)+len(t.batchedLong) <= cap(t.long) || t.growLong()
 }
-
-// freeMemory is the memory that slots and long keys leave.
-func (t *Table) freeMemory() int { return t.Memory - t.slots.len*t.slotSize() - cap(t.long) }
 
 func (t *Table) growSlots() bool {
 	most, size := t.mostSlots(), t.slotSize()
@@ -59,10 +71,10 @@ func (t *Table) growSlots() bool {
 	switch {
 	case (t.used >= keysToJudge || t.used >= streaksToJudge && t.followers > t.sinceDrain/3) && t.bypassIfKeysAreNew():
 		return t.drain()
-	case want <= t.slots.len:
+	case want <= t.slots.len || !t.Hold.Try(int64(max(want*size, t.held()))):
 		t.bypassIfKeysAreNew()
 		return t.drain()
-	case want*size > t.freeMemory()-t.meter.bytes:
+	case !t.reserve(want * size):
 		// There is no room for the old slots beside the new.
 		if !t.drain() {
 			return false
@@ -91,6 +103,8 @@ func (t *Table) resize(n int) {
 	if t.used == 0 {
 		old.free()
 	}
+	t.Hold.Force(int64(t.held() + (old.len+n)*t.slotSize()))
+	defer func() { t.Hold.Force(int64(t.held())) }()
 	t.slots, t.prefetched = newSlots(t.slotType, n), 0
 	// A table that can still grow is kept emptier, which shortens its probes.
 	t.growAt = n / 2
@@ -112,38 +126,23 @@ func (t *Table) resize(n int) {
 }
 
 func (t *Table) growLong() bool {
-	want := min(4*(len(t.long)+len(t.batchedLong)), cap(t.long)+t.freeMemory()-t.meter.bytes)
-	if want < 2*len(t.long)+len(t.batchedLong) {
+	want := min(4*(len(t.long)+len(t.batchedLong)), cap(t.long)+t.Memory-t.held())
+	granted := func() bool { return t.Hold.Try(int64(t.held() + max(want-cap(t.long), 0))) }
+	if want < 2*len(t.long)+len(t.batchedLong) || !granted() {
 		if t.used > BatchSize {
 			t.bypassIfKeysAreNew()
 		}
 		if !t.drain() {
 			return false
 		}
+		want = max(lo.Ternary(granted(), want, 0), len(t.batchedLong))
 	}
-	want = max(want, len(t.batchedLong))
 	if want > cap(t.long) {
 		t.long = offheap.Grow(t.long, want)
 	}
+	t.Hold.Force(int64(t.held()))
 	return true
 }
-
-// The collector lets the heap reach twice what is live.
-const heapOverhead = 2
-
-// A meter follows the memory that accumulators refer to. Measuring visits them
-// all, so it is done when the values folded have doubled, or sooner if growth
-// so far, or what has been charged, could have used half of the room left.
-type meter struct {
-	on      bool
-	bytes   int   // as last measured
-	at      int64 // the values folded by then
-	nextAt  int64
-	charged int
-}
-
-// Charge says that accumulators may keep n bytes more.
-func (t *Table) Charge(n int) { t.meter.charged += heapOverhead * n }
 
 // Expect says that the value about to be put refers to n bytes.
 func (t *Table) Expect(n int) {
@@ -152,28 +151,4 @@ func (t *Table) Expect(n int) {
 		t.Flush() // Large values must not pile up in the batch.
 		t.batchedBytes = n
 	}
-}
-
-func (m *meter) due(folded int64, memory int) bool {
-	return folded > m.nextAt || m.charged > (memory-m.bytes)/2
-}
-
-func (t *Table) measure() bool {
-	memory, total := t.freeMemory(), 0
-	for i := range t.slots.len {
-		if t.slots.key(i).second != 0 && total <= memory {
-			total += heapOverhead * t.slots.references.Size(unsafe.Pointer(t.slots.key(i)), memory)
-		}
-	}
-	if total > memory/4*3 {
-		return t.drain()
-	}
-	m := &t.meter
-	// Accumulators that have long been idle may start to grow, by a word a value.
-	step := min(t.sinceDrain, int64(t.Memory/heapOverhead/8))
-	if grown := total - m.bytes; grown > 0 {
-		step = min(step, int64(float64(t.sinceDrain-m.at)*float64(memory-total)/2/float64(grown)))
-	}
-	*m = meter{on: true, bytes: total, at: t.sinceDrain, nextAt: t.sinceDrain + step}
-	return true
 }

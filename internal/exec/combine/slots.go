@@ -60,23 +60,17 @@ func (s *slots) copyFrom(i int, from *slots, j int) {
 	copy(unsafe.Slice((*byte)(unsafe.Pointer(s.key(i))), s.stride), unsafe.Slice((*byte)(source), s.stride))
 }
 
-// clear empties the first n slots.
-func (s *slots) clear(n int) {
-	switch {
-	case s.memory != nil:
-		clear(s.memory[:n*s.stride])
-	case n == s.len:
+func (s *slots) clear() {
+	if s.memory != nil {
+		clear(s.memory)
+	} else {
 		s.slice.Clear()
-	default:
-		for i := range n {
-			s.slice.Index(i).SetZero()
-		}
 	}
 }
 
 // A Batch says where the accumulators for a batch of values are.
 type Batch struct {
-	// Len is the number of values, and Done how many have been folded.
+	// Done is how many values have been folded, and Len where to stop.
 	Len, Done int
 	// New has a bit set for each value that is its key's first.
 	New uint64

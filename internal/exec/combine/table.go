@@ -6,12 +6,14 @@ package combine
 import (
 	"bytes"
 	"hash/maphash"
+	"math"
 	"math/bits"
 	"math/rand/v2"
 	"reflect"
 	"sync/atomic"
 	"unsafe"
 
+	"github.com/thence/thence/internal/mem/budget"
 	"github.com/thence/thence/internal/mem/footprint"
 	"github.com/thence/thence/internal/mem/offheap"
 	"github.com/thence/thence/internal/mem/shorttext"
@@ -28,14 +30,17 @@ const (
 // Rules say how a table folds. The bytes of a key last only for the call.
 type Rules struct {
 	Accumulator reflect.Type
-	// Fold adds each of a batch's values to its accumulator, in order, counting in Done.
+	// ValueSize is what the user keeps for each value of a batch.
+	ValueSize int
+	// Fold adds a batch's values from Done to Len to their accumulators, in order, counting in Done.
 	Fold func(*Batch)
 	// Spill takes an accumulator that leaves the table, and reports whether to go on.
 	Spill func(key []byte, accumulator unsafe.Pointer) bool
 	// Panicked is called, while the stack unwinds, if Fold or Spill does not return.
 	Panicked func(key []byte, recovered any)
-	// Memory is the most that the table and its accumulators hold.
-	Memory int
+	// Memory is the most that the table and its accumulators hold, if Hold grants it. Workers is how many such tables there are.
+	Memory, Workers int
+	Hold            budget.Hold
 	// Never sends every value straight to Spill.
 	Never bool
 	Stop  *atomic.Bool
@@ -57,15 +62,17 @@ type Table struct {
 	seed     key
 	longSeed maphash.Seed
 
-	batch       Batch
-	keys        [BatchSize]key
-	prefetched  int // how many of the keys have their homes in batch.Offsets
-	batchedLong []byte
+	batch Batch
+	// batchLimit is a power of two, less than BatchSize where slots or values are large. Each stepMask+1 keys take a step.
+	batchLimit, stepMask uint
+	keys                 [BatchSize]key
+	prefetched           int // how many of the keys have their homes in batch.Offsets
+	batchedLong          []byte
 	// batchedBytes is what the batch's values refer to.
 	batchedBytes int
-	// bypassSlots are the slots of a batch that bypasses the table.
-	bypassSlots slots
-	keyBuffer   [16]byte
+	// bypassSlot has the accumulator of values that bypass the table.
+	bypassSlot slots
+	keyBuffer  [16]byte
 
 	meter meter
 	// sinceDrain counts the values in the table. While bypass is positive, values do not enter it.
@@ -81,17 +88,22 @@ type Table struct {
 func New(rules Rules) *Table {
 	t := &Table{Rules: rules, slotType: slotType(rules.Accumulator), seed: key{rand.Uint64(), rand.Uint64()}, longSeed: maphash.MakeSeed()}
 	t.meter.on = footprint.Indirect(rules.Accumulator)
-	t.bypassSlots = newSlots(t.slotType, BatchSize)
-	t.resize(min(1024, t.mostSlots()))
+	fitting := max(t.Memory/2, 32<<10) / (2*t.slotSize() + budget.OnHeap(t.ValueSize))
+	t.batchLimit = min(BatchSize, uint(1)<<(bits.Len(uint(fitting)|1)-1))
+	t.stepMask = min(t.batchLimit, prefetchSize) - 1
+	t.bypassSlot = newSlots(t.slotType, 1)
+	t.resize(t.fewestSlots())
+	t.meter.reset()
 	return t
 }
 
-// Close frees the table.
+// Close frees the table. One that is given more values panics, unless it has been told to stop.
 func (t *Table) Close() {
 	t.slots.free()
-	t.bypassSlots.free()
+	t.bypassSlot.free()
 	offheap.Free(t.long)
-	t.long = nil
+	t.long, t.used = nil, 0
+	t.Hold.Release()
 }
 
 // home returns the slot at which the search for a key starts.
@@ -113,14 +125,14 @@ func (t *Table) Put(s string) bool {
 	}
 	t.keys[t.Batched%BatchSize] = inline(b, len(s))
 	t.Batched++
-	return t.Batched%prefetchSize != 0 || t.step()
+	return t.Batched&t.stepMask != 0 || t.step()
 }
 
 // PutWords is Put for a short key: n little-endian bytes, followed by zeros.
 func (t *Table) PutWords(first, second uint64, n int) bool {
 	t.keys[t.Batched%BatchSize] = key{first, second | uint64(n+1)<<56}
 	t.Batched++
-	return t.Batched%prefetchSize != 0 || t.step()
+	return t.Batched&t.stepMask != 0 || t.step()
 }
 
 func (t *Table) putCopy(s string) bool {
@@ -136,11 +148,11 @@ func (t *Table) putCopy(s string) bool {
 	if len(t.batchedLong) >= t.Memory/16 {
 		return t.Flush()
 	}
-	return t.Batched%prefetchSize != 0 || t.step()
+	return t.Batched&t.stepMask != 0 || t.step()
 }
 
 func (t *Table) step() bool {
-	if t.Batched == BatchSize {
+	if t.Batched == t.batchLimit {
 		return t.Flush()
 	}
 	if t.used > cachedKeys {
@@ -166,6 +178,9 @@ func (t *Table) Flush() bool {
 	keys := t.keys[:t.Batched]
 	t.Records += int64(len(keys))
 	t.Batched = 0
+	if t.slots.len == 0 && !t.Stop.Load() {
+		panic("a record was yielded after its task had ended")
+	}
 	if !t.Stop.Load() && t.makeRoom(len(keys)) {
 		t.fold(keys)
 	}
@@ -177,7 +192,7 @@ func (t *Table) fold(keys []key) {
 	b := &t.batch
 	b.Len, b.Done = len(keys), 0
 	defer func() {
-		if b.Done < b.Len {
+		if b.Done < len(keys) {
 			t.Panicked(t.BatchedKey(b.Done), recover())
 		}
 	}()
@@ -185,18 +200,31 @@ func (t *Table) fold(keys []key) {
 	if !b.Bypasses {
 		t.sinceDrain += int64(len(keys))
 		t.locate(keys)
-		t.Fold(b)
-		return
+		if t.meter.on {
+			t.foldWhileThereIsRoom()
+		} else {
+			t.Fold(b)
+		}
 	}
+	if b.Done < len(keys) {
+		t.passBy(keys)
+	}
+}
+
+// passBy folds the rest of the batch outside the table, and spills each streak of one key as it ends. So sorted input needs no sort.
+func (t *Table) passBy(keys []key) {
+	b := &t.batch
 	t.bypass = max(t.bypass-int64(len(keys)), 0)
-	t.locateStreaks(keys)
-	t.Fold(b)
-	for firsts := b.New; firsts != 0; firsts &= firsts - 1 {
-		b.Done = bits.TrailingZeros64(firsts)
-		t.Spill(t.BatchedKey(b.Done), b.Accumulator(b.Done))
+	b.Bypasses, b.Base, b.New = true, t.bypassSlot.accumulator(0), t.streakStarts(keys)|1<<b.Done
+	clear(b.Offsets[:])
+	for first := b.Done; first < len(keys); first = b.Len {
+		b.Len = min(len(keys), first+1+bits.TrailingZeros64(b.New>>first>>1))
+		t.Fold(b)
+		b.Done = first
+		t.Spill(t.BatchedKey(first), b.Base)
+		t.bypassSlot.clear()
+		b.Done = b.Len
 	}
-	b.Done = b.Len
-	t.bypassSlots.clear(len(keys))
 }
 
 // ascend reports whether a batch goes on a rising sequence of many keys, which a table could not shorten.
@@ -217,23 +245,20 @@ func (t *Table) ascend(keys []key) bool {
 // BatchedKey returns the bytes of the ith key of the batch that is being folded. They last until the next call.
 func (t *Table) BatchedKey(i int) []byte { return t.keys[i].bytes(t.batchedLong, &t.keyBuffer) }
 
-// locateStreaks gives each streak of one key a slot outside the table. They are spilled in order, so sorted input needs no sort.
-func (t *Table) locateStreaks(keys []key) {
-	b, offset := &t.batch, -t.bypassSlots.stride
-	b.Base, b.New = t.bypassSlots.accumulator(0), 0
+// streakStarts has a bit for each key that is not the one before it.
+func (t *Table) streakStarts(keys []key) (starts uint64) {
+	if t.Never {
+		return math.MaxUint64
+	}
 	var previous key
 	for i, k := range keys {
 		differ := (k.first ^ previous.first) | (k.second ^ previous.second)
 		if k.isLong() && previous.isLong() && k.first == previous.first && bytes.Equal(k.bytes(t.batchedLong, nil), previous.bytes(t.batchedLong, nil)) {
 			differ = 0
 		}
-		starts := (differ | -differ) >> 63
-		if t.Never {
-			starts = 1
-		}
-		offset += int(starts) * t.bypassSlots.stride
-		b.Offsets[i], b.New, previous = offset, b.New|starts<<(i&63), k
+		starts, previous = starts|(differ|-differ)>>63<<(i&63), k
 	}
+	return starts
 }
 
 // locate finds or makes each key's slot.
@@ -308,10 +333,11 @@ func (t *Table) drain() bool {
 		if !t.spillAll() {
 			return false
 		}
-		t.slots.clear(t.slots.len)
+		t.slots.clear()
 	}
 	t.used, t.long, t.sinceDrain, t.followers = 0, t.long[:0], 0, 0
-	t.meter = meter{on: t.meter.on}
+	t.meter.reset()
+	t.giveWay()
 	return true
 }
 

@@ -49,8 +49,8 @@ func TestCountsMatchAMapWithinTheMemoryGiven(t *testing.T) {
 			key := strings.TrimLeft(fmt.Sprint(r.IntN(keys)), "0") + padding[:r.IntN(min(len(padding), 3))*len(padding)/2]
 			want[key]++
 			table.Put(key)
-			if held := int(offheap.InUse()); held > memory+BatchSize*table.slotSize() {
-				t.Fatalf("seed %d: %d bytes held, of %d and a batch", seed, held, memory)
+			if held := int(offheap.InUse()); held > memory+table.slotSize() {
+				t.Fatalf("seed %d: %d bytes held, of %d and a slot", seed, held, memory)
 			}
 		}
 		require.True(t, table.Finish())
@@ -72,7 +72,7 @@ func TestOnlyUniqueKeysBypassTheTable(t *testing.T) {
 }
 
 func TestAccumulatorsThatGrowAreSpilledInTime(t *testing.T) {
-	const memory, records = 1 << 20, 100_000
+	const memory, records = 16 << 20, 500_000
 	var held, most, total int
 	table := newTable(t, memory,
 		func(a *[][100]byte) { held += 100; most = max(most, held); *a = append(*a, [100]byte{}) },

@@ -72,6 +72,7 @@ func NewAdder[K, V, A any](add func(A, V) A, adopts bool) *Adder {
 	values := new([combine.BatchSize]V)
 	to, indirect := new(putTarget), holdsReferences(values)
 	fold := func(b *combine.Batch) {
+		first := b.Done
 		for ; b.Done < b.Len; b.Done++ {
 			i := uint(b.Done) % combine.BatchSize
 			if a := (*A)(unsafe.Add(b.Base, b.Offsets[i])); adopts && b.New>>i&1 != 0 {
@@ -81,7 +82,7 @@ func NewAdder[K, V, A any](add func(A, V) A, adopts bool) *Adder {
 			}
 		}
 		if indirect {
-			clear(values[:b.Len]) // Each may keep an input block alive.
+			clear(values[first:b.Len]) // Each may keep an input block alive.
 		}
 	}
 	put := func(k K, v V) bool {
@@ -148,28 +149,28 @@ func keyPutter(table *combine.Table, key *Cell, form keyForm) func() bool {
 
 // owningStrings returns fold, made to copy the strings that it leaves in accumulators,
 // at these offsets. Each may be a small part of an input block, which it would keep alive.
-func owningStrings(table *combine.Table, offsets []uintptr, fold func(*combine.Batch)) func(*combine.Batch) {
+func owningStrings(offsets []uintptr, fold func(*combine.Batch)) func(*combine.Batch) {
 	owned := make([][combine.BatchSize]*byte, len(offsets))
 	return func(b *combine.Batch) {
 		if b.Bypasses {
 			fold(b)
 			return
 		}
+		first := b.Done
 		for field, offset := range offsets {
-			for i := range b.Len {
+			for i := first; i < b.Len; i++ {
 				owned[field][i] = unsafe.StringData(*(*string)(unsafe.Add(b.Accumulator(i), offset)))
 			}
 		}
 		fold(b)
 		for field, offset := range offsets {
-			for i := range b.Len {
+			for i := first; i < b.Len; i++ {
 				if s := (*string)(unsafe.Add(b.Accumulator(i), offset)); unsafe.StringData(*s) != owned[field][i] {
 					*s = strings.Clone(*s)
-					table.Charge(len(*s) + allocationOverhead)
 				}
+				owned[field][i] = nil
 			}
 		}
-		clear(owned)
 	}
 }
 

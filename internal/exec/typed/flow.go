@@ -9,6 +9,7 @@ import (
 	"github.com/thence/thence/internal/exec"
 	"github.com/thence/thence/internal/mem"
 	"github.com/thence/thence/internal/mem/clone"
+	"github.com/thence/thence/internal/mem/footprint"
 	"github.com/thence/thence/internal/plan"
 	"github.com/thence/thence/internal/schema/codec"
 )
@@ -128,11 +129,11 @@ func (r *Record) Decode(src []byte) (rest []byte, err error) {
 }
 
 // Detacher returns a function that makes the record one that can be kept, whatever its maker
-// refills, and returns its size in bytes. With text, its strings keep no input block alive.
-func (r *Record) Detacher(text bool) func() int {
-	key, value, cloner := r.Key.variable, r.Value.variable, &clone.Cloner{Text: text}
+// refills, and that keeps no input block alive. It returns the record's size in bytes.
+func (r *Record) Detacher() func() int {
+	key, value, cloner := r.Key.variable, r.Value.variable, &clone.Cloner{Text: true}
 	size := int(key.Type().Size() + value.Type().Size())
-	if !text && !clone.Mutable(key.Type()) && !clone.Mutable(value.Type()) {
+	if !footprint.Indirect(key.Type()) && !footprint.Indirect(value.Type()) {
 		return func() int { return size }
 	}
 	return func() int { return size + cloner.Detach(key) + cloner.Detach(value) }

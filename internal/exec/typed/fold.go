@@ -1,6 +1,7 @@
 package typed
 
 import (
+	"bytes"
 	"cmp"
 	"math"
 	"reflect"
@@ -67,6 +68,7 @@ type folder struct {
 
 func newTable(w *exec.Worker, op *plan.Op, rules combine.Rules) *combine.Table {
 	rules.Stop, rules.Never = w.StopFlag(), w.Config().NoCombining
+	rules.Hold, rules.Workers = w.Hold(rules.Memory), w.Workers()
 	table := combine.New(rules)
 	w.AtExit(op, table.Close)
 	w.AtTaskEnd(op, func() { table.Flush() })
@@ -84,12 +86,12 @@ func (f *folder) bind(copies bool) any {
 		memory /= 2
 		addDistinct = newKeySet(w, f.op, f.out, memory)
 	}
-	table := newTable(w, f.op, combine.Rules{Accumulator: f.accumulator, Fold: f.fold, Spill: f.spill, Panicked: f.panicked, Memory: memory})
+	table := newTable(w, f.op, combine.Rules{Accumulator: f.accumulator, ValueSize: r.Value.size, Fold: f.fold, Spill: f.spill, Panicked: f.panicked, Memory: memory})
 	w.AtTaskEnd(f.op, func() { counts.Combined += table.Records; table.Records = 0 })
 	w.AtFinish(f.op, f.out.seal)
 
 	if offsets, _ := footprint.ReferencesOf(f.accumulator).Strings(); offsets != nil && !copies {
-		table.Fold = owningStrings(table, offsets, f.fold)
+		table.Fold = owningStrings(offsets, f.fold)
 	}
 	// A key whose encoding can fail is put last, under guard.
 	putKey, guardsKey := keyPutter(table, r.Key, f.form), !r.Key.keys.Plain()
@@ -117,7 +119,7 @@ func (f *folder) bind(copies bool) any {
 		if err == nil && copies {
 			var size int
 			size, err = f.copyValue()
-			table.Charge(size + allocationOverhead)
+			w.Admit(size)
 			table.Expect(size + allocationOverhead)
 		}
 		if err != nil {
@@ -208,7 +210,7 @@ func (f *folder) blame(raw []byte) string {
 	if f.form == encodedKey {
 		_, _ = f.spilled.decodeKey(raw) // At worst the message has a zero key.
 	} else {
-		f.spilled.setRaw(f.form, raw)
+		f.spilled.setRaw(f.form, bytes.Clone(raw))
 	}
 	f.worker.Place = exec.Place{}
 	return f.spilled.Text()

@@ -93,7 +93,7 @@ func (g *grouper) start() bool {
 	g.table = combine.New(combine.Rules{
 		Accumulator: reflect.ArrayOf(g.packSize, reflect.TypeFor[byte]()), Fold: g.fold, Spill: g.spill,
 		Panicked: func(_ []byte, recovered any) { out.worker.Panicked(out.op, recovered, "") },
-		Memory:   g.memory / 4 * 3, Stop: out.worker.StopFlag(),
+		Memory:   g.memory / 4 * 3, Hold: out.worker.Hold(g.memory / 4 * 3), Stop: out.worker.StopFlag(),
 	})
 	out.worker.AtExit(out.op, g.table.Close)
 	g.putKey = keyPutter(g.table, r.Key, g.form)
@@ -102,7 +102,8 @@ func (g *grouper) start() bool {
 
 func (g *grouper) fold(b *combine.Batch) {
 	previous, size := -1, 0
-	for i, offset := range b.Offsets[:b.Len] {
+	for i := b.Done; i < b.Len; i++ {
+		offset := b.Offsets[i]
 		pack := shuffle.Pack(unsafe.Slice((*byte)(unsafe.Add(b.Base, offset)), g.packSize))
 		value := &g.values[i]
 		for !pack.Add(int(value.task), value.bytes[:value.len]) {
@@ -115,10 +116,10 @@ func (g *grouper) fold(b *combine.Batch) {
 		g.streaks += int64(min(uint(offset^previous), 1))
 		previous, size = offset, size+int(value.len)
 	}
-	b.Done = b.Len
-	g.out.counts.Records += int64(b.Len)
+	g.out.counts.Records += int64(b.Len - b.Done)
 	g.out.counts.Bytes += int64(size)
-	g.keys += int64(bits.OnesCount64(b.New))
+	g.keys += int64(bits.OnesCount64(b.New << (combine.BatchSize - b.Len) >> (combine.BatchSize - b.Len + b.Done)))
+	b.Done = b.Len
 	g.ended = g.ended || !g.pays()
 }
 

@@ -5,6 +5,7 @@ import (
 	"unsafe"
 
 	"github.com/thence/thence/internal/exec"
+	"github.com/thence/thence/internal/mem/budget"
 	"github.com/thence/thence/internal/mem/clone"
 	"github.com/thence/thence/internal/mem/footprint"
 	"github.com/thence/thence/internal/plan"
@@ -74,6 +75,7 @@ type overflow struct {
 	next         func() bool
 	size, memory int
 	encodable    bool
+	hold         budget.Hold
 
 	store      *shuffle.Store
 	buffer     *shuffle.Buffer
@@ -85,7 +87,8 @@ func newOverflow(w *exec.Worker, op *plan.Op, next any) *overflow {
 	flow := FlowOfNode(op.Node)
 	h := &overflow{worker: w, op: op, record: flow.NewRecord(), memory: w.SinkMemory() / 16, encodable: flow.Check() == nil}
 	h.next = h.record.Out(next)
-	w.AtExit(op, func() { h.end(false) })
+	h.hold = w.Hold(h.memory)
+	w.AtExit(op, func() { h.end(false); h.hold.Release() })
 	return h
 }
 
@@ -94,8 +97,8 @@ func (h *overflow) take() bool {
 	if !h.worker.Live() {
 		return true
 	}
-	if h.size <= h.memory || !h.encodable {
-		h.size += 2 * (h.record.Key.footprint(h.memory) + h.record.Value.footprint(h.memory))
+	if h.store == nil && h.hold.Fits(h.size) || !h.encodable {
+		h.size += budget.OnHeap(h.record.Key.footprint(h.memory) + h.record.Value.footprint(h.memory))
 		return false
 	}
 	if h.store == nil {
@@ -106,6 +109,7 @@ func (h *overflow) take() bool {
 	h.stored++
 	var err error
 	h.value, err = h.record.Append(h.value[:0])
+	h.worker.Admit(len(h.value))
 	if err != nil {
 		h.worker.FailRecord(h.op, h.record.text(), err)
 	} else if err := h.buffer.Add(h.key, len(h.key), 0, h.value); err != nil {

@@ -81,7 +81,10 @@ func newIndex(flow *Flow, store *shuffle.Store, workers int, values bool, reserv
 	if x.direct == nil && reserve(8*words) {
 		x.filter = offheap.As[uint64](allocate(8*words, offheap.Alloc))
 	}
-	return x, func() { lo.ForEach(buffers, func(b []byte, _ int) { offheap.Free(b) }) }, err
+	return x, func() {
+		x.filter, x.direct, x.slots, x.groups = nil, nil, nil, nil // A function may have kept a way to a probe.
+		lo.ForEach(buffers, func(b []byte, _ int) { offheap.Free(b) })
+	}, err
 }
 
 // boundsOf reads a store's least and greatest integer keys.

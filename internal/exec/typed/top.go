@@ -9,14 +9,15 @@ import (
 	"sync/atomic"
 
 	"github.com/thence/thence/internal/exec"
+	"github.com/thence/thence/internal/mem/budget"
 	"github.com/thence/thence/internal/plan"
 )
 
 // A top stands before a sort's shuffle, of which only the first n records are wanted. It
 // holds candidates in the order they came, and now and then drops all but the n least.
 type top struct {
-	n, memory int
-	out       *writer
+	n   int
+	out *writer
 	// own is the greatest of n keys that this worker has kept, so an equal one comes too late to count.
 	// shared is the least such key of all workers, and an equal one may be earlier than that.
 	own    []byte
@@ -27,6 +28,7 @@ type top struct {
 	held  []candidate
 	bytes []byte
 	order []int32
+	hold  budget.Hold
 }
 
 type candidate struct{ start, valueAt, end, groupLen, task int }
@@ -36,7 +38,8 @@ func newTop(w *exec.Worker, op *plan.Op, out *writer) *top {
 	if op.Top == 0 {
 		return nil
 	}
-	t := &top{n: int(min(op.Top, math.MaxInt32)), memory: w.SinkMemory() / 8, out: out, shared: w.Threshold(op), worstRank: math.MaxUint64}
+	t := &top{n: int(min(op.Top, math.MaxInt32)), hold: w.Hold(w.SinkMemory() / 4), out: out, shared: w.Threshold(op), worstRank: math.MaxUint64}
+	w.AtExit(op, t.hold.Release)
 	w.AtFinish(op, func() { t.thin(); t.release() })
 	return t
 }
@@ -71,9 +74,11 @@ func (t *top) add(groupLen, task int) {
 	start := len(t.bytes)
 	t.bytes = append(append(t.bytes, t.out.key...), t.out.value...)
 	t.held = append(t.held, candidate{start, start + len(t.out.key), len(t.bytes), groupLen, task})
-	if len(t.held)-t.n >= t.n+slack || len(t.bytes)+overhead*len(t.held) > t.memory {
+	t.out.worker.Admit(len(t.bytes) - start)
+	size := func() int { return budget.OnHeap(len(t.bytes) + overhead*len(t.held)) }
+	if len(t.held)-t.n >= t.n+slack || !t.hold.Fits(size()) {
 		t.thin()
-		if len(t.bytes)+overhead*len(t.held) > t.memory/2 {
+		if !t.hold.Fits(2 * size()) {
 			t.release()
 		}
 	}

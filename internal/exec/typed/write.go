@@ -23,6 +23,7 @@ func newWriter(w *exec.Worker, op *plan.Op, memory int) *writer {
 func (o *writer) add(groupLen, task int) {
 	o.counts.Records++
 	o.counts.Bytes += int64(len(o.key) + len(o.value))
+	o.worker.Admit(len(o.key) + len(o.value))
 	if err := o.buffer.Add(o.key, groupLen, task, o.value); err != nil {
 		o.worker.Fail(o.op, err)
 	}

@@ -12,6 +12,7 @@ package budget
 import (
 	"context"
 	"sync"
+	"sync/atomic"
 )
 
 // OnHeap is what n bytes cost on the Go heap, which the collector lets reach twice what is live.
@@ -42,18 +43,22 @@ func (b *Budget) Open(limit int64) *Account {
 	return &Account{budget: b}
 }
 
-// Close gives back all that the account holds, and returns how much that was. Later holds count for nothing.
-func (a *Account) Close() (unreleased int64) {
+var unreleased atomic.Int64
+
+// Unreleased returns the bytes that all accounts still held when they were closed. No other leak check sees them.
+func Unreleased() int64 { return unreleased.Load() }
+
+// Close gives back all that the account holds. Later holds count for nothing.
+func (a *Account) Close() {
 	a.budget.mu.Lock()
 	defer a.budget.mu.Unlock()
 	if a.closed {
-		return 0
+		return
 	}
-	unreleased = a.used
+	unreleased.Add(a.used)
 	a.add(-a.used)
 	a.closed = true
 	a.budget.accounts--
-	return unreleased
 }
 
 // Sharers is the number of the budget's open accounts, and at least 1.
@@ -91,13 +96,16 @@ func (a *Account) add(n int64) {
 // A Hold is the memory that one owner has reserved. It is for one goroutine at a time, and is not
 // to be copied once it is used. The zero Hold belongs to no budget, and is granted everything.
 type Hold struct {
-	account *Account
-	first   func() bool
-	size    int64
+	account     *Account
+	first       func() bool
+	size, limit int64
 }
 
-// Hold returns an empty hold that never waits. The account may be nil.
-func (a *Account) Hold() Hold { return Hold{account: a} }
+// Least is what a buffer of the engine's is always granted, if its limit is no lower.
+const Least = 1 << 20
+
+// Hold returns an empty hold that never waits, for a buffer with the given limit. The account may be nil.
+func (a *Account) Hold(limit int) Hold { return Hold{account: a, limit: int64(limit)} }
 
 type holdKey struct{}
 
@@ -121,6 +129,11 @@ func (h *Hold) Size() int64 { return h.size }
 func (h *Hold) Try(n int64) bool {
 	granted, _ := h.set(n, false, false)
 	return granted
+}
+
+// Fits reports whether the hold has n bytes, or can be grown to have them within its limit. It seldom takes the lock.
+func (h *Hold) Fits(n int) bool {
+	return int64(n) <= h.size || int64(n) <= h.limit && h.Try(min(2*int64(n), h.limit))
 }
 
 // Force makes the hold n bytes in all, even if that overdraws the budget.
@@ -157,7 +170,7 @@ func (h *Hold) set(n int64, force, wait bool) (granted bool, changed <-chan stru
 	b := h.account.budget
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	if force || n < h.size || n-h.size <= b.limit-b.used {
+	if force || n < h.size || n <= min(h.limit, Least) || n-h.size <= b.limit-b.used {
 		h.account.add(n - h.size)
 		h.size = n
 		return true, nil

@@ -1,0 +1,83 @@
+package combine
+
+import (
+	"math/bits"
+	"runtime/metrics"
+	"sync/atomic"
+	"time"
+	"unsafe"
+
+	"github.com/thence/thence/internal/mem/budget"
+)
+
+// A meter follows the memory that accumulators refer to. Measuring visits them all, so it is done only when
+// they might have outgrown their room. How they grew before says nothing of that. What the process has allocated does.
+type meter struct {
+	on    bool
+	bytes int // as last measured
+	// allocated is what the process had allocated by then.
+	allocated int64
+}
+
+func (m *meter) reset() {
+	if m.on {
+		m.bytes, m.allocated = 0, allocated()
+	}
+}
+
+// foldWhileThereIsRoom drains the table, and leaves the rest of the batch, if accumulators outgrow it.
+// It looks after each new key, and after every few values.
+func (t *Table) foldWhileThereIsRoom() {
+	const few = 8
+	for b, n := &t.batch, t.batch.Len; b.Done < n; {
+		b.Len = min(n, b.Done+min(few, 1+bits.TrailingZeros64(b.New>>b.Done)))
+		t.Fold(b)
+		if t.mayBeOvergrown() && !t.measure() {
+			for unfolded := b.New >> b.Done << b.Done; unfolded != 0; unfolded &= unfolded - 1 {
+				t.slots.keyAt(b.Offsets[bits.TrailingZeros64(unfolded)]).second = 0
+			}
+			if !t.drain() {
+				b.Done = n
+			}
+			return
+		}
+	}
+}
+
+// mayBeOvergrown reports whether the workers' tables may have used half of their room, or what they have reserved.
+func (t *Table) mayBeOvergrown() bool {
+	room := max(int(t.Hold.Size())-t.held(), min(t.Memory, budget.Least)/4, t.Memory>>10)
+	return budget.OnHeap(allocated()-t.meter.allocated) > int64(max(t.Workers, 1))*int64(room/2)
+}
+
+// measure reports whether the accumulators fit, with room to grow, which it reserves.
+func (t *Table) measure() bool {
+	t.meter.reset()
+	free, total := t.Memory-t.held(), 0
+	for i := 0; i < t.slots.len && total <= free; i++ {
+		if t.slots.key(i).second != 0 {
+			total += budget.OnHeap(t.slots.references.Size(unsafe.Pointer(t.slots.key(i)), free))
+		}
+	}
+	t.meter.bytes = total
+	// Room in step with the table's size keeps the cost of measuring in step with that of allocating.
+	const ample = 8
+	return total <= free/4*3 && (t.reserve(int(min(int64(free-total), ample*int64(t.held())))) || t.reserve(total/3))
+}
+
+var (
+	processStart                   = time.Now()
+	allocatedBytes, allocatedAsked atomic.Int64
+)
+
+// allocated returns the bytes that the process has allocated on the heap. Asking the runtime takes a lock, so all tables share a recent answer.
+func allocated() int64 {
+	const recent = 50 * time.Microsecond
+	now, asked := time.Since(processStart), allocatedAsked.Load()
+	if now-time.Duration(asked) > recent && allocatedAsked.CompareAndSwap(asked, int64(now)) {
+		samples := []metrics.Sample{{Name: "/gc/heap/allocs:bytes"}}
+		metrics.Read(samples)
+		allocatedBytes.Store(int64(samples[0].Value.Uint64()))
+	}
+	return allocatedBytes.Load()
+}
