@@ -51,7 +51,8 @@ type Attempt struct {
 }
 
 // A Commit publishes one execution's output. Every output of a job is prepared
-// before any is published.
+// before any is published. One that a rerun would repeat, such as an append, may also have
+// the method Confirm(context.Context) error, which is called once all are published.
 type Commit interface {
 	// Staging tells attempts where to write.
 	Staging() string

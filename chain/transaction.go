@@ -119,14 +119,29 @@ func (t *transaction) prepare(ctx context.Context) error {
 }
 
 func (t *transaction) publish(ctx context.Context) error {
+	undo := func(published []claim, err error) error {
+		for _, c := range slices.Backward(published) {
+			err = errors.Join(err, c.call(ctx, Commit.Undo))
+		}
+		return err
+	}
 	for i, c := range t.claims {
 		if err := c.call(ctx, Commit.Publish); err != nil {
-			for _, published := range slices.Backward(t.claims[:i]) {
-				err = errors.Join(err, published.call(ctx, Commit.Undo))
-			}
-			return err
+			return undo(t.claims[:i], err)
+		}
+	}
+	for _, c := range t.claims {
+		if err := c.call(ctx, confirm); err != nil {
+			return undo(t.claims, err)
 		}
 		t.run.Logger.InfoContext(ctx, "output published", "output", c.op.Name())
+	}
+	return nil
+}
+
+func confirm(c Commit, ctx context.Context) error { //nolint:revive // It stands for a method.
+	if last, ok := c.(interface{ Confirm(context.Context) error }); ok {
+		return last.Confirm(ctx)
 	}
 	return nil
 }

@@ -1,9 +1,12 @@
 package io_test
 
 import (
+	"compress/gzip"
+	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -11,6 +14,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/thence/thence/chain"
 	"github.com/thence/thence/internal/files/vfs"
 	"github.com/thence/thence/io"
 	"github.com/thence/thence/io/internal/jobtest"
@@ -23,8 +27,7 @@ func replacedBy[S any](t *testing.T, value S, spellings ...string) []string {
 	inEmptyFolder(t)
 	file := func(spelling string) string { return "out/c=" + spelling + "/part-0" }
 	for _, spelling := range spellings {
-		require.NoError(t, os.MkdirAll(filepath.Dir(file(spelling)), 0o777))
-		require.NoError(t, os.WriteFile(file(spelling), []byte("old\n"), 0o600))
+		putFiles(t, map[string]string{file(spelling): "old\n"})
 	}
 	require.NoError(t, executed(t, oneRecord(1, 1).Then(io.TextOutput[int, int]("out", io.ReplacePartitions()).PartitionBy("c", func(int, int) S { return value }))))
 	left := filesUnder(t, "out")
@@ -54,14 +57,127 @@ func TestOptionsThatReplaceNeedTheirShape(t *testing.T) {
 	for want, options := range map[string][]io.Option{
 		"needs an output with PartitionBy": {io.ReplacePartitions()},
 		"give one of the two":              {io.ReplacePartitions(), io.ReplaceDataset()},
+		"give one of them":                 {io.Append(), io.ReplaceDataset()},
+		"adds files to a folder":           {io.Append(), io.SingleFile()},
 		"is for a folder":                  {io.ReplaceDataset(), io.SingleFile()},
 	} {
 		require.ErrorContains(t, executed(t, oneRecord(1, 1).Then(io.TextOutput[int, int]("out", options...))), want)
 	}
 }
 
+// putFiles makes files, gzipped if their names say so.
+func putFiles(t *testing.T, files map[string]string) {
+	for name, content := range files {
+		if strings.HasSuffix(name, ".gz") {
+			var packed strings.Builder
+			writer := gzip.NewWriter(&packed)
+			lo.Must(writer.Write([]byte(content)))
+			require.NoError(t, writer.Close())
+			content = packed.String()
+		}
+		require.NoError(t, os.MkdirAll(filepath.Dir(name), 0o777))
+		require.NoError(t, os.WriteFile(name, []byte(content), 0o600))
+	}
+}
+
+func dayOf(day, _ int) int { return day }
+
+func TestADatasetWithAnotherHeaderIsRefusedUntouched(t *testing.T) {
+	const longWritables = "SEQ\x06\x21org.apache.hadoop.io.LongWritable\x21org.apache.hadoop.io.LongWritable\x00\x00\x00\x00\x00\x000123456789abcdef"
+	for _, c := range []struct {
+		name, content, refusal string
+		noHeader               bool
+	}{
+		{name: "data_0.csv", content: "key,value\n1,2\n"},
+		{name: "part-0.csv", content: "\ufeff\"key\",\"Day\",\"value\"\r\n"},
+		{name: "part-0.csv", content: "1,2\n", noHeader: true},
+		{name: "part-0.csv.gz", content: "value,key\n", refusal: `its first line has "value", "key"`},
+		{name: "part-0.csv", content: "key;value\n", refusal: "io.Delimiter"},
+		{name: "mine.csv", content: "1,2\n", refusal: "io.NoHeader if it has none"},
+		{name: "part-0.csv", content: "key,value\n", noHeader: true, refusal: "take io.NoHeader away"},
+		{name: "part-0.csv", content: "1,2,3\n", noHeader: true, refusal: "has 3 cells"},
+		{name: "000000_0", content: "PAR1", refusal: "another format"},
+		{name: "part-00000", content: longWritables},
+		{name: "part-00000", content: strings.Replace(longWritables, "Long", "VInt", 1), refusal: "VIntWritable"},
+	} {
+		for _, option := range []io.Option{io.Append(), io.ReplacePartitions()} {
+			inEmptyFolder(t)
+			putFiles(t, map[string]string{"out/day=0/" + c.name: c.content})
+			before, output := filesUnder(t, "."), io.CSVOutput[int, int]("out", option, lo.Ternary(c.noHeader, io.NoHeader(), io.Parts(1)))
+			if strings.HasPrefix(c.content, "SEQ") {
+				output = io.SequenceFileOutput[int, int]("out", option)
+			}
+			err := executed(t, oneRecord(1, 1).Then(output.PartitionBy("day", dayOf)))
+			if c.refusal == "" {
+				require.NoError(t, err, c.content)
+				continue
+			}
+			require.ErrorContains(t, err, "day=0/"+c.name)
+			require.ErrorContains(t, err, c.refusal)
+			assert.Equal(t, before, filesUnder(t, "."))
+		}
+	}
+}
+
+func TestRowsWithOtherNamesAreNotAppended(t *testing.T) {
+	inEmptyFolder(t)
+	putFiles(t, map[string]string{"same.csv": "a,b\n3,4\n", "other.csv": "a,c\n5,6\n", "out/data.csv": "a,b\n1,2\n"})
+	output := io.CSVOutput[int64, io.Row]("out", io.Append(), io.Compression("zstd"))
+	require.NoError(t, executed(t, io.CSVInput[io.Row]("same.csv").Then(output)))
+	require.ErrorContains(t, executed(t, io.CSVInput[io.Row]("other.csv").Then(output)), `the output's header "a", "c"`)
+	assert.Len(t, filesUnder(t, "out"), 3)
+}
+
+func TestPartsUnderNamesOfTheirWritersChoosingAreReplaced(t *testing.T) {
+	for name, replaced := range map[string]bool{"orders.csv": true, "orders_0.jsonl": true, "schema.json": false} {
+		inEmptyFolder(t)
+		putFiles(t, map[string]string{"out/day=1/" + name: "key,value\n"})
+		output := lo.Ternary(filepath.Ext(name) == ".csv", io.CSVOutput[int, int], io.JSONLinesOutput[int, int])("out", io.ReplacePartitions())
+		assert.Equal(t, replaced, executed(t, oneRecord(1, 1).Then(output.PartitionBy("day", dayOf))) == nil, name)
+		assert.Equal(t, replaced, lo.T2(os.Stat("out/day=1/"+name)).B != nil, name)
+	}
+}
+
+func TestANewFolderKeepsItsParentsSpelling(t *testing.T) {
+	inEmptyFolder(t)
+	putFiles(t, map[string]string{"out/month=01/day=1/part-0": "old\n"})
+	require.NoError(t, executed(t, oneRecord(2, 1).Then(io.TextOutput[int, int]("out", io.Append()).
+		PartitionBy("month", func(_, month int) int { return month }).PartitionBy("day", dayOf))))
+	assert.DirExists(t, "out/month=01/day=2")
+}
+
+func TestOneDayCostsTheSameHoweverManyThereAre(t *testing.T) {
+	operations := lo.Map([]int{100, 1000}, func(days, _ int) int64 {
+		inEmptyFolder(t)
+		for day := range days {
+			putFiles(t, map[string]string{fmt.Sprintf("out/day=%d/part-0.csv", day+2): "key,value\n"})
+		}
+		var count atomic.Int64
+		_, err := oneRecord(1, 1).Then(io.CSVOutput[int, int]("out", io.Append()).PartitionBy("day", dayOf)).
+			Execute(vfs.WithHook(t.Context(), func(*vfs.Op) error { count.Add(1); return nil }))
+		require.NoError(t, err)
+		return count.Load()
+	})
+	assert.InDelta(t, operations[0], operations[1], 10, "the newest part may be among the other samples")
+}
+
+func TestAnAppendWaitsForTheJobsOtherOutputs(t *testing.T) {
+	inEmptyFolder(t)
+	record := oneRecord(1, 1)
+	job := chain.Together(record.Then(io.TextOutput[int, int]("log", io.Append())), record.Then(io.TextOutput[int, int]("report")))
+	var dead atomic.Bool
+	_, err := job.Execute(vfs.WithHook(t.Context(), func(op *vfs.Op) error {
+		dead.CompareAndSwap(false, vfs.Base(op.To) == "report")
+		return lo.Ternary(dead.Load(), os.ErrClosed, nil)
+	}))
+	require.ErrorIs(t, err, os.ErrClosed)
+	require.Len(t, filesUnder(t, "log"), 1, "its part was in place")
+	lo.Must(job.Execute(t.Context()))
+	assert.Len(t, lo.Must(io.TextInput("log").Collect(t.Context())), 1)
+}
+
 func oneDay(t *testing.T, hook vfs.Hook, value int) {
-	_, err := oneRecord(1, value).Then(io.JSONLinesOutput[int, int]("out", io.ReplacePartitions()).PartitionBy("day", func(day, _ int) int { return day })).
+	_, err := oneRecord(1, value).Then(io.JSONLinesOutput[int, int]("out", io.ReplacePartitions()).PartitionBy("day", dayOf)).
 		Execute(vfs.WithHook(t.Context(), hook))
 	require.NoError(t, err)
 }

@@ -98,6 +98,10 @@ func (f *fileOutput) checkShape() error {
 		return fmt.Errorf("%s names a folder, and an io.SingleFile is a file", f.path)
 	case f.options.replacePartitions && f.options.replaceDataset:
 		return errors.New("io.ReplacePartitions keeps the partitions that io.ReplaceDataset removes: give one of the two")
+	case f.options.append && (f.options.replacePartitions || f.options.replaceDataset):
+		return errors.New("io.Append keeps the files that io.ReplacePartitions and io.ReplaceDataset remove: give one of them")
+	case f.options.append && (f.stream || f.options.singleFile):
+		return errors.New("io.Append adds files to a folder, not bytes to a stream or an io.SingleFile")
 	case f.options.replacePartitions && len(f.columns) == 0:
 		return errors.New("io.ReplacePartitions needs an output with PartitionBy")
 	case f.options.replaceDataset && (f.stream || f.options.singleFile):
@@ -137,10 +141,10 @@ func (f *fileOutput) Begin(ctx context.Context, settings chain.Settings, inUse [
 	if fileType.Kind == "SequenceFileOutput" {
 		to.Format = commit.SequenceFile
 	}
-	if len(f.columns) > 0 {
-		to.Partition = f.layout.Partition
-	}
+	to.Levels, to.Conflict = f.levels(), f.conflict()
 	switch {
+	case f.options.append:
+		to.Replaces = commit.Append
 	case f.options.replacePartitions:
 		to.Replaces = commit.Partitions
 	case f.options.replaceDataset:

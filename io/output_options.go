@@ -5,7 +5,7 @@ type outputOptions struct {
 	singleFile  bool
 	compression *string
 
-	replacePartitions, replaceDataset bool
+	replacePartitions, replaceDataset, append bool
 }
 
 // Parts divides an output's records evenly among n files, which hold them in
@@ -22,12 +22,22 @@ func SingleFile() Option {
 // ReplacePartitions makes an output with [Output.PartitionBy] replace the
 // partitions that it has records for, and keep all others. It makes the dataset
 // if that is absent, and needs no [chain.Overwrite]. A dataset with other
-// partition columns, or in another format, is refused.
+// partition columns, in another format or with conflicting columns is refused.
 //
 // Jobs with this option may write one dataset at once. They publish in turn, and
 // a partition holds the records of the last to write it.
 func ReplacePartitions() Option {
 	return Option{"ReplacePartitions", anyOutput, func(o *options) { o.replacePartitions = true }}
+}
+
+// Append makes an output add its files to a folder, or to its partitions, and remove none. They
+// are read after those that were there. It makes the dataset if that is absent, needs
+// no [chain.Overwrite], and refuses the datasets that [ReplacePartitions] does.
+//
+// Jobs with either option may write one dataset at once. If a job fails or is
+// killed before its rows can be read, they are taken out again, so the rerun adds them once.
+func Append() Option {
+	return Option{"Append", anyOutput, func(o *options) { o.append = true }}
 }
 
 // ReplaceDataset makes an output replace all the parts and partitions in its

@@ -1,8 +1,10 @@
 package io
 
 import (
+	"bytes"
 	"cmp"
 	"context"
+	"fmt"
 	"io"
 	"reflect"
 
@@ -72,4 +74,12 @@ func (s sequenceFormat) Describe() (FileType, error) {
 
 func (s sequenceFormat) Writer(_ chain.Settings, file io.Writer) (io.WriteCloser, error) {
 	return seqfile.NewWriter(file, s.keys, s.values), nil
+}
+
+func (s sequenceFormat) HeadConflict(theirs, _ []byte, _ []string) error {
+	header, err := seqfile.ReadHeader(bytes.NewReader(theirs))
+	if err == nil && (header.KeyClass != s.keys.Class || header.ValueClass != s.values.Class) {
+		return fmt.Errorf("it holds %s and %s, and the output %s and %s: write the same types", header.KeyClass, header.ValueClass, s.keys.Class, s.values.Class)
+	}
+	return nil
 }

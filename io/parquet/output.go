@@ -62,3 +62,8 @@ func (f files) Describe() (io.FileType, error) {
 func (f files) Writer(settings chain.Settings, file stdio.Writer) (stdio.WriteCloser, error) {
 	return parquet.NewWriter(file, f.layout, part.Share(settings.Memory, settings.Workers)), nil
 }
+
+// FooterConflict lets an output refuse a dataset with other columns.
+func (f files) FooterConflict(theirs *stdio.SectionReader, partitionColumns []string) error {
+	return f.layout.Conflict(theirs, partitionColumns)
+}

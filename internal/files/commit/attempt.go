@@ -65,7 +65,7 @@ func (c *Commit) addAttempt(ctx context.Context, attempt string) error {
 	switch {
 	case err != nil || len(c.staged) > before:
 		return err
-	case c.Partition == nil:
+	case c.Levels == nil:
 		return fmt.Errorf("%s: %w", dir, fs.ErrNotExist)
 	case c.renames: // A partitioned part may have no files, but it has its folder.
 		_, err = c.store.Stat(ctx, dir)

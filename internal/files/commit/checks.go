@@ -1,14 +1,11 @@
 package commit
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io/fs"
-	"path"
 	"slices"
-	"strings"
 
 	"github.com/samber/lo"
 
@@ -80,7 +77,7 @@ func (c *Commit) inspect(ctx context.Context) (*contents, error) {
 	}
 	there := &contents{files: []found{{entry: entry{Size: info.Size}}}}
 	if !c.File {
-		there, err = c.survey(ctx)
+		there, err = c.survey(ctx, c.Replaces.shares())
 		if err != nil {
 			return nil, err
 		}
@@ -96,14 +93,14 @@ const wholeDataset = "io.ReplaceDataset() to replace the whole dataset"
 func (c *Commit) checkScope(ctx context.Context, there *contents) error {
 	parts := there.parts()
 	partitioned := slices.ContainsFunc(parts, func(part found) bool { return part.folder != "" })
-	misfit, otherColumns := lo.Find(parts, func(part found) bool { return !c.fits(part.folder) })
+	misfit, otherColumns := lo.Find(parts, func(part found) bool { return !lo.T2(c.partition(part.folder)).B })
 	switch {
 	case c.Replaces == Dataset:
 		return nil
-	case otherColumns && (partitioned || c.Replaces == Partitions):
+	case otherColumns && (partitioned || c.Replaces.shares()):
 		return refusal(fmt.Sprintf("%s already exists with other partition columns than this output's, as in %s: name another output, or give this one %s",
 			c.Path, misfit.Name, wholeDataset))
-	case c.Replaces == Partitions:
+	case c.Replaces.shares():
 		return c.checkFormat(ctx, parts)
 	case len(parts) > 0 && !there.marked:
 		return c.offerOptions(ctx, parts, c.Path+" already exists, and holds files but no "+SuccessFile)
@@ -115,81 +112,16 @@ func (c *Commit) checkScope(ctx context.Context, there *contents) error {
 	return refusal(c.Path + " already exists: replace it with -overwrite (the option chain.Overwrite), or name another output")
 }
 
-// fits reports whether a folder has just the output's columns.
-func (c *Commit) fits(folder string) bool {
-	if c.Partition == nil {
-		return folder == ""
-	}
-	_, ok := c.Partition(folder)
-	return ok
-}
-
-// checkFormat refuses parts that could not be read together with the output's.
-func (c *Commit) checkFormat(ctx context.Context, parts []found) error {
-	// Only its first bytes tell a SequenceFile from text, so one file speaks for those with no ending.
-	var bare string
-	if i := slices.IndexFunc(parts, func(part found) bool { return part.format == "" && part.Size > 0 }); i >= 0 {
-		start, err := c.read(ctx, vfs.Join(c.path, parts[i].Name), int64(len(sequenceFileMagic)))
-		if err != nil {
-			return err
-		}
-		bare = lo.Ternary(string(start) == sequenceFileMagic, SequenceFile, "")
-	}
-	for _, part := range parts {
-		if part.Size > 0 && formatName(cmp.Or(part.format, bare)) != formatName(c.Format) {
-			return refusal(fmt.Sprintf("%s already exists in another format than this output's, as in %s: name another output, or give this one %s",
-				c.Path, part.Name, wholeDataset))
-		}
-	}
-	return nil
-}
-
 // offerOptions returns a refusal that names the options which would get past it.
 func (c *Commit) offerOptions(ctx context.Context, parts []found, reason string) error {
 	options := wholeDataset
-	if c.Partition != nil && parts[0].folder != "" {
+	if c.Levels != nil && parts[0].folder != "" {
 		err := c.checkFormat(ctx, parts)
 		if err == nil {
-			options = "io.ReplacePartitions() to replace only the partitions that it writes, or " + options
+			options = "io.ReplacePartitions() to replace only the partitions that it writes, io.Append() to add to them, or " + options
 		} else if !errors.Is(err, fs.ErrExist) {
 			return err
 		}
 	}
 	return refusal(reason + ": give the output " + options)
-}
-
-// obsolete returns the files that the job replaces, now that its own are known.
-func (c *Commit) obsolete(ctx context.Context, there *contents) ([]found, error) {
-	if c.Partition == nil || c.Replaces == Dataset {
-		return there.files, nil
-	}
-	written := lo.Keyify(lo.Map(c.staged, func(file entry, _ int) string { return lo.T2(c.Partition(path.Dir(file.Name))).A }))
-	inside, outside := lo.FilterReject(there.files, func(file found, _ int) bool {
-		partition, ok := c.Partition(file.folder)
-		return ok && lo.HasKey(written, partition) || file.Name == summaryFile
-	})
-	if c.Replaces == Partitions {
-		if file, ok := lo.Find(inside, func(file found) bool { return file.foreign }); ok {
-			return nil, c.errForeign(file, true)
-		}
-		return inside, c.checkCase(there)
-	}
-	lost := lo.Uniq(lo.FilterMap(outside, func(file found, _ int) (string, bool) { return file.folder, file.part && file.folder != "" }))
-	if len(lost) > 0 {
-		return nil, c.offerOptions(ctx, there.parts(),
-			fmt.Sprintf("-overwrite would remove %d of the partitions of %s, such as %s, which this job does not write", len(lost), c.Path, lost[0]))
-	}
-	return there.files, nil
-}
-
-// checkCase refuses a partition that a file system which ignores case would merge with another.
-func (c *Commit) checkCase(there *contents) error {
-	folders := lo.SliceToMap(there.files, func(file found) (string, string) { return strings.ToLower(file.folder), file.folder })
-	for _, file := range c.staged {
-		folder := path.Dir(file.Name)
-		if other, ok := folders[strings.ToLower(folder)]; ok && other != folder && c.local() && vfs.SameFile(vfs.Join(c.path, folder), vfs.Join(c.path, other)) {
-			return refusal(fmt.Sprintf("%s cannot hold %s beside %s, since its file system ignores case", c.Path, folder, other))
-		}
-	}
-	return nil
 }

@@ -42,8 +42,12 @@ const (
 	Nothing    Scope = iota
 	Output           // a finished output, if each of its partitions is written again
 	Dataset          // all of it
-	Partitions       // the partitions that are written
+	Partitions       // the partitions that are written or owned
+	Append           // none of it: files are added
 )
+
+// shares reports whether a job keeps a dataset's other files, and so may run beside others that do.
+func (s Scope) shares() bool { return s >= Partitions }
 
 // A Destination is where an output goes.
 type Destination struct {
@@ -53,9 +57,11 @@ type Destination struct {
 	Replaces Scope
 	// Format is the ending of the parts, such as ".csv", or [SequenceFile].
 	Format string
-	// Partition gives all spellings of a folder, such as "day=1/hour=2", one name. It reports
-	// false if the folder's columns are not the output's, and is nil if the output has none.
-	Partition func(folder string) (string, bool)
+	// Levels are the output's partition columns, outermost first.
+	Levels []Level
+	// Conflict, if set, says why the output's parts could not be read together with one that is there, and
+	// how to mend that. One that it cannot make out is no conflict. Ours is the zero Sample until a part is staged.
+	Conflict func(theirs, ours Sample) error
 	// InUse are the paths that the destination must not be, hold or lie inside.
 	InUse []string
 }
@@ -70,6 +76,8 @@ type Commit struct {
 	claim
 	// staged are the files of the attempts that count.
 	staged []entry
+	// written has the meanings of their folders, at every level.
+	written map[string]bool
 	// interrupt is the job's context, which ends a wait for the right to publish.
 	interrupt context.Context
 
@@ -150,13 +158,12 @@ func (c *Commit) remove(ctx context.Context, names ...string) error {
 	return nil
 }
 
-// read returns the start of a file.
-func (c *Commit) read(ctx context.Context, name string, limit int64) ([]byte, error) {
+func (c *Commit) read(ctx context.Context, name string) ([]byte, error) {
 	file, err := c.store.Open(ctx, name)
 	if err != nil {
 		return nil, err
 	}
-	content, err := io.ReadAll(io.LimitReader(file, limit))
+	content, err := io.ReadAll(file)
 	return content, errors.Join(err, file.Close())
 }
 

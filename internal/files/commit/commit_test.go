@@ -161,7 +161,7 @@ func TestStagingIsAbsoluteAndEndsWithTheJob(t *testing.T) {
 func TestAMissingAttemptIsAnError(t *testing.T) {
 	for _, k := range kinds {
 		w := k.world(t, "out")
-		w.Partition = nil
+		w.Levels = nil
 		ctx := w.context(nil)
 		c, err := commit.Begin(ctx, w.Destination)
 		require.NoError(t, err)

@@ -7,9 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"math"
 	"slices"
-	"sync/atomic"
 
 	"github.com/samber/lo"
 
@@ -35,8 +33,22 @@ type entry struct {
 	Size         int64
 }
 
-// IntentPath returns the file that is in a staging folder while its job may have changed the destination.
-func IntentPath(staging string) string { return vfs.Join(staging, "intent") }
+// intentPath returns the file that is in a staging folder while its job may have changed the destination.
+func intentPath(staging string) string { return vfs.Join(staging, "intent") }
+
+// movingPath returns the file that is there while a piecemeal change may be half made. It
+// outranks a _SUCCESS, which another tool may write before the change is repaired.
+func movingPath(staging string) string { return vfs.Join(staging, "moving") }
+
+// Unfinished reports whether a job may have changed only part of a folder, given whether that has its _SUCCESS.
+func Unfinished(ctx context.Context, scout *vfs.Scout, dir string, marked bool) bool {
+	return slices.ContainsFunc(scout.List(ctx, Hidden(dir)), func(job vfs.Info) bool {
+		holds := func(path func(string) string) bool {
+			return scout.Stat(ctx, path(vfs.Join(Hidden(dir), job.Name))).Name != ""
+		}
+		return holds(intentPath) && (!marked || holds(movingPath)) || !marked && holds(manifestPath)
+	})
+}
 
 // record makes an intent durable. It appears whole, or not at all.
 func (c *Commit) record(ctx context.Context, in *intent) error {
@@ -44,7 +56,7 @@ func (c *Commit) record(ctx context.Context, in *intent) error {
 	if err != nil {
 		return err
 	}
-	name := IntentPath(in.staging)
+	name := intentPath(in.staging)
 	draft := lo.Ternary(c.renames, name+".draft", name)
 	return c.lease.do(ctx, func(ctx context.Context) error {
 		if err := c.writeFile(ctx, draft, bytes.NewReader(content)); err != nil || draft == name {
@@ -59,7 +71,7 @@ func (c *Commit) record(ctx context.Context, in *intent) error {
 
 // recorded returns the intent in a staging folder, or nil.
 func (c *Commit) recorded(ctx context.Context, staging string) (*intent, error) {
-	content, err := c.read(ctx, IntentPath(staging), math.MaxInt64)
+	content, err := c.read(ctx, intentPath(staging))
 	if errors.Is(err, fs.ErrNotExist) {
 		return c.manifested(ctx, staging)
 	}
@@ -68,7 +80,7 @@ func (c *Commit) recorded(ctx context.Context, staging string) (*intent, error) 
 	}
 	in := &intent{staging: staging}
 	if err := json.Unmarshal(content, in); err != nil {
-		return nil, fmt.Errorf("%s: %w", IntentPath(staging), err)
+		return nil, fmt.Errorf("%s: %w", intentPath(staging), err)
 	}
 	return in, nil
 }
@@ -86,7 +98,7 @@ func (c *Commit) apply(ctx context.Context, in *intent) error {
 	if err := c.moveIn(ctx, in, in.Added, !in.Piecemeal && in.Existed); err != nil {
 		return err
 	}
-	return c.finish(ctx, in, in.Removed, true)
+	return c.tidy(ctx, in, in.Removed, true)
 }
 
 func (c *Commit) reverse(ctx context.Context, in *intent) error {
@@ -114,18 +126,23 @@ func (c *Commit) reverse(ctx context.Context, in *intent) error {
 	if err := c.moveIn(ctx, in, lo.Filter(in.Removed, func(file entry, _ int) bool { return lo.HasKey(names, file.Staged) }), true); err != nil {
 		return err
 	}
-	return c.finish(ctx, in, in.Added, in.Marked)
+	if err := c.tidy(ctx, in, in.Added, in.Existed); err != nil {
+		return err
+	}
+	return c.mark(ctx, in, in.Marked)
 }
 
 // settled reports whether the destination is whole: as the intent found it, or as it would have it.
 func (c *Commit) settled(ctx context.Context, in *intent) (bool, error) {
-	var missing atomic.Bool
-	err := c.each(ctx, slices.Concat(in.Added, in.marker()), func(ctx context.Context, file entry) error {
-		info, err := c.stat(ctx, c.placed(file))
-		missing.CompareAndSwap(false, info == nil)
-		return err
-	})
-	return !missing.Load(), err
+	if !in.Piecemeal {
+		there, err := c.stat(ctx, c.path)
+		return there != nil, err
+	}
+	if moving, err := c.stat(ctx, movingPath(in.staging)); moving != nil || err != nil {
+		return false, err
+	}
+	marker, err := c.stat(ctx, vfs.Join(c.path, SuccessFile))
+	return marker != nil, err
 }
 
 func (in *intent) marker() []entry {
@@ -141,7 +158,26 @@ func (c *Commit) unmark(ctx context.Context, in *intent) error {
 	if err := c.each(ctx, in.marker(), c.delete); err != nil || !in.Piecemeal {
 		return err
 	}
-	return c.sync(ctx, vfs.Join(c.path, SuccessFile))
+	if err := c.lease.do(ctx, func(ctx context.Context) error { return ignore(c.touch(ctx, movingPath(in.staging)), fs.ErrExist) }); err != nil {
+		return err
+	}
+	return c.sync(ctx, vfs.Join(c.path, SuccessFile), movingPath(in.staging))
+}
+
+// mark tells readers that the folder is whole again, with a _SUCCESS or without.
+func (c *Commit) mark(ctx context.Context, in *intent, success bool) error {
+	if !in.Piecemeal {
+		return nil
+	}
+	marker := vfs.Join(c.path, SuccessFile)
+	err := c.lease.do(ctx, func(ctx context.Context) error { return c.store.RemoveAll(ctx, movingPath(in.staging)) })
+	if err == nil && success {
+		err = c.lease.do(ctx, func(ctx context.Context) error { return ignore(c.touch(ctx, marker), fs.ErrExist) })
+	}
+	if err != nil {
+		return err
+	}
+	return c.sync(ctx, marker, movingPath(in.staging))
 }
 
 // moveIn brings files from the staging folder to the destination.
@@ -157,27 +193,20 @@ func (c *Commit) moveIn(ctx context.Context, in *intent, files []entry, replacin
 	})
 }
 
-// finish removes the folders that some files have left empty, and makes all the moves durable before it marks the destination.
-func (c *Commit) finish(ctx context.Context, in *intent, gone []entry, mark bool) error {
+// tidy removes the folders that some files have left empty, and makes all the moves durable.
+func (c *Commit) tidy(ctx context.Context, in *intent, gone []entry, keepTop bool) error {
 	if in.Piecemeal && c.renames {
 		for _, dir := range slices.Backward(foldersOf(c.path, lo.Map(gone, func(file entry, _ int) string { return c.placed(file) }))) {
 			// A folder that stays holds no rows.
 			_, _ = c.removeEmpty(ctx, dir)
 		}
-		if !mark && !in.Existed {
+		if !keepTop {
 			_, _ = c.removeEmpty(ctx, c.path)
 		}
 	}
 	moved := lo.Map(slices.Concat(in.Removed, in.Added), func(file entry, _ int) string { return c.placed(file) })
 	moved = append(moved, lo.Map(in.Removed, func(file entry, _ int) string { return in.staged(file) })...)
-	if err := c.sync(ctx, moved...); err != nil || !in.Piecemeal || !mark {
-		return err
-	}
-	success := vfs.Join(c.path, SuccessFile)
-	if err := c.lease.do(ctx, func(ctx context.Context) error { return c.touch(ctx, success) }); err != nil {
-		return err
-	}
-	return c.sync(ctx, success)
+	return c.sync(ctx, moved...)
 }
 
 // each acts on items side by side, while the job has the right to.

@@ -7,17 +7,22 @@ import (
 
 const (
 	// SequenceFile is the format of parts that have no ending, and are not text.
-	SequenceFile      = ".seq"
-	sequenceFileMagic = "SEQ\x06"
+	SequenceFile = ".seq"
+
+	partPrefix = "part-"
 
 	hadoopStaging = "_temporary"
-	// summaryFile lists the row groups of all a dataset's Parquet files, so it is wrong once any is replaced.
+	// summaryFile lists the row groups of all a dataset's Parquet files, so it is wrong once any is replaced or added.
 	summaryFile = "_metadata"
 
 	uuid = `[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}`
 )
 
 var (
+	formatsByStart = map[string]string{"SEQ\x06": SequenceFile, "PAR1": ".parquet"}
+
+	// appended stands for partPrefix in the name of an appended part, and has the number of its job.
+	appended = regexp.MustCompile(`^part-seq(\d{8,})-[0-9a-f]{8}-`)
 	// partStem is how Thence, Hadoop, Spark, pyarrow and Dask name a part.
 	partStem = regexp.MustCompile(`^(?:part[-.]\d+|\w+-[mr]-\d{5,})(?:-(?:tid-\d+-)?` + uuid + `(?:[-_]\d+)*(?:[-.]c\d{3,})?)?$`)
 	// partitionStem is how DuckDB, pyarrow, Hive and Polars do. Outside a partition, a person might too.
@@ -54,7 +59,7 @@ func roleOf(name string, partitioned bool, ownEnding string) role {
 	}
 	stem = codecEnding.ReplaceAllString(strings.TrimSuffix(stem, format), "")
 	switch {
-	case partStem.MatchString(stem), partitioned && partitionStem.MatchString(stem):
+	case partStem.MatchString(appended.ReplaceAllString(stem, partPrefix)), partitioned && partitionStem.MatchString(stem):
 		return role{part: checked == name, format: format}
 	case name[0] == '.' || name[0] == '_':
 		return role{foreign: true, hidden: true}

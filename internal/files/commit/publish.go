@@ -1,10 +1,12 @@
 package commit
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io/fs"
+	"slices"
 
 	"github.com/samber/lo"
 
@@ -18,7 +20,7 @@ const (
 )
 
 // piecemeal reports whether the output is a folder that cannot take its place in one move.
-func (c *Commit) piecemeal() bool { return !c.File && (!c.renames || c.Replaces == Partitions) }
+func (c *Commit) piecemeal() bool { return !c.File && (!c.renames || c.Replaces.shares()) }
 
 // whole returns an output that is not piecemeal.
 func (c *Commit) whole() entry {
@@ -36,8 +38,8 @@ func (c *Commit) Prepare(ctx context.Context, attempts []string) error {
 			return c.explain(ctx, err)
 		}
 	}
-	if c.File || c.piecemeal() {
-		return nil
+	if err := c.noteWritten(); err != nil || c.File || c.piecemeal() {
+		return err
 	}
 	return c.explain(ctx, c.assemble(ctx))
 }
@@ -62,13 +64,33 @@ func (c *Commit) assemble(ctx context.Context) error {
 	return c.each(ctx, folders, vfs.SyncDir)
 }
 
-// Publish makes the output visible. The job keeps the right to the destination until Close.
+// Publish makes the output visible, but for an Append, which waits for [Commit.Confirm]. The job keeps the right to the destination until Close.
 func (c *Commit) Publish(ctx context.Context) error {
 	if err := c.publish(ctx); err != nil {
 		return errors.Join(c.explain(ctx, err), c.Undo(ctx))
 	}
-	c.published = true
+	c.published = c.Replaces != Append
 	return nil
+}
+
+// Confirm finishes an Append, once the job's other outputs are published. Until
+// then a kill undoes it, since the rerun would add its rows again.
+func (c *Commit) Confirm(ctx context.Context) error {
+	if c.published {
+		return nil
+	}
+	ctx = context.WithoutCancel(ctx)
+	err := c.mark(ctx, c.intent, true)
+	if err != nil && c.lease.check() != nil {
+		// It is too late to undo, but the marker may have come in time: its files are then still there after it.
+		missing := slices.ContainsFunc(slices.Concat(c.intent.marker(), lo.Slice(c.intent.Added, 0, 1)), func(file entry) bool {
+			info, _ := c.stat(ctx, c.placed(file))
+			return info == nil
+		})
+		err = lo.Ternary(missing, err, nil)
+	}
+	c.published = err == nil
+	return err
 }
 
 func (c *Commit) publish(ctx context.Context) error {
@@ -117,7 +139,10 @@ func (c *Commit) publish(ctx context.Context) error {
 		c.intent = nil // The file that is there is not this job's to remove.
 		return c.errTaken()
 	}
-	return err
+	if err != nil || c.Replaces == Append {
+		return err
+	}
+	return c.mark(ctx, in, true)
 }
 
 // plan checks the destination again, and works out the change to it.
@@ -133,8 +158,11 @@ func (c *Commit) plan(ctx context.Context) (*intent, error) {
 	if !in.Piecemeal {
 		in.Added = []entry{c.whole()}
 	}
-	if there == nil {
-		return in, nil
+	if c.Replaces.shares() {
+		in.Added, err = c.place(cmp.Or(there, &contents{}))
+	}
+	if there == nil || err != nil {
+		return in, err
 	}
 	obsolete, err := c.obsolete(ctx, there)
 	if !c.File && !in.Piecemeal {
@@ -159,7 +187,7 @@ func (c *Commit) explain(ctx context.Context, err error) error {
 func (c *Commit) Undo(ctx context.Context) error {
 	ctx = context.WithoutCancel(ctx)
 	if c.intent != nil && !c.published && c.lease.check() != nil {
-		if own, err := c.stat(ctx, IntentPath(c.staging)); own == nil && err == nil {
+		if own, err := c.stat(ctx, intentPath(c.staging)); own == nil && err == nil {
 			c.intent = nil // The job that took over has dealt with it.
 		}
 	}

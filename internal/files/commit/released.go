@@ -4,7 +4,6 @@ import (
 	"context"
 	"encoding/json/v2"
 	"io/fs"
-	"math"
 	"strings"
 
 	"github.com/samber/lo"
@@ -14,8 +13,8 @@ import (
 
 // Version 3b500d1 wrote no intent. This file repairs what a job of it left when it was killed.
 
-// ManifestPath returns the file in which such a job listed the parts that it was about to copy into an object store.
-func ManifestPath(staging string) string { return vfs.Join(staging, "manifest") }
+// manifestPath returns the file in which such a job listed the parts that it was about to copy into an object store.
+func manifestPath(staging string) string { return vfs.Join(staging, "manifest") }
 
 // restoreMovedOut puts back an output that such a job had renamed to "old", before it could rename "new" in.
 func (c *Commit) restoreMovedOut(ctx context.Context) error {
@@ -43,7 +42,7 @@ func (c *Commit) manifested(ctx context.Context, staging string) (*intent, error
 	if c.renames || c.File {
 		return nil, nil
 	}
-	content, err := c.read(ctx, ManifestPath(staging), math.MaxInt64)
+	content, err := c.read(ctx, manifestPath(staging))
 	if err != nil {
 		return nil, ignore(err, fs.ErrNotExist)
 	}

@@ -69,7 +69,7 @@ func (c *Commit) lockIfAble(ctx context.Context) (locked bool, err error) {
 	}
 	err = c.await(ctx, func(ctx context.Context) (bool, error) {
 		won, err := c.tryLock(ctx)
-		if !won && err == nil && c.Replaces != Partitions {
+		if !won && err == nil && !c.Replaces.shares() {
 			return false, c.errBusy()
 		}
 		return won, err

@@ -18,7 +18,7 @@ import (
 )
 
 const (
-	// A staging folder's name starts with one of these. The second is for a job that replaces partitions.
+	// A staging folder's name starts with one of these. The second is for a job that shares its dataset.
 	soleJob, sharingJob = "job-", "shared-"
 
 	// Without locks, a job shows that it is alive this often, and counts as dead after ten times as long.
@@ -72,17 +72,17 @@ func (c *Commit) begin(ctx context.Context) error {
 }
 
 func (c *Commit) makeStaging(ctx context.Context) error {
-	c.staging = vfs.Join(Hidden(c.path), lo.Ternary(c.Replaces == Partitions, sharingJob, soleJob)+rand.Text())
+	c.staging = vfs.Join(Hidden(c.path), lo.Ternary(c.Replaces.shares(), sharingJob, soleJob)+rand.Text())
 	return c.store.MkdirAll(ctx, c.staging)
 }
 
-// enterLocked lets a job run beside others only if they all replace partitions.
+// enterLocked lets a job run beside others only if they all share the dataset.
 func (c *Commit) enterLocked(ctx context.Context) (err error) {
 	if err := c.repair(ctx); err != nil {
 		return err
 	}
 	if slices.ContainsFunc(c.rivals, func(rival string) bool {
-		return c.Replaces != Partitions || strings.HasPrefix(vfs.Base(rival), soleJob)
+		return !c.Replaces.shares() || strings.HasPrefix(vfs.Base(rival), soleJob)
 	}) {
 		return c.errBusy()
 	}
@@ -168,14 +168,14 @@ func (c *Commit) checkNotTaken(ctx context.Context) error {
 
 // clear removes a staging folder. Without its intent nothing is restored from it, and without its marker nothing is published.
 func (c *Commit) clear(ctx context.Context, staging string) error {
-	return c.remove(ctx, IntentPath(staging), markerPath(staging), staging)
+	return c.remove(ctx, intentPath(staging), markerPath(staging), staging)
 }
 
 // clearLosers is for a job that has published under a lease. After a whole output no
-// other job may publish. After some partitions, only the long silent are cleared.
+// other job may publish. In a shared dataset, only the long silent are cleared.
 func (c *Commit) clearLosers(ctx context.Context) error {
 	err := c.each(ctx, c.rivals, func(ctx context.Context, rival string) error {
-		if c.Replaces == Partitions {
+		if c.Replaces.shares() {
 			var signs []vfs.Info
 			err := tryTwice(func() (err error) { signs, err = c.list(ctx, rival); return err })
 			recent := func(sign vfs.Info) bool { return c.lease.began.Sub(sign.ModTime) < 10*signEvery }
@@ -209,7 +209,7 @@ func (c *Commit) Close(ctx context.Context) error {
 	// What could not be undone is left for the next job.
 	keep := c.staging == "" || !c.published && (c.intent != nil || c.exchanged)
 	if !keep {
-		errs = append(errs, c.remove(ctx, IntentPath(c.staging)))
+		errs = append(errs, c.remove(ctx, intentPath(c.staging)))
 	}
 	errs = append(errs, c.release(ctx))
 	if !keep {

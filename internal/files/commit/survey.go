@@ -7,6 +7,7 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/samber/lo"
 	"golang.org/x/sync/errgroup"
@@ -15,11 +16,16 @@ import (
 	"github.com/thence/thence/internal/files/vfs"
 )
 
+// A sparse survey enters so many of the unchanged folders at the top, and of those inside any other.
+const outerSamples, innerSamples = 32, 2
+
 // contents is what a destination holds.
 type contents struct {
 	// marked says that it has its _SUCCESS, which is not among the files.
 	marked bool
 	files  []found
+	// folders are the column=value folders that were seen, at every level.
+	folders []string
 }
 
 // A found is a file at the destination, or a folder that was not looked into.
@@ -28,6 +34,8 @@ type found struct {
 	// folder is the column=value folders that its name starts with.
 	folder string
 	role
+	id      string
+	modTime time.Time
 }
 
 func (c *contents) parts() []found {
@@ -35,9 +43,10 @@ func (c *contents) parts() []found {
 }
 
 // survey lists the destination. It stops at the first thing that is in the job's way, so a wrong path costs little.
-func (c *Commit) survey(ctx context.Context) (*contents, error) {
-	there, scout := &contents{}, &vfs.Scout{Store: c.store}
-	return there, c.walk(ctx, c.path, func(dir string, infos []vfs.Info) (inner []string, _ error) {
+// A sparse survey enters only a few of the partitions that the job does not change, so a big dataset costs little too.
+func (c *Commit) survey(ctx context.Context, sparse bool) (*contents, error) {
+	there, scout, skipped := &contents{}, &vfs.Scout{Store: c.store}, false
+	err := c.walk(ctx, c.path, func(dir string, infos []vfs.Info) (inner []string, _ error) {
 		holdsFolder := func(name string) bool {
 			return slices.ContainsFunc(infos, func(info vfs.Info) bool { return info.Name == name && info.Type.IsDir() })
 		}
@@ -51,23 +60,41 @@ func (c *Commit) survey(ctx context.Context) (*contents, error) {
 				return nil, refusal(fmt.Sprintf("%s holds %s and no %s: wait for the job that is writing it, or remove what that job left", c.Path, hadoopStaging, SuccessFile))
 			}
 		}
+		var unchanged []string
 		for _, info := range infos {
-			file := found{entry: entry{Name: path.Join(dir, info.Name), Size: info.Size}}
+			file := found{entry: entry{Name: path.Join(dir, info.Name), Size: info.Size}, id: info.ID, modTime: info.ModTime}
 			var rest string
 			file.folder, rest = splitPartition(path.Join(dir, info.Name) + lo.Ternary(info.Type.IsDir(), "/", ""))
-			file.role = roleOf(rest, file.folder != "", c.Format)
+			file.role = roleOf(rest, file.folder != "" || c.Replaces == Append && c.Levels == nil, c.Format)
 			switch {
-			case c.Replaces == Partitions && file.hidden:
-			case info.Type.IsDir() && (rest == "" || file.part || !c.renames): // Only its files show that an object store's folder is there.
+			case c.Replaces.shares() && file.hidden:
+			case info.Type.IsDir() && rest == "":
+				there.folders = append(there.folders, file.folder)
+				changes, err := c.changes(file.folder)
+				if err != nil {
+					return nil, err
+				}
+				if _, fits := c.meaning(file.folder); sparse && fits && !changes {
+					unchanged = append(unchanged, info.Name)
+				} else {
+					inner = append(inner, info.Name)
+				}
+			case info.Type.IsDir() && (file.part || !c.renames): // Only its files show that an object store's folder is there.
 				inner = append(inner, info.Name)
-			case file.foreign && (c.Replaces != Partitions || strings.Contains(rest, "/")):
+			case file.foreign && (!c.Replaces.shares() || strings.Contains(rest, "/")):
 				return nil, c.errForeign(file, there.marked)
 			default:
 				there.files = append(there.files, file)
 			}
 		}
-		return inner, scout.Err
+		samples := spread(unchanged, lo.Ternary(dir == "", outerSamples, innerSamples))
+		skipped = skipped || len(samples) < len(unchanged)
+		return append(inner, samples...), scout.Err
 	})
+	if err == nil && skipped && !slices.ContainsFunc(there.files, func(file found) bool { return file.part && file.Size > 0 }) {
+		return c.survey(ctx, false)
+	}
+	return there, err
 }
 
 func (c *Commit) errForeign(file found, marked bool) error {

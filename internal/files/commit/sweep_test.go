@@ -26,10 +26,10 @@ var errInjected = errors.New("injected fault")
 
 // A start is a job's shape, and what it finds.
 type start struct {
-	name                  string
-	replaces              commit.Scope
-	file, there, unmarked bool
-	on                    []kind
+	name                        string
+	replaces                    commit.Scope
+	file, there, unmarked, owns bool
+	on                          []kind
 }
 
 var (
@@ -38,12 +38,16 @@ var (
 		{name: "new file", file: true, on: []kind{local, objects}},
 		{name: "folder", replaces: commit.Output, there: true, on: []kind{local, renames, objects}},
 		{name: "partition", replaces: commit.Partitions, there: true, on: []kind{local, renames, objects}},
+		{name: "append", replaces: commit.Append, there: true, on: []kind{local, renames, objects}},
 	}
 	allStarts = append([]start{
 		{name: "folder", replaces: commit.Output, there: true, on: lesserKinds},
 		{name: "file", replaces: commit.Output, file: true, there: true, on: []kind{local, renames, objects, streams}},
 		{name: "first partition", replaces: commit.Partitions, on: []kind{renames}},
 		{name: "partition without _SUCCESS", replaces: commit.Partitions, there: true, unmarked: true, on: []kind{renames, objects}},
+		{name: "owned partitions", replaces: commit.Partitions, there: true, owns: true, on: []kind{local, objects}},
+		{name: "first append", replaces: commit.Append, on: []kind{local, objects}},
+		{name: "append without _SUCCESS", replaces: commit.Append, there: true, unmarked: true, on: []kind{local}},
 	}, usualStarts...)
 )
 
@@ -59,13 +63,23 @@ func sweep(t *testing.T, starts []start, try func(w *world, before tree, n int64
 						n += int64(effort.Size(5, 1))
 						w, before := k.world(t, "a/out"), tree{}
 						w.File, w.Replaces = start.file, start.replaces
-						if start.there && start.replaces == commit.Partitions {
+						if start.there && w.shares() {
 							w.bystanders = tree{"a/out/k=0/part-0": "kept", "a/out/README.txt": "kept"}
 						}
-						if start.there {
-							before = lo.OmitBy(w.output("old"), func(name, _ string) bool { return start.unmarked && name == "a/out/_SUCCESS" })
-							w.put(before)
+						if start.there && start.replaces == commit.Append {
+							w.bystanders["a/out/k=1/part-0"] = "old"
+							before = w.output()
+						} else if start.there {
+							before = w.output("old")
 						}
+						if start.owns {
+							before["a/out/k=9/part-0"] = "to be emptied"
+							w.Levels[0].Owns = func(name string) (bool, error) { return name != "k=0", nil }
+						}
+						if start.unmarked {
+							delete(before, "a/out/_SUCCESS")
+						}
+						w.put(before)
 						reached = try(w, before, n)
 					}
 					require.Greater(t, n, int64(20))
@@ -133,6 +147,13 @@ func dieAt(n int64, count *atomic.Int64) vfs.Hook {
 	}
 }
 
+// whole reports whether a folder is in one of some states, but for its _SUCCESS.
+func whole(folder tree, states ...tree) bool {
+	return lo.SomeBy(states, func(state tree) bool {
+		return maps.Equal(lo.OmitByKeys(folder, []string{"a/out/_SUCCESS"}), lo.OmitByKeys(state, []string{"a/out/_SUCCESS"}))
+	})
+}
+
 func TestAKillAtAnyMomentNeverBlocksTheRerun(t *testing.T) {
 	sweep(t, allStarts, func(w *world, before tree, n int64) bool {
 		var count atomic.Int64
@@ -140,11 +161,17 @@ func TestAKillAtAnyMomentNeverBlocksTheRerun(t *testing.T) {
 		left := w.published()
 		finished := maps.Equal(left, w.output("dead"))
 		if !finished && !maps.Equal(left, before) {
-			require.True(w.t, !w.exchanges || w.Replaces == commit.Partitions, n)
+			require.True(w.t, !w.exchanges || w.shares(), n)
 			require.NotContains(w.t, left, w.name()+"/_SUCCESS", n)
 			for _, path := range []string{w.Path, w.Path + "/k=0", w.Path + "/k=1", w.Path + "/*/part-*"} {
 				_, err := find.Files(w.t.Context(), []string{path}, false)
 				require.Error(w.t, err, "%d: %s", n, path)
+			}
+			// Another tool's _SUCCESS does not make half a change whole.
+			if w.shares() && n%2 == 0 && !whole(left, before, w.output("dead")) {
+				w.put(tree{w.name() + "/_SUCCESS": ""})
+				_, err := find.Files(w.t.Context(), []string{w.Path}, false)
+				require.ErrorContains(w.t, err, "unfinished", n)
 			}
 		}
 
@@ -171,9 +198,9 @@ func TestAKillAtAnyMomentNeverBlocksTheRerun(t *testing.T) {
 		} else {
 			require.Zero(w.t, got, n)
 			files := lo.OmitBy(w.all(), func(name, _ string) bool {
-				return w.Replaces == commit.Partitions && !w.locks && strings.HasSuffix(name, "/")
+				return w.shares() && !w.locks && strings.HasSuffix(name, "/")
 			})
-			require.Equal(w.t, w.output("rerun"), files, n)
+			require.Equal(w.t, lo.Ternary(finished, w.output("dead", "rerun"), w.output("rerun")), files, n)
 		}
 		return count.Load() >= n
 	})
@@ -211,15 +238,15 @@ func TestOfTwoRacingJobsOneWinsWhole(t *testing.T) {
 				require.False(w.t, first.err != nil && second.err != nil, story)
 				switch {
 				case first.err != nil:
-					require.False(w.t, w.Replaces == commit.Partitions && delay == time.Second, story)
+					require.False(w.t, w.shares() && delay == time.Second, story)
 					require.Equal(w.t, w.output("second"), w.published(), story)
 				case second.err != nil:
-					require.False(w.t, w.Replaces == commit.Partitions && delay == time.Second, story)
+					require.False(w.t, w.shares() && delay == time.Second, story)
 					require.ErrorIs(w.t, second.err, fs.ErrExist, story)
 					require.Equal(w.t, w.output("first"), w.all(), story)
 				default:
 					require.NotEqual(w.t, commit.Nothing, w.Replaces, "only jobs that follow one another may both succeed, %s", story)
-					require.Contains(w.t, []tree{w.output("first"), w.output("second")}, w.all(), story)
+					require.Contains(w.t, []tree{w.output("second", "first"), w.output("first", "second")}, w.all(), story)
 				}
 				return true
 			})

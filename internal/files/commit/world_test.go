@@ -8,6 +8,7 @@ import (
 	"io"
 	"maps"
 	"os"
+	"regexp"
 	"strings"
 	"testing"
 	"time"
@@ -70,12 +71,13 @@ type tree map[string]string
 
 func (k kind) world(t *testing.T, name string) *world {
 	root := k.root(t)
-	return &world{kind: k, t: t, root: root, Destination: commit.Destination{Path: vfs.Join(root, name), Partition: byK}}
+	return &world{kind: k, t: t, root: root, Destination: commit.Destination{Path: vfs.Join(root, name), Levels: []commit.Level{{Value: byK}}}}
 }
 
-func byK(folder string) (string, bool) {
-	return folder, strings.HasPrefix(folder, "k=") && !strings.Contains(folder, "/")
-}
+func byK(name string) (string, bool) { return name, strings.HasPrefix(name, "k=") }
+
+// randomTag is in the names of appended parts, and not in a tree.
+var randomTag = regexp.MustCompile(`(seq\d{8})-[0-9a-f]{8}`)
 
 // partOf is a name that only one job uses.
 func partOf(job string) string { return fmt.Sprint("part-", crc32.ChecksumIEEE([]byte(job))) }
@@ -140,12 +142,14 @@ func (w *world) all() tree {
 			require.NoError(w.t, err)
 			content, err := io.ReadAll(file)
 			require.NoError(w.t, errors.Join(err, file.Close()))
-			found[folder+entry.Name] = string(content)
+			found[folder+randomTag.ReplaceAllString(entry.Name, "$1")] = string(content)
 		}
 	}
 	walk("")
 	return found
 }
+
+func (w *world) shares() bool { return w.Replaces == commit.Partitions || w.Replaces == commit.Append }
 
 func (w *world) name() string {
 	return strings.ReplaceAll(strings.TrimLeft(strings.TrimPrefix(w.Path, w.root), `/\`), `\`, "/")
@@ -158,10 +162,19 @@ func (w *world) published() tree {
 	return found
 }
 
-// output is what the job of a given name publishes. Jobs share one part's name, but not another's.
-func (w *world) output(job string) tree {
+// output is what some jobs leave, one after another. Jobs share one part's name, but not another's.
+func (w *world) output(jobs ...string) tree {
+	job := lo.LastOrEmpty(jobs)
 	if w.File {
 		return tree{w.name(): job}
+	}
+	if w.Replaces == commit.Append {
+		all := lo.Assign(w.bystanders, tree{w.name() + "/_SUCCESS": ""})
+		for i, job := range jobs {
+			prefix := fmt.Sprintf("%s/k=1/part-seq%08d-", w.name(), i+1)
+			all[prefix+"0"], all[prefix+strings.TrimPrefix(partOf(job), "part-")] = job, job
+		}
+		return all
 	}
 	return lo.Assign(w.bystanders, tree{w.name() + "/_SUCCESS": "", w.name() + "/k=1/part-0": job, w.name() + "/k=1/" + partOf(job): job})
 }
@@ -198,6 +211,9 @@ func (w *world) run(ctx context.Context, job string, undo bool) (result outcome)
 	err = w.stage(ctx, c, job)
 	if err == nil {
 		err = c.Publish(ctx)
+	}
+	if err == nil {
+		err = c.Confirm(ctx)
 	}
 	if err == nil && undo {
 		err = c.Undo(ctx)

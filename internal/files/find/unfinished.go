@@ -73,18 +73,11 @@ func (f *finder) successOf(dir string) vfs.Info {
 }
 
 func (f *finder) checkNoIntent(folder File, success vfs.Info) error {
-	if success.Name != "" || vfs.Base(folder.Path) == "" {
+	if vfs.Base(folder.Path) == "" || !commit.Unfinished(f.ctx, &f.Scout, folder.Path, success.Name != "") {
 		return nil
 	}
-	hidden := commit.Hidden(folder.Path)
-	for _, job := range f.List(f.ctx, hidden) {
-		staging := vfs.Join(hidden, job.Name)
-		if f.Stat(f.ctx, commit.IntentPath(staging)).Name != "" || f.Stat(f.ctx, commit.ManifestPath(staging)).Name != "" {
-			return fmt.Errorf("%s is an unfinished output, with no _SUCCESS: wait for its job or, if that has died, run it again, which repairs the folder from %s",
-				cmp.Or(folder.Name, folder.Path), hidden)
-		}
-	}
-	return nil
+	return fmt.Errorf("%s is an unfinished output: wait for its job or, if that has died, run it again, which repairs the folder from %s",
+		cmp.Or(folder.Name, folder.Path), commit.Hidden(folder.Path))
 }
 
 func holds(entries []vfs.Info, name string) bool {

@@ -13,6 +13,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/thence/thence/chain"
+	"github.com/thence/thence/internal/effort"
 	"github.com/thence/thence/internal/files/vfs"
 	"github.com/thence/thence/io"
 )
@@ -23,7 +24,7 @@ func Datasets(t *testing.T, dir string) {
 	require.NoError(t, err)
 	for name, test := range map[string]func(folder){
 		"one-day": testOneDay, "other-shapes": testOtherShapes, "strangers": testStrangers, "other-tools": testOtherTools,
-		"tables": testTables, "days-at-once": testDaysAtOnce,
+		"tables": testTables, "days-at-once": testDaysAtOnce, "append": testAppend, "appends-at-once": testAppendsAtOnce,
 	} {
 		t.Run(name, func(t *testing.T) { test(folder{T: t, store: store, dir: vfs.Join(dir, name)}) })
 	}
@@ -104,6 +105,7 @@ func testOtherShapes(f folder) {
 		err := f.overwrite(output(), "mon:1")
 		require.ErrorContains(f, err, "io.ReplaceDataset()", name)
 		require.NotContains(f, err.Error(), "ReplacePartitions", name)
+		require.ErrorContains(f, f.keep(output(io.Append()), "mon:1"), "io.ReplaceDataset()", name)
 		require.ErrorContains(f, f.keep(output(io.ReplacePartitions()), "mon:1"), lo.Ternary(name == "no columns", "PartitionBy", "io.ReplaceDataset()"), name)
 	}
 	assert.Equal(f, before, f.files(""))
@@ -151,7 +153,7 @@ func testOtherTools(f folder) {
 		"out/day=New York/.part-00000-"+id+".c000.txt.crc", "out/day=%C3%A9%2Bx/part-0", "out/day=New+York/"+id)
 	require.ErrorContains(f, f.overwrite(f.byDay("out"), "New York:1"), "io.ReplacePartitions()")
 	require.NoError(f, f.keep(f.byDay("out", io.ReplacePartitions()), "New York:1", "é+x:1"))
-	assert.ElementsMatch(f, []string{"out/_SUCCESS", "out/day=New York/part-r-00000", "out/day=New+York/" + id, "out/day=é+x/part-r-00000"}, f.files("out/"))
+	assert.ElementsMatch(f, []string{"out/_SUCCESS", "out/day=New York/part-r-00000", "out/day=New+York/" + id, "out/day=%C3%A9%2Bx/part-r-00000"}, f.files("out/"))
 
 	f.put("running/_temporary/0/part-00000")
 	require.ErrorContains(f, f.keep(f.byDay("running", io.ReplacePartitions()), "mon:1"), "_temporary")
@@ -174,24 +176,54 @@ func testTables(f folder) {
 	}
 }
 
-// testDaysAtOnce holds three jobs back until all have begun. Two of them share two days.
-func testDaysAtOnce(f folder) {
-	days := [][]string{{"mon:a"}, {"tue:b", "wed:b"}, {"tue:c", "tue:c", "wed:c"}}
+// testAppend adds to the files of each tool, in more runs than one digit counts.
+func testAppend(f folder) {
+	f.put("flat/data_0", "out/day=a%20b/part-00000-16130930-14b6-456b-86e9-b58fa68a2764.c000.txt", "out/day=a%20b/part-r-00007", "out/_metadata", "out/._metadata.crc")
+	want := "old"
+	for run := range effort.Size(2, 11) {
+		text := []string{fmt.Sprint("a b:", run), fmt.Sprint("a b:", run+100)}
+		require.NoError(f, f.keep(io.TextOutput[int, string](f.at("flat"), io.Append(), io.Parts(2), io.Compression("gzip")), text...))
+		require.NoError(f, f.overwrite(f.byDay("out", io.Append()), text...))
+		want += " " + strings.Join(text, " ")
+	}
+	require.NoError(f, f.keep(f.byDay("out", io.Append())))
+	assert.Equal(f, want, f.words("flat"))
+	assert.Equal(f, "old "+want, f.words("out/day=a%20b"))
+	assert.NotContains(f, strings.Join(f.files("out/"), " "), "_metadata")
+
+	require.NoError(f, f.keep(f.byDay("out", io.ReplacePartitions()), "a b:redone"))
+	require.NoError(f, f.keep(f.byDay("out", io.Append()), "a b:late", "c:new"))
+	assert.Equal(f, "a b:redone a b:late c:new", f.words("out"))
+	require.NoError(f, f.overwrite(f.byDay("out"), "a b:only", "c:only"))
+	assert.Equal(f, "a b:only c:only", f.words("out"))
+}
+
+// atOnce holds a job for each text back until all have begun.
+func (f folder) atOnce(option io.Option, texts ...[]string) {
 	var jobs, started sync.WaitGroup
-	started.Add(len(days))
-	for _, day := range days {
+	started.Add(len(texts))
+	for _, text := range texts {
 		start := sync.OnceFunc(started.Done)
 		jobs.Go(func() {
 			defer start()
-			_, err := words(day...).Filter(func(int, string) bool {
+			_, err := words(text...).Filter(func(int, string) bool {
 				start()
 				started.Wait()
 				return true
-			}).Then(f.byDay("out", io.ReplacePartitions(), io.Parts(len(day)))).Execute(f.Context())
+			}).Then(f.byDay("out", option, io.Parts(len(text)))).Execute(f.Context())
 			assert.NoError(f, err)
 		})
 	}
 	jobs.Wait()
-	assert.Contains(f, []string{"mon:a tue:b wed:b", "mon:a tue:c tue:c wed:c"}, f.words("out"))
 	assert.False(f, slices.ContainsFunc(f.files(""), func(name string) bool { return strings.HasPrefix(name, ".") }))
+}
+
+func testDaysAtOnce(f folder) {
+	f.atOnce(io.ReplacePartitions(), []string{"mon:a"}, []string{"tue:b", "wed:b"}, []string{"tue:c", "tue:c", "wed:c"})
+	assert.Contains(f, []string{"mon:a tue:b wed:b", "mon:a tue:c tue:c wed:c"}, f.words("out"))
+}
+
+func testAppendsAtOnce(f folder) {
+	f.atOnce(io.Append(), []string{"mon:a", "mon:b"}, []string{"mon:c", "mon:d", "tue:c"})
+	assert.Contains(f, []string{"mon:a mon:b mon:c mon:d tue:c", "mon:c mon:d mon:a mon:b tue:c"}, f.words("out"))
 }

@@ -1,0 +1,85 @@
+package parquet
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"slices"
+
+	"github.com/samber/lo"
+
+	"github.com/thence/thence/internal/schema"
+)
+
+// Conflict says why files of the layout could not be read together with another, by Thence or by other
+// tools. Either may hold the partition columns. One of the two may have further columns, but not both.
+func (l *Layout) Conflict(file *io.SectionReader, partitionColumns []string) error {
+	theirs, err := readFooter(file, file.Size())
+	if err != nil {
+		return nil //nolint:nilerr // A broken file shows no columns.
+	}
+	empty, err := l.emptyFooter()
+	if err != nil {
+		return err
+	}
+	ours, err := parseSchema(empty.Schema)
+	if err != nil {
+		return err
+	}
+	inFiles := func(root *column) []*column {
+		return lo.Filter(root.children, func(c *column, _ int) bool {
+			return !slices.ContainsFunc(partitionColumns, func(name string) bool { return schema.Distance(name, c.name) > 0 })
+		})
+	}
+	return membersConflict(inFiles(theirs.root), inFiles(ours))
+}
+
+func membersConflict(theirs, ours []*column) error {
+	unmatched := lo.KeyBy(theirs, func(c *column) string { return c.name })
+	var added *column
+	for _, own := range ours {
+		other, ok := unmatched[own.name]
+		if !ok {
+			added = cmp.Or(added, own)
+			continue
+		}
+		delete(unmatched, own.name)
+		if err := typeConflict(other, own); err != nil {
+			return err
+		}
+	}
+	lacking, ok := lo.Find(theirs, func(c *column) bool { return unmatched[c.name] == c })
+	if !ok || added == nil {
+		return nil
+	}
+	return fmt.Errorf("it has the column %q and no %q, and the output the reverse: give the fields the dataset's names, letter for letter, by their tags", lacking.path, added.path)
+}
+
+func typeConflict(theirs, ours *column) error {
+	agree := theirs.meaning == ours.meaning
+	switch theirs.meaning {
+	case alwaysNull:
+		return nil
+	case structs:
+		if agree {
+			return membersConflict(theirs.children, ours.children)
+		}
+	case lists, maps:
+		if agree {
+			return typeConflict(theirs.element, ours.element)
+		}
+	case integers, floats:
+		agree = agree && theirs.width == ours.width && theirs.unsigned == ours.unsigned
+	case decimals:
+		agree = agree && theirs.scale == ours.scale
+	case timestamps, julianTimestamps: // Each reader converts between units.
+		agree = ours.meaning == timestamps && (theirs.unit == day) == (ours.unit == day)
+	case uuids:
+		agree = agree || ours.meaning == binaries && ours.width == theirs.width
+	default:
+	}
+	if agree {
+		return nil
+	}
+	return fmt.Errorf("its column %q is %s, and the output's %s: give the field the dataset's type", theirs.path, theirs.typeName, ours.typeName)
+}
