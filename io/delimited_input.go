@@ -83,9 +83,5 @@ func (o *options) bindInput(t reflect.Type) (*delimited.Binding, error) {
 	case t == rowType:
 		return nil, nil
 	}
-	binding, err := delimited.Bind(schema.Of(t, schema.CSV), true)
-	if err == nil && o.columnNames != nil {
-		_, err = binding.Match(o.columnNames, false)
-	}
-	return binding, err
+	return delimited.Bind(schema.Of(t, schema.CSV), true)
 }

@@ -181,7 +181,6 @@ func TestWronglyDeclaredTables(t *testing.T) {
 		"that is the decimal mark":        io.CSVInput[csvNote]("in", io.Thousands(".")),
 		"reference time":                  io.CSVInput[csvNote]("in", io.TimeLayout("dd/MM/yyyy")),
 		"give io.NoHeader too":            io.CSVInput[csvNote]("in", io.Columns("id")),
-		`no column "Text"`:                io.CSVInput[csvNote]("in", io.Columns("id"), io.NoHeader()),
 		"io.KeepHeader applies":           io.CSVInput[csvNote]("in", io.KeepHeader()),
 		"io.Spreadsheet does not apply":   io.CSVInput[csvNote]("in", io.Spreadsheet()),
 		"to Row.As":                       io.CSVInput[io.Row]("in", io.DecimalComma()),

@@ -161,7 +161,7 @@ func (in *fileInput) List(ctx context.Context, settings chain.Settings) (chain.L
 	if err != nil {
 		return chain.Listing{}, err
 	}
-	found, err := find.Files(ctx, in.paths, in.options.plainFiles)
+	found, err := in.find(ctx)
 	if err != nil {
 		return chain.Listing{}, err
 	}

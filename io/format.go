@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/thence/thence/chain"
+	"github.com/thence/thence/internal/files/source"
 	"github.com/thence/thence/internal/format"
 )
 
@@ -36,7 +37,7 @@ type Cut struct {
 
 // FileInput reads the files at path in a format. It finds the files, packs
 // small ones together, decompresses by file ending, and fails if a file changes
-// during the job. It takes the options [And], [Compression], [MaxRecord] and [PlainFiles].
+// during the job. It takes the options [And], [Compression], [MaxRecord], [Partitions] and [PlainFiles].
 func FileInput[K, V any](path string, format Format[K, V], options ...Option) chain.Chain[K, V] {
 	return chainOf[K, V](formatInput(path, format, untypedReader(format), options))
 }
@@ -52,7 +53,10 @@ func formatInput(path string, format cutter, read cutReader, options []Option) *
 	in := newFileInput(kind, path, anyInput, options)
 	in.refuse(err)
 	in.signature = signatureOf(format)
-	in.cutFile, in.readCut = format.Cut, read
+	in.cutFile = func(ctx context.Context, settings chain.Settings, file *File) ([]Cut, error) {
+		return format.Cut(source.With(ctx, file.stored.File), settings, file)
+	}
+	in.readCut = read
 	if keyed, ok := format.(interface{ KeyRole() chain.KeyRole }); ok {
 		in.keyRole = keyed.KeyRole()
 	}
@@ -68,7 +72,7 @@ func signatureOf(typed any) format.Signature {
 
 func untypedReader[K, V any](typed Format[K, V]) cutReader {
 	return func(ctx context.Context, settings chain.Settings, file *File, cut Cut, feed format.Feed) (bool, error) {
-		return typed.Read(ctx, settings, file, cut, feed.(*chain.Feed[K, V]))
+		return typed.Read(source.With(ctx, file.stored.File), settings, file, cut, feed.(*chain.Feed[K, V]))
 	}
 }
 

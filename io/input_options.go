@@ -9,6 +9,7 @@ type inputOptions struct {
 	encoding   string
 	maxRecord  *int
 	plainFiles bool
+	partitions []partitionFilter
 }
 
 // And gives an input more paths. The files of all its paths are read together

@@ -12,6 +12,7 @@ import (
 	"github.com/thence/thence/chain"
 	"github.com/thence/thence/internal/files/source"
 	"github.com/thence/thence/internal/format"
+	"github.com/thence/thence/internal/format/hive"
 	"github.com/thence/thence/internal/format/json"
 	"github.com/thence/thence/internal/mem"
 	"github.com/thence/thence/internal/schema"
@@ -43,6 +44,9 @@ func jsonInput(path string, given []Option, byLine bool, t reflect.Type, newEmit
 	in.keyRole, in.cutFile = chain.KeyPosition, lo.Ternary(byLine, cutLines, leaveWhole)
 	in.readCut = func(_ context.Context, _ chain.Settings, file *File, cut Cut, feed format.Feed) (bool, error) {
 		decoder := json.NewDecoder(record)
+		if err := decoder.UseFolders(record, hive.Parse(file.stored.Partition()), !file.stored.Found.Named); err != nil {
+			return false, err
+		}
 		defer decoder.Census(feed.Note)
 		address, emit := newEmitter(feed)
 		value := address.Value(t)

@@ -17,9 +17,11 @@ var spellings = []func(string) string{
 	func(name string) string { return name },
 	strings.TrimSpace,
 	foldCase,
-	func(name string) string {
-		return strings.Map(func(r rune) rune { return lo.Ternary(isFiller(r), -1, r) }, foldCase(name))
-	},
+	loosen,
+}
+
+func loosen(name string) string {
+	return strings.Map(func(r rune) rune { return lo.Ternary(isFiller(r), -1, r) }, foldCase(name))
 }
 
 // longestLooseName spares the work of respelling a long line that is no header.
@@ -87,6 +89,35 @@ func MatchOne(name string, header []string) (int, error) {
 		return -1, err
 	}
 	return columns[0], nil
+}
+
+// An Index finds the few names that may match one, among thousands.
+type Index struct {
+	names []string
+	near  map[string][]int
+}
+
+// NewIndex keeps the names.
+func NewIndex(names []string) Index {
+	return Index{names, lo.GroupBy(lo.Range(len(names)), func(i int) string { return indexKey(names[i]) })}
+}
+
+func indexKey(name string) string {
+	if len(name) > longestLooseName {
+		return name
+	}
+	return loosen(name)
+}
+
+// Near returns the positions of the names that match in any spelling.
+func (x Index) Near(name string) []int { return x.near[indexKey(name)] }
+
+// MatchOne is [MatchOne] among the index's names.
+func (x Index) MatchOne(name string) (int, error) {
+	if near := x.Near(name); len(near) < 2 {
+		return lo.FirstOr(near, -1), nil
+	}
+	return MatchOne(name, x.names)
 }
 
 func isASCII(text string) bool {

@@ -22,6 +22,7 @@ import (
 	"reflect"
 
 	"github.com/thence/thence/chain"
+	"github.com/thence/thence/internal/files/source"
 	"github.com/thence/thence/internal/format"
 	"github.com/thence/thence/internal/format/parquet"
 	"github.com/thence/thence/internal/mem"
@@ -42,11 +43,11 @@ func Input[T any](path string, options ...io.Option) chain.Chain[int64, T] {
 
 type inputFormat[T any] struct{ *cutter }
 
-func (f *inputFormat[T]) Read(ctx context.Context, settings chain.Settings, file *io.File, cut io.Cut, feed *chain.Feed[int64, T]) (bool, error) {
+func (f *inputFormat[T]) Read(ctx context.Context, settings chain.Settings, _ *io.File, cut io.Cut, feed *chain.Feed[int64, T]) (bool, error) {
 	emit := func(number int64, rows mem.Slice) bool {
 		return chain.EmitRows(feed, number, *mem.At[[]T](mem.AddressOf(&rows)))
 	}
-	return f.read(ctx, &settings, file, cut.Note, feed, emit)
+	return f.read(ctx, &settings, cut.Note, feed, emit)
 }
 
 // A cutter is the part of the format that has no type parameter.
@@ -61,8 +62,8 @@ func cutterOf(row reflect.Type) *cutter {
 }
 
 //go:noinline
-func (c *cutter) read(ctx context.Context, settings *chain.Settings, file *io.File, note []byte, feed format.Feed, emit func(int64, mem.Slice) bool) (bool, error) {
-	return c.input.Read(ctx, file, note, workerShare(*settings), settings.TempDir, feed, emit)
+func (c *cutter) read(ctx context.Context, settings *chain.Settings, note []byte, feed format.Feed, emit func(int64, mem.Slice) bool) (bool, error) {
+	return c.input.Read(ctx, source.In(ctx), note, workerShare(*settings), settings.TempDir, feed, emit)
 }
 
 func (c *cutter) Describe() (string, error) { return "ParquetInput", c.err }
@@ -72,8 +73,8 @@ func (*cutter) Signature() format.Signature { return "PAR1" }
 func (*cutter) KeyRole() chain.KeyRole { return chain.KeyPosition }
 
 //go:noinline
-func (c *cutter) Cut(_ context.Context, settings chain.Settings, file *io.File) (cuts []io.Cut, _ error) {
-	err := c.input.Cut(file, settings.SplitSize, settings.Workers, func(start, end int64, note []byte) {
+func (c *cutter) Cut(ctx context.Context, settings chain.Settings, _ *io.File) (cuts []io.Cut, _ error) {
+	err := c.input.Cut(source.In(ctx), settings.SplitSize, settings.Workers, func(start, end int64, note []byte) {
 		cuts = append(cuts, io.Cut{Start: start, End: end, Note: note})
 	})
 	return cuts, err

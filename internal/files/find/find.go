@@ -32,6 +32,10 @@ type File struct {
 	Info vfs.Info
 	// Blank marks a part of no bytes that a finished job left, which stands for no records in any format.
 	Blank bool
+	// Named marks a file that the user named outright.
+	Named bool
+	// Partition is the column=value folders that it lies in, as in "year=2026/city=Oslo".
+	Partition string
 }
 
 // Stream reports whether the file is a pipe or a device, which can be read only once.
@@ -53,9 +57,10 @@ type Found struct {
 // Files finds the files at paths. Each is a file, a folder, a glob or "-".
 // A path that matches nothing is an error that matches fs.ErrNotExist.
 // With plain, the files of tables, and of other tools' unfinished outputs, are taken as they are.
-func Files(ctx context.Context, paths []string, plain bool) (Found, error) {
+// A partition that a filter rejects is not listed.
+func Files(ctx context.Context, paths []string, plain bool, filters ...Filter) (Found, error) {
 	f := finder{
-		plain: plain, ctx: ctx, listed: map[string][]vfs.Info{}, walked: map[string]bool{},
+		plain: plain, filters: filters, ctx: ctx, listed: map[string][]vfs.Info{}, walked: map[string]bool{},
 		tables: map[string]*table.Table{}, progress: map[string]progress{}, watched: map[string]watch{}, strays: map[string]map[string]bool{},
 	}
 	for _, path := range paths {
@@ -71,10 +76,14 @@ func Files(ctx context.Context, paths []string, plain bool) (Found, error) {
 type finder struct {
 	Found
 	vfs.Scout
-	plain  bool
-	ctx    context.Context
-	listed map[string][]vfs.Info
-	// walked tells, of each folder that was walked, whether it gave files.
+	plain bool
+	ctx   context.Context
+	// listed holds folders' entries in name order.
+	listed  map[string][]vfs.Info
+	filters []Filter
+	// rejected counts the folders that the filters have passed over.
+	rejected int
+	// walked tells, of each folder that was walked, whether it gave files, or might have but for a filter.
 	walked   map[string]bool
 	tables   map[string]*table.Table
 	progress map[string]progress
@@ -95,7 +104,7 @@ func (f *finder) find(path string) (err error) {
 	info, err := f.Store.Stat(f.ctx, path)
 	switch {
 	case err == nil:
-		return f.addNamed(path, info)
+		return f.addNamed(path, path, info)
 	case hasPattern(path) && vfs.Absent(err):
 		return f.glob(path)
 	}
@@ -111,11 +120,15 @@ func Blame(name string, err error) error {
 	return fmt.Errorf("%s: %w", shown, err)
 }
 
-func (f *finder) addNamed(name string, info vfs.Info) (err error) {
+// addNamed adds what a name stands for, of which the user wrote out the start, or all.
+func (f *finder) addNamed(name, written string, info vfs.Info) (err error) {
 	if info.Type == 0 && IsDescriptor(name) {
 		info.Type = fs.ModeIrregular // it may have no other name, as a shell's here-document has none
 	}
-	file := File{Name: name, Path: name, Info: info}
+	file := File{Name: name, Path: name, Info: info, Named: !info.Type.IsDir() && name == written}
+	if kept, err := f.enter(&file, partitionsOf(lo.Ternary(info.Type.IsDir(), name, vfs.Dir(name)), written)...); !kept {
+		return err
+	}
 	if info.Type == 0 || info.Type.IsDir() {
 		file.Path, err = f.Store.Resolve(f.ctx, name)
 		if err != nil {
@@ -158,6 +171,7 @@ func (f *finder) walk(folder File) error {
 	}
 	f.walked[folder.Path] = true
 	f.Folders = append(f.Folders, folder.Path)
+	rejected := f.rejected
 	entries, err := f.entries(folder, visible)
 	if err != nil {
 		return err
@@ -178,7 +192,7 @@ func (f *finder) walk(folder File) error {
 			return err
 		}
 	}
-	f.walked[folder.Path] = slices.ContainsFunc(entries, func(entry File) bool { return !entry.Info.Type.IsDir() || f.walked[entry.Path] })
+	f.walked[folder.Path] = f.rejected > rejected || slices.ContainsFunc(entries, func(entry File) bool { return !entry.Info.Type.IsDir() || f.walked[entry.Path] })
 	if !f.walked[folder.Path] {
 		return f.checkHidden(folder, "*")
 	}
@@ -202,7 +216,14 @@ func (f *finder) entries(folder File, wanted func(vfs.Info) bool) ([]File, error
 		if !wanted(info) {
 			continue
 		}
-		entry := File{Name: vfs.Join(folder.Name, info.Name), Path: vfs.Join(folder.Path, info.Name), Info: info}
+		entry := File{Name: vfs.Join(folder.Name, info.Name), Path: vfs.Join(folder.Path, info.Name), Info: info, Partition: folder.Partition}
+		if info.Type&(fs.ModeDir|fs.ModeSymlink) != 0 && isPartition(info.Name) {
+			if kept, err := f.enter(&entry, info.Name); err != nil {
+				return nil, err
+			} else if !kept {
+				continue
+			}
+		}
 		if info.Type.IsDir() {
 			entry.Path, err = f.Store.Resolve(f.ctx, entry.Path)
 			if err != nil {
@@ -211,7 +232,6 @@ func (f *finder) entries(folder File, wanted func(vfs.Info) bool) ([]File, error
 		}
 		entries = append(entries, entry)
 	}
-	slices.SortFunc(entries, func(a, b File) int { return cmp.Compare(a.Name, b.Name) })
 	return entries, nil
 }
 
@@ -237,8 +257,19 @@ func (f *finder) fetch(ctx context.Context, folder File) ([]vfs.Info, error) {
 	if errors.Is(err, fs.ErrNotExist) && folder.Info.ModTime.IsZero() && holds(f.listed[vfs.Dir(folder.Path)], vfs.Base(folder.Path)) {
 		return nil, nil
 	}
+	slices.SortFunc(infos, func(a, b vfs.Info) int { return cmp.Compare(a.Name, b.Name) })
 	return infos, err
 }
+
+// lookUp returns the entry of a name in a folder that has been listed, or the zero Info.
+func lookUp(entries []vfs.Info, name string) vfs.Info {
+	if i, found := slices.BinarySearchFunc(entries, name, func(entry vfs.Info, name string) int { return cmp.Compare(entry.Name, name) }); found {
+		return entries[i]
+	}
+	return vfs.Info{}
+}
+
+func holds(entries []vfs.Info, name string) bool { return lookUp(entries, name).Name != "" }
 
 // listAhead lists remote folders side by side. One that fails is tried again when its turn comes.
 func (f *finder) listAhead(entries []File) {

@@ -25,6 +25,8 @@ func hasPattern(path string) bool { return strings.ContainsAny(path, wildcards+"
 // A search is the state of one glob.
 type search struct {
 	*finder
+	// written is the path up to its first pattern.
+	written          string
 	matches, choices int
 	// seen holds where ** has been, so that a loop of links ends.
 	seen map[visit]bool
@@ -46,7 +48,7 @@ func (f *finder) glob(path string) error {
 	if strings.HasSuffix(base, "://") {
 		return fmt.Errorf("%s: a host or bucket cannot be a pattern", path)
 	}
-	s := search{finder: f}
+	s := search{finder: f, written: base}
 	err := s.expand(base, pattern, true)
 	if errors.Is(err, fs.ErrNotExist) && vfs.Scheme(base) != "" {
 		if _, rootErr := f.Store.Stat(f.ctx, vfs.Root(base)); vfs.Absent(rootErr) {
@@ -67,7 +69,7 @@ func (s *search) expand(base, pattern string, required bool) error {
 	if err != nil {
 		return err
 	}
-	before := s.matches
+	before := s.matches + s.rejected
 	if prefix, choices, suffix := braces(pattern); choices != nil {
 		for _, choice := range choices {
 			if err := s.expand(base, prefix+choice+suffix, required && !strings.ContainsAny(prefix, wildcards)); err != nil {
@@ -77,7 +79,7 @@ func (s *search) expand(base, pattern string, required bool) error {
 	} else if err := s.matchUnder(base, pattern); err != nil {
 		return err
 	}
-	if required && s.matches == before {
+	if required && s.matches+s.rejected == before {
 		return errors.Join(vfs.Error(fs.ErrNotExist, base+pattern+": no file matches"), s.passedOver)
 	}
 	return nil
@@ -141,14 +143,18 @@ func (s *search) matchUnder(base, pattern string) error {
 		return Blame(name, err)
 	case pattern == "":
 		s.matches++
-		return s.addNamed(name, info)
+		return s.addNamed(name, s.written, info)
 	}
-	path, err := s.Store.Resolve(s.ctx, name)
+	folder := File{Name: base, Info: info}
+	if kept, err := s.enter(&folder, partitionsOf(base, s.written)...); !kept {
+		return err
+	}
+	folder.Path, err = s.Store.Resolve(s.ctx, name)
 	if err != nil {
 		return Blame(name, err)
 	}
 	s.seen = map[visit]bool{}
-	return s.match(File{Name: base, Path: path, Info: info}, strings.Split(pattern, "/"))
+	return s.match(folder, strings.Split(pattern, "/"))
 }
 
 // match adds what the elements of a pattern match under file.
@@ -169,13 +175,14 @@ func (s *search) match(file File, elements []string) error {
 	case element == "**" && len(rest) > 0:
 		return s.matchAtAnyDepth(file, elements)
 	}
+	rejected := s.rejected
 	entries, err := s.entries(file, func(entry vfs.Info) bool {
 		return (visible(entry) || hiddenName(element)) && (entry.Name == element || doublestar.MatchUnvalidated(element, entry.Name))
 	})
 	if err != nil {
 		return err
 	}
-	if len(entries) == 0 {
+	if len(entries) == 0 && s.rejected == rejected {
 		hidden := s.checkHidden(file, element)
 		if hidden != nil && len(rest) == 0 && !slices.ContainsFunc(s.listed[file.Path], visible) {
 			return hidden

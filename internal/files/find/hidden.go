@@ -29,8 +29,6 @@ func visible(entry vfs.Info) bool {
 	return !hiddenName(entry.Name) || entry.Type.IsDir() && isPartition(entry.Name)
 }
 
-func isPartition(name string) bool { return strings.Contains(name, "=") }
-
 // checkHidden is for a listed folder that gave no files. It names any hidden data that matches the pattern.
 func (f *finder) checkHidden(folder File, pattern string) error {
 	for _, entry := range f.listed[folder.Path] {

@@ -3,8 +3,6 @@ package find
 import (
 	"fmt"
 
-	"github.com/samber/lo"
-
 	"github.com/thence/thence/internal/files/commit"
 	"github.com/thence/thence/internal/files/table"
 	"github.com/thence/thence/internal/files/vfs"
@@ -59,7 +57,7 @@ func (f *finder) tableOf(dir string) *table.Table {
 // entry asks the store only about a folder that has not been listed, since an ancestor may be huge.
 func (f *finder) entry(dir, name string) vfs.Info {
 	if entries, ok := f.listed[dir]; ok {
-		return lo.FindOrElse(entries, vfs.Info{}, func(entry vfs.Info) bool { return entry.Name == name })
+		return lookUp(entries, name)
 	}
 	return f.Stat(f.ctx, vfs.Join(dir, name))
 }

@@ -79,7 +79,3 @@ func (f *finder) checkNoIntent(folder File, success vfs.Info) error {
 	return fmt.Errorf("%s is an unfinished output: wait for its job or, if that has died, run it again, which repairs the folder from %s",
 		cmp.Or(folder.Name, folder.Path), commit.Hidden(folder.Path))
 }
-
-func holds(entries []vfs.Info, name string) bool {
-	return slices.ContainsFunc(entries, func(entry vfs.Info) bool { return entry.Name == name })
-}

@@ -64,6 +64,17 @@ type File struct {
 // Name returns the file's name, starting as the user's path does.
 func (f *File) Name() string { return f.Found.Name }
 
+// Partition returns the column=value folders that the file lies in.
+func (f *File) Partition() string { return f.Found.Partition }
+
+type fileKey struct{}
+
+// With returns a context for [In].
+func With(ctx context.Context, f *File) context.Context { return context.WithValue(ctx, fileKey{}, f) }
+
+// In gives a format outside package io the file behind the io.File that came with a context.
+func In(ctx context.Context) *File { return ctx.Value(fileKey{}).(*File) }
+
 // Seekable reports whether the file has a Size, and can be read with ReadAt and Section.
 func (f *File) Seekable() bool { return f.Decompress == nil && HasSize(f.Found) }
 

@@ -8,6 +8,7 @@ import (
 	"github.com/samber/lo"
 
 	"github.com/thence/thence/internal/format"
+	"github.com/thence/thence/internal/format/hive"
 	"github.com/thence/thence/internal/schema"
 )
 
@@ -16,6 +17,19 @@ type Binding struct {
 	typ reflect.Type
 	// columns include the fields called _, which stand for a column by position.
 	columns []schema.Column
+	// folders are those of the file in hand, if they have a column for some field.
+	folders hive.Columns
+}
+
+// in returns the binding for a file that lies in some folders.
+func (b *Binding) in(folders hive.Columns) *Binding {
+	within := &Binding{b.typ, b.columns, folders}
+	return lo.Ternary(slices.ContainsFunc(b.columns, within.inFolder), within, b)
+}
+
+func (b *Binding) inFolder(c schema.Column) bool {
+	_, found := b.folders.Find(c.Name)
+	return found && !c.Blank
 }
 
 // Bind returns the columns of a type, or says why it does not fit a table.
@@ -41,7 +55,7 @@ func Bind(t *schema.Type, reading bool) (*Binding, error) {
 	if len(named(columns)) == 0 {
 		return nil, fmt.Errorf("%s has no exported fields to serve as columns", t.Go)
 	}
-	return &Binding{t.Go, lo.Ternary(reading, columns, named(columns))}, nil
+	return &Binding{t.Go, lo.Ternary(reading, columns, named(columns)), nil}, nil
 }
 
 // showsItsStructs reports whether each struct round a column that can be nil has a cell that is filled whenever it is not.
@@ -76,7 +90,7 @@ func (b *Binding) Names() []string {
 }
 
 // Match finds each named column in a header, or gives -1 for one that the file may lack: one whose tag
-// says so and, if there are other files to have it, one that can be nil, alone or with its whole struct.
+// says so, one that a folder has and, if there are other files to have it, one that can be nil, alone or with its whole struct.
 func (b *Binding) Match(header []string, otherFiles bool) ([]int, error) {
 	fields := named(b.columns)
 	columns, err := schema.Match(b.Names(), header)
@@ -84,13 +98,17 @@ func (b *Binding) Match(header []string, otherFiles bool) ([]int, error) {
 		return nil, err
 	}
 	var needed []string
+	lacksAll := slices.Max(columns) < 0 && b.folders == nil
 	for i, f := range fields {
+		if columns[i] >= 0 || b.inFolder(f) {
+			continue
+		}
 		outer := slices.IndexFunc(f.Hops, schema.Hop.HasNil)
 		sharesHop := func(other schema.Column, j int) bool {
 			return columns[j] >= 0 && len(other.Hops) > outer && slices.Equal(other.Hops[:outer+1], f.Hops[:outer+1])
 		}
 		canBeNil := f.HasNil() || outer >= 0 && (f.Hops[len(f.Hops)-1].HasNil() && f.Nulls > 0 || len(lo.Filter(fields, sharesHop)) == 0)
-		if columns[i] < 0 && (!f.Omissible() && (!canBeNil || !otherFiles) || slices.Max(columns) < 0) {
+		if !f.Omissible() && (!canBeNil || !otherFiles) || lacksAll {
 			needed = append(needed, f.Name)
 		}
 	}
@@ -102,7 +120,7 @@ func (b *Binding) census(header []string, note func(string)) {
 	columns, _ := schema.Match(b.Names(), header)
 	for i, f := range named(b.columns) {
 		if header != nil && !f.Omissible() && (f.Hops != nil || f.HasNil()) {
-			format.NoteField(note, b.typ.String(), f.Name, columns[i] >= 0)
+			format.NoteField(note, b.typ.String(), f.Name, columns[i] >= 0 || b.inFolder(f))
 		}
 	}
 	if slices.Contains(columns, -1) {

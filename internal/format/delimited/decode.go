@@ -9,6 +9,7 @@ import (
 
 	"github.com/samber/lo"
 
+	"github.com/thence/thence/internal/format/hive"
 	"github.com/thence/thence/internal/mem"
 	"github.com/thence/thence/internal/schema"
 )
@@ -35,6 +36,8 @@ type Decoder struct {
 	watched *step
 	header  headerWatch
 	cells   []Cell
+	// fills are for the fields that the table leaves to its folders.
+	fills []hive.Fill
 	// plain is nil for an unusual dialect.
 	plain *plainReader
 }
@@ -61,7 +64,17 @@ func (b *Binding) Decoder(table Table, notation schema.Notation, record mem.Addr
 		fields = named(fields)
 		d.least, d.most = namedWidth(table.Names), len(table.Names)
 	}
-	d.steps = make([]step, slices.Max(columns)+1)
+	if table.LacksFolders {
+		d.least = 0
+		for i, f := range fields {
+			columns[i] = -1
+			if !b.inFolder(f) {
+				columns[i], d.least = d.least, d.least+1
+			}
+		}
+		d.most = d.least
+	}
+	d.steps = make([]step, max(slices.Max(columns), 0)+1)
 	d.least = max(d.least, len(d.steps))
 	// Without quotes, nothing else can stand for a record of empty texts.
 	d.keepsEmpty = !d.dialect.Quotes || d.dialect.Missing == nil
@@ -69,6 +82,16 @@ func (b *Binding) Decoder(table Table, notation schema.Notation, record mem.Addr
 	allText := true
 	for i, column := range columns {
 		f := &fields[i]
+		if folder, found := b.folders.Find(f.Name); found && column < 0 {
+			fill, err := folder.Fill(*f)
+			if err != nil {
+				return nil, err
+			}
+			d.fills = append(d.fills, fill)
+			if f.Hops != nil {
+				d.cleared = record.Value(b.typ)
+			}
+		}
 		if f.Blank || column < 0 {
 			continue
 		}
@@ -170,7 +193,7 @@ func (d *Decoder) skipRest(text string, at int) (next int, ok bool) {
 	end := indexOrLineEnd(text, at, lo.Ternary[byte](d.dialect.Quotes, '"', '\n'))
 	cells := len(d.steps) + 1
 	if atLineEnd(text, end) {
-		if d.names == nil {
+		if d.most == math.MaxInt {
 			return pastLineEnd(text, end), true
 		}
 		cells += strings.Count(text[at:end], d.dialect.Delimiter)

@@ -27,6 +27,8 @@ type Table struct {
 	HeaderQuotes int
 	// PointMayGroup is set if nothing but the file says that it has semicolons, which often go with a decimal comma.
 	PointMayGroup bool
+	// LacksFolders is set if columns go by position, and the fields that folders fill have none.
+	LacksFolders bool
 }
 
 // A Search says how to find the table in a file.
@@ -203,14 +205,41 @@ func (b *Binding) Find(search Search, text string, whole bool) (Table, error) {
 		return Table{}, err
 	}
 	if search.NoHeader {
-		return h.headless(), nil
+		table := h.headless()
+		table.LacksFolders = h.Names == nil && b.folders != nil && !h.Dialect.ShortRows && h.widest() == len(b.columns)-lo.CountBy(b.columns, b.inFolder)
+		return table, nil
 	}
+	table, err := b.findHeader(h)
+	// Where folders give all that is needed, the header may name no field.
+	if _, lacking := b.Match(nil, true); errors.Is(err, schema.ErrNoColumn) && lacking == nil {
+		return FindRows(search, text, whole)
+	}
+	return table, err
+}
+
+// widest returns the most cells that a row of the head has.
+func (h *head) widest() (cells int) {
+	for at := h.start; at < len(h.text); {
+		if h.Dialect.isComment(h.text, at) {
+			at = h.Dialect.nextLine(h.text, at)
+			continue
+		}
+		row, _ := h.Dialect.split(nil, 0, h.text, at)
+		cells, at = max(cells, row.width), row.next
+	}
+	return cells
+}
+
+func (b *Binding) findHeader(h *head) (Table, error) {
+	text, whole := h.text, h.whole
 	dialects := h.dialects()
 	if quoted := h.Dialect; !quoted.Quotes && !quoted.Verbatim && !strings.Contains(quoted.Delimiter, `"`) {
 		quoted.Quotes = true // only if the names match no other way, so the header shows the quotes
 		dialects = append(dialects, quoted)
 	}
 	wanted := b.Names()
+	stored := lo.FilterMap(named(b.columns), func(c schema.Column, _ int) (string, bool) { return c.Name, !b.inFolder(c) })
+	stored = lo.Ternary(len(stored) > 0, stored, wanted)
 	var above []int
 	var nearest nearMiss
 	at := h.filledLine(h.start)
@@ -236,7 +265,7 @@ func (b *Binding) Find(search Search, text string, whole bool) (Table, error) {
 					best, mostMatched = table, matched
 				}
 			default:
-				nearest.note(at, matched, len(table.Names), lo.T2(schema.MatchAll(wanted, table.Names)).B)
+				nearest.note(at, matched, len(table.Names), lo.T2(schema.MatchAll(stored, table.Names)).B)
 			}
 			if mostMatched == len(wanted) {
 				break

@@ -9,6 +9,7 @@ import (
 	"github.com/samber/lo"
 
 	"github.com/thence/thence/internal/format"
+	"github.com/thence/thence/internal/format/hive"
 	"github.com/thence/thence/internal/format/lines"
 	"github.com/thence/thence/internal/mem"
 )
@@ -70,7 +71,7 @@ func (in *Input) readHead(r *reader) (Table, error) {
 	}
 	find := FindRows
 	if in.Binding != nil {
-		find = in.Binding.Find
+		find = in.Binding.in(hive.Parse(r.text.File.Partition())).Find
 	}
 	return r.head(func(text string, whole bool) (Table, error) { return find(search, text, whole) })
 }
@@ -96,9 +97,12 @@ func (in *Input) Read(file lines.File, start, end int64, encodedNote []byte, to 
 	if first && in.NoHeader {
 		r.mayBeTitle = r.text.Key(r.offset())
 	}
-	table := cut.Table
+	table, folders := cut.Table, hive.Parse(file.Partition())
+	if in.Binding == nil {
+		folders = lo.Ternary(table.Names == nil || file.Found.Named, nil, folders.Beside(table.Names))
+	}
 	if in.KeepHeader && first && table.Names != nil && r.ended && holdsNoRow(r.rest, table) {
-		*mem.At[Row](to) = Row{Names: table.Names}
+		*mem.At[Row](to) = Row{Names: withFolders(table.Names, folders)}
 		return emit(0), nil
 	}
 	r.dialect, r.inside, r.block.Reuse = table.Dialect, cut.Inside, in.Binding != nil && !in.Binding.keepsText()
@@ -107,18 +111,27 @@ func (in *Input) Read(file lines.File, start, end int64, encodedNote []byte, to 
 		return false, err
 	}
 	if in.Binding == nil {
-		r.decode = NewRowDecoder(table, mem.At[Row](to)).Decode
+		r.decode = NewRowDecoder(table, mem.At[Row](to), folders...).Decode
 		return r.each(feed, emit)
 	}
-	decoder, err := in.Binding.Decoder(table, in.Notation, to)
+	binding := in.Binding.in(folders)
+	decoder, err := binding.Decoder(table, in.Notation, to)
 	if err != nil {
 		return false, err
 	}
 	if first {
-		in.Binding.census(table.Names, feed.Note)
+		binding.census(table.Names, feed.Note)
 	}
 	r.decode = decoder.Decode
-	return r.each(feed, emit)
+	if decoder.fills == nil {
+		return r.each(feed, emit)
+	}
+	return r.each(feed, func(offset int64) bool {
+		for _, fill := range decoder.fills {
+			fill(to)
+		}
+		return emit(offset)
+	})
 }
 
 // holdsNoRow reports whether a text is blank. In a table of one column, a blank line is a row.

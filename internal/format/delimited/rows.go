@@ -7,6 +7,7 @@ import (
 
 	"github.com/samber/lo"
 
+	"github.com/thence/thence/internal/format/hive"
 	"github.com/thence/thence/internal/schema"
 )
 
@@ -27,11 +28,18 @@ type RowDecoder struct {
 	table  Table
 	header headerWatch
 	slab   []Cell
+	// folders give each row more cells, and names are then the table's and theirs.
+	folders hive.Columns
+	names   []string
 }
 
 // NewRowDecoder returns a decoder whose rows have one cell for each of the table's names, if it has any.
-func NewRowDecoder(table Table, into *Row) *RowDecoder {
-	return &RowDecoder{row: into, table: table, header: watchHeader(table)}
+func NewRowDecoder(table Table, into *Row, folders ...hive.Column) *RowDecoder {
+	return &RowDecoder{row: into, table: table, header: watchHeader(table), folders: folders, names: withFolders(table.Names, folders)}
+}
+
+func withFolders(names []string, folders hive.Columns) []string {
+	return append(slices.Clip(names), lo.Map(folders, func(c hive.Column, _ int) string { return c.Name })...)
 }
 
 // Decode reads the record at text[at:] into the row, as [Decoder.Decode] does.
@@ -48,8 +56,8 @@ func (d *RowDecoder) Decode(text string, at int) (next int, found bool, err erro
 	if width == 0 {
 		keep, width = MostColumns, len(d.row.Cells)
 	}
-	if len(d.slab) < width {
-		d.slab = make([]Cell, max(width, 256))
+	if len(d.slab) < width+len(d.folders) {
+		d.slab = make([]Cell, max(width+len(d.folders), 256))
 	}
 	row, err := dialect.split(d.slab[:0], keep, text, at)
 	names := d.table.Names
@@ -72,6 +80,14 @@ func (d *RowDecoder) Decode(text string, at int) (next int, found bool, err erro
 	}
 	if err != nil {
 		return row.next, false, err
+	}
+	for _, c := range d.folders {
+		row.cells = append(row.cells, Cell{Text: c.Text, Missing: c.Null})
+	}
+	if len(names) == len(d.table.Names) {
+		names = d.names
+	} else {
+		names = withFolders(names, d.folders)
 	}
 	n := len(row.cells)
 	*d.row, d.slab = Row{names, row.cells[:n:n]}, d.slab[min(n, len(d.slab)):]

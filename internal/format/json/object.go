@@ -9,6 +9,7 @@ import (
 	"github.com/samber/lo"
 
 	"github.com/thence/thence/internal/format"
+	"github.com/thence/thence/internal/format/hive"
 	"github.com/thence/thence/internal/format/scan"
 	"github.com/thence/thence/internal/mem"
 	"github.com/thence/thence/internal/schema"
@@ -18,6 +19,7 @@ import (
 type object struct {
 	*Decoder
 	members []member
+	index   schema.Index
 	// rest takes the names that no member has, if the struct has such a field.
 	rest  *member
 	names map[string]*name
@@ -34,6 +36,9 @@ type member struct {
 	schema.Column
 	reach func(mem.Address) mem.Address
 	read  *reader
+	// fill stands in for a name that a record lacks and a folder has, unless that gave an error.
+	fill  hive.Fill
+	unfit error
 	// present and absent are set once an object has had the member, or has lacked it.
 	present, absent bool
 }
@@ -92,6 +97,7 @@ func (d *Decoder) object(t *schema.Type) reader {
 			o.members = append(o.members, m)
 		}
 	}
+	o.index = schema.NewIndex(lo.Map(o.members, func(m member, _ int) string { return m.Name }))
 	// The library reads what is no object by a method that an embedded field lends, if there is one.
 	other := d.byLibrary(t)
 	if len(t.Fields) == 0 && t.Size > 0 {
@@ -119,7 +125,10 @@ func (o *object) read(to mem.Address) (err error) {
 	for i, found := range o.found[base:] {
 		m := &o.members[i]
 		m.present = m.present || found.name != nil
-		if found.name == nil && m.isNeeded(to) {
+		if found.name == nil && m.fill != nil && base == 0 {
+			m.fill(to)
+			m.present, err = true, cmp.Or(err, m.unfit)
+		} else if found.name == nil && m.isNeeded(to) {
 			m.absent = true
 			if lacking == nil && m.ZeroIsAValue() {
 				lacking = m
@@ -239,7 +248,8 @@ func (o *object) lookUp(literal string) *name {
 	if at, known := slices.BinarySearch(o.least, string(text)); !known && at < format.MostFound && len(text) <= longestName {
 		o.least = lo.Slice(slices.Insert(o.least, at, string(text)), 0, format.MostFound)
 	}
-	for i, m := range o.members {
+	for _, i := range o.index.Near(string(text)) {
+		m := &o.members[i]
 		distance := schema.Distance(m.Name, string(text))
 		if distance == 1 || distance > 1 && !m.CaseStrict && (n.member < 0 || distance < n.distance) {
 			n.member, n.distance = i, distance

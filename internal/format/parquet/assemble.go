@@ -1,11 +1,11 @@
 package parquet
 
 import (
-	"cmp"
 	"fmt"
 	"reflect"
 
 	"github.com/thence/thence/internal/format"
+	"github.com/thence/thence/internal/format/hive"
 
 	"github.com/samber/lo"
 
@@ -21,8 +21,10 @@ type assembler struct {
 	members members
 	cursors []*cursor
 	// flat are the cursors that fill their fields a batch at a time, and unflat the members that do not.
-	flat    []*cursor
-	unflat  members
+	flat   []*cursor
+	unflat members
+	// fills are for the fields that the file leaves to its folders.
+	fills   []hive.Fill
 	widened []int64
 	limit   rowLimit
 	allowed int64 // a size that limit has passed
@@ -47,7 +49,7 @@ type badValue struct {
 // newAssembler returns an error if a column is missing, or no value of it could fit its field.
 func newAssembler(row *schema.Type, f *file) (a *assembler, err error) {
 	a = &assembler{limit: f.limit, parser: schema.Parser{Notation: schema.Plain}, rawStrings: f.rawStrings}
-	a.members, err = a.bindMembers(rowShape(row), f.root)
+	a.members, err = a.bindMembers(rowShape(row), f.root, f.folders)
 	for _, m := range a.members {
 		if lo.EveryBy(m.cursors, func(c *cursor) bool { return c.field != nil }) {
 			a.flat = append(a.flat, m.cursors...)
@@ -137,7 +139,7 @@ func (a *assembler) bindPresent(s shape, c *column) (loader, error) {
 			s.SetPresent(to)
 		}, err
 	case c.meaning == structs && s.Kind == schema.Struct && len(s.Fields) > 0:
-		members, err := a.bindMembers(s, c)
+		members, err := a.bindMembers(s, c, nil)
 		return members.load, err
 	case (c.meaning == lists || c.meaning == maps) && s.Kind == schema.List:
 		return a.bindList(s, c)
@@ -191,38 +193,51 @@ func (a *assembler) bindPointer(s shape, c *column) (loader, error) {
 	}, err
 }
 
-func (a *assembler) bindMembers(s shape, c *column) (members, error) {
+// bindMembers is given folders only for the row itself.
+func (a *assembler) bindMembers(s shape, c *column, folders hive.Columns) (members, error) {
 	fields, err := s.Members(s.path, true)
 	if err != nil {
 		return nil, err
 	}
 	names := lo.Map(c.children, func(child *column, _ int) string { return child.name })
+	index := schema.NewIndex(names)
 	within := lo.Ternary(c.path == "", "", fmt.Sprintf(" in %q", c.path))
 	note := func(fact string) { a.notes = append(a.notes, fact) }
 	var bound members
 	var lacking error
 	for _, f := range fields {
 		m, before := member{offset: f.Offset}, len(a.cursors)
-		found, err := schema.MatchOne(f.Name, names)
+		found, err := index.MatchOne(f.Name)
+		folder, inFolder := folders.Find(f.Name)
 		if f.HasNil() && !f.Omissible() {
-			format.NoteField(note, s.path, f.Name, found >= 0)
+			format.NoteField(note, s.path, f.Name, found >= 0 || inFolder)
 		}
 		switch {
 		case err != nil:
 			err = fmt.Errorf("%w%s, or tag the field %s with its exact name", err, within, f.Path)
 		case found >= 0:
 			m.load, err = a.bind(shapeOf(f), c.children[found])
+		case inFolder:
+			fill, err := folder.Fill(f)
+			if err != nil {
+				return nil, err
+			}
+			a.fills = append(a.fills, fill)
+			continue
 		case f.Embedded && f.Kind == schema.Struct && len(f.Fields) > 0:
 			// An embedded type with a text form may be stored as its fields.
 			var inner members
-			inner, err = a.bindMembers(shapeOf(f), c)
+			inner, err = a.bindMembers(shapeOf(f), c, nil)
 			m.load = inner.load
 		default:
-			err = fmt.Errorf("no column %q%s for the field %s; the columns found are %s", f.Name, within, f.Path, schema.Names(names))
-			if f.HasNil() || f.Omissible() {
-				lacking = cmp.Or(lacking, err)
+			optional := f.HasNil() || f.Omissible()
+			if lacking == nil || !optional {
+				lacking = fmt.Errorf("no column %q%s for the field %s; the columns found are %s", f.Name, within, f.Path, schema.Names(names))
+			}
+			if optional {
 				continue
 			}
+			err = lacking
 		}
 		if err != nil {
 			return nil, err
@@ -235,7 +250,7 @@ func (a *assembler) bindMembers(s shape, c *column) (members, error) {
 		}
 		bound = append(bound, m)
 	}
-	if bound == nil {
+	if bound == nil && (folders == nil || a.fills == nil) {
 		return nil, lacking // With no column, nothing would show where the struct is null, or how many there are.
 	}
 	if lacking != nil {

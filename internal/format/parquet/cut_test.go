@@ -23,6 +23,7 @@ type countingSource struct {
 }
 
 func (*countingSource) Name() string                  { return "counted" }
+func (*countingSource) Partition() string             { return "" }
 func (*countingSource) Seekable() bool                { return true }
 func (*countingSource) CheckRecord(bytes int64) error { return testLimit(bytes) }
 

@@ -13,15 +13,17 @@ import (
 
 	"github.com/thence/thence/internal/files/vfs"
 	formats "github.com/thence/thence/internal/format"
+	"github.com/thence/thence/internal/format/hive"
 	"github.com/thence/thence/internal/mem"
 	"github.com/thence/thence/internal/schema"
 )
 
-// A Source is an input file, as io.File gives it.
+// A Source is an input file, as package source gives it.
 type Source interface {
 	io.Reader
 	io.ReaderAt
 	Name() string
+	Partition() string
 	Seekable() bool
 	Size() int64
 	CheckRecord(bytes int64) error
@@ -49,7 +51,7 @@ func (in Input) open(source Source, content io.ReaderAt, size int64, parsed *foo
 	const least, mostLocal, mostRemote = 4 << 10, 16 << 10, 4 << 20
 	readSize := min(max(budget/int64(in.leaves), least), lo.Ternary[int64](isRemote(source), mostRemote, mostLocal))
 	w := in.workspaces.Get().(*workspace)
-	rows, err := newRowReader(&file{footer: parsed, stored: storedFile{content}, size: size, limit: source.CheckRecord, readSize: int(readSize)}, in.row, w)
+	rows, err := newRowReader(&file{footer: parsed, stored: storedFile{content}, size: size, limit: source.CheckRecord, folders: hive.Parse(source.Partition()), readSize: int(readSize)}, in.row, w)
 	return rows, func() { in.workspaces.Put(w) }, err
 }
 

@@ -12,6 +12,8 @@ import (
 	"github.com/parquet-go/parquet-go/encoding"
 	"github.com/parquet-go/parquet-go/encoding/thrift"
 	"github.com/parquet-go/parquet-go/format"
+
+	"github.com/thence/thence/internal/format/hive"
 )
 
 const (
@@ -56,9 +58,10 @@ func chunkOf(stored *storedChunk) chunk {
 // A file is one worker's way to the pages of a Parquet file.
 type file struct {
 	*footer
-	stored io.ReaderAt
-	size   int64
-	limit  rowLimit
+	stored  io.ReaderAt
+	size    int64
+	limit   rowLimit
+	folders hive.Columns
 	// readSize is how much of a column is read ahead.
 	readSize int
 	// compressed holds a page only until it is decompressed, so columns share it.

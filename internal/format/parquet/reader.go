@@ -83,8 +83,14 @@ func (r *rowReader) read(group *rowGroup, first, end int64, to receiver) (more b
 	return true, guarded(r.checkDrained)
 }
 
-func (r *rowReader) slice(start, end int) mem.Slice {
-	return mem.Slice{Data: r.rows.first.Index(start, r.rows.stride), Len: end - start, Cap: end - start}
+// emit passes on some rows of the batch, whose first has a number, with the columns of their folders.
+func (r *rowReader) emit(number int64, start, end int, to receiver) bool {
+	for _, fill := range r.fills {
+		for i := start; i < end; i++ {
+			fill(r.rows.first.Index(i, r.rows.stride))
+		}
+	}
+	return to.emit(number+int64(start), mem.Slice{Data: r.rows.first.Index(start, r.rows.stride), Len: end - start, Cap: end - start})
 }
 
 func (r *rowReader) open(group *rowGroup, skipped int64) {
@@ -123,7 +129,7 @@ func (r *rowReader) fill(left int64) (rows int, filled bool) {
 // finish builds what a batch lacks a row at a time, and passes the rows on.
 func (r *rowReader) finish(number int64, rows int, filled bool, to receiver) (more bool, _ error) {
 	if filled && r.unflat == nil {
-		return to.emit(number, r.slice(0, rows)), nil
+		return r.emit(number, 0, rows, to), nil
 	}
 	for start, end := 0, 0; end < rows; start = end {
 		r.bad = nil
@@ -133,7 +139,7 @@ func (r *rowReader) finish(number int64, rows int, filled bool, to receiver) (mo
 			}
 		})
 		good := lo.Ternary(r.bad == nil, end, end-1)
-		if err != nil || !to.emit(number+int64(start), r.slice(start, good)) || r.bad != nil && !to.reject(number+int64(good), r.bad) {
+		if err != nil || !r.emit(number, start, good, to) || r.bad != nil && !to.reject(number+int64(good), r.bad) {
 			return false, err
 		}
 		r.batch.Slice(start, end).Clear()

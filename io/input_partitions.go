@@ -1,0 +1,70 @@
+package io
+
+import (
+	"context"
+	"fmt"
+	"reflect"
+
+	"github.com/samber/lo"
+
+	"github.com/thence/thence/internal/files/find"
+	"github.com/thence/thence/internal/format/hive"
+	"github.com/thence/thence/internal/mem"
+	"github.com/thence/thence/internal/schema"
+)
+
+// Partitions makes any file input read only the column=value folders whose value keep accepts.
+// The others are neither listed nor opened, and if it accepts none the input is empty.
+// Give it once for each column. A file that lies in no folder of the column is an error.
+//
+// The value is read as a field of type T would be: a string, a number, a bool, a time or a type
+// with UnmarshalText. A null is nil for a pointer, "" for a string, and an error for a number.
+// The function is called while the input is listed, from one goroutine.
+func Partitions[T any](column string, keep func(T) bool) Option {
+	return partitionFilter{column, reflect.TypeFor[T](), func(value mem.Address) bool { return keep(*mem.At[T](value)) }}.option()
+}
+
+type partitionFilter struct {
+	column string
+	typ    reflect.Type
+	keep   func(value mem.Address) bool
+}
+
+//go:noinline
+func (p partitionFilter) option() Option {
+	return Option{"Partitions", anyInput, func(o *options) { o.partitions = append(o.partitions, p) }}
+}
+
+func (p partitionFilter) keeps(folder string) (bool, error) {
+	column, found := hive.Parse(folder).Find(p.column)
+	if !found {
+		return true, nil
+	}
+	value, err := column.As(schema.Of(p.typ, schema.CSV), "the function of io.Partitions")
+	return err == nil && p.keep(value), err
+}
+
+// check refuses a file that the filter has not been asked about, or has been asked about twice.
+func (p partitionFilter) check(file find.File) error {
+	names := lo.Map(hive.Parse(file.Partition), func(c hive.Column, _ int) string { return c.Name })
+	switch lo.CountBy(names, func(name string) bool { return schema.Distance(p.column, name) > 0 }) {
+	case 0:
+		return fmt.Errorf("%s: io.Partitions(%q): that is not a partition column; the columns of the file's folders are %s: mend the name, or use Filter",
+			file.Name, p.column, schema.Names(names))
+	case 1:
+		return nil
+	}
+	return fmt.Errorf("%s: io.Partitions(%q): two of the file's folders give that column: rename one", file.Name, p.column)
+}
+
+// find lists the files that the input's paths and filters stand for.
+func (in *fileInput) find(ctx context.Context) (find.Found, error) {
+	filters := lo.Map(in.options.partitions, func(p partitionFilter, _ int) find.Filter { return p.keeps })
+	found, err := find.Files(ctx, in.paths, in.options.plainFiles, filters...)
+	for _, p := range in.options.partitions {
+		for i := 0; i < len(found.Files) && err == nil; i++ {
+			err = p.check(found.Files[i])
+		}
+	}
+	return found, err
+}
