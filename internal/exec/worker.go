@@ -37,6 +37,8 @@ type Worker struct {
 
 	shift
 	counts map[*plan.Op]*OpProgress
+	// counted are the ops with counts, but for sources, each of which counts only in its own tasks.
+	counted []*plan.Op
 	// current takes the blame for a panic that no op has claimed.
 	current *plan.Op
 	// taskValues are open, newest first, and opening is about to be.
@@ -282,6 +284,9 @@ func (w *Worker) AtExit(op *plan.Op, f func()) { w.cleanups = append(w.cleanups,
 func (w *Worker) Counts(op *plan.Op) *OpProgress {
 	if w.counts[op] == nil {
 		w.counts[op] = new(OpProgress)
+		if !op.IsSource() {
+			w.counted = append(w.counted, op)
+		}
 	}
 	return w.counts[op]
 }
@@ -289,7 +294,8 @@ func (w *Worker) Counts(op *plan.Op) *OpProgress {
 // Publish moves the worker's counts to the run's progress.
 func (w *Worker) Publish() {
 	w.stageRun.run.Update(func(p *Progress) {
-		for op, counts := range w.counts {
+		for _, op := range append(w.counted, w.stageRun.stage.Sources[w.Task.Source]) {
+			counts := w.Counts(op)
 			p.Ops[op.ID].Add(*counts)
 			*counts = OpProgress{}
 		}
@@ -326,7 +332,7 @@ func (w *Worker) NewReader(op *plan.Op) *shuffle.Reader {
 	reader := w.state(op).store.NewReader(w.Config().readMemory(len(w.stageRun.stage.Reads())), &w.stop)
 	stage := w.stageRun.stage
 	mayFallBack := slices.ContainsFunc(stage.Fallbacks, func(join *plan.Op) bool { return slices.Contains(join.In, op) })
-	reader.Last = !w.Config().Cluster && !mayFallBack && lo.Count(stage.Reads(), op) == 1 && !w.stageRun.run.Plan.ReadAfter(op, stage.ID)
+	reader.Last = !w.Config().Cluster && !mayFallBack && stage.ReadsOnce(op) && !w.stageRun.run.Plan.ReadAfter(op, stage.ID)
 	reader.Admit(w.Admit)
 	w.AtExit(op, reader.Close)
 	return reader

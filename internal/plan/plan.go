@@ -42,6 +42,7 @@ type Stage struct {
 	Fallbacks []*Op
 
 	sinks, reads []*Op
+	timesRead    map[*Op]int
 	// after are the stages that it waits for and, in their turn, those that were fused into it.
 	after     []*Stage
 	fusedInto *Stage
@@ -239,8 +240,7 @@ func (b *builder) finish() *Plan {
 		if !added[s] {
 			added[s] = true
 			absorb(s, s)
-			s.ID, s.reads = len(p.Stages), lo.FlatMap(s.Sources, func(source *Op, _ int) []*Op { return source.In })
-			p.Stages = append(p.Stages, s)
+			s.ID, p.Stages = len(p.Stages), append(p.Stages, s.withReads())
 		}
 	}
 	for id, op := range p.Ops {
@@ -273,9 +273,18 @@ func (s *Stage) Sinks() []*Op { return s.sinks }
 // Reads returns the shuffles that the stage's sources read.
 func (s *Stage) Reads() []*Op { return s.reads }
 
+// ReadsOnce reports whether a shuffle is among the stage's reads just once.
+func (s *Stage) ReadsOnce(shuffle *Op) bool { return s.timesRead[shuffle] == 1 }
+
 // Fallback returns the stage as it runs again for the ith of its Fallbacks.
 func (s *Stage) Fallback(i int) *Stage {
-	return &Stage{ID: s.ID, Sources: s.Fallbacks[i : i+1], Ops: s.Ops, Fallbacks: s.Fallbacks[i+1:], sinks: s.sinks, reads: s.Fallbacks[i].In}
+	return (&Stage{ID: s.ID, Sources: s.Fallbacks[i : i+1], Ops: s.Ops, Fallbacks: s.Fallbacks[i+1:], sinks: s.sinks}).withReads()
+}
+
+func (s *Stage) withReads() *Stage {
+	s.reads = lo.FlatMap(s.Sources, func(source *Op, _ int) []*Op { return source.In })
+	s.timesRead = lo.CountValues(s.reads)
+	return s
 }
 
 // Sides returns the Side ops whose values the stage needs.

@@ -7,7 +7,8 @@ import (
 	"github.com/samber/lo"
 )
 
-func (op *Op) isSource() bool { return op.Kind == Input || op.Kind == Gather || op.Kind == Side }
+// IsSource reports whether a stage starts at op.
+func (op *Op) IsSource() bool { return op.Kind == Input || op.Kind == Gather || op.Kind == Side }
 
 // buffer ends a stage before op's ith input, for a reason, and returns the Gather that starts the next.
 func (b *builder) buffer(op *Op, i int, why string) *Op {
@@ -48,7 +49,7 @@ func (b *builder) bufferOutputs() {
 func (b *builder) isolateLimits() {
 	var isolate func(*Op)
 	isolate = func(op *Op) {
-		if op.isSource() {
+		if op.IsSource() {
 			return
 		}
 		for i, in := range op.In {
@@ -86,7 +87,7 @@ func (op *Op) feedsOnlyOne() bool {
 	if len(op.Out) > 1 || len(op.Rejects) > 0 || op.Kind == Limit || op.Kind == Rejects {
 		return false
 	}
-	return op.isSource() || op.ordered || !slices.ContainsFunc(op.In, func(in *Op) bool { return !in.feedsOnlyOne() })
+	return op.IsSource() || op.ordered || !slices.ContainsFunc(op.In, func(in *Op) bool { return !in.feedsOnlyOne() })
 }
 
 func (b *builder) assignStage(op *Op) {
@@ -103,7 +104,7 @@ func (b *builder) assignStage(op *Op) {
 	case op.StandsIn != nil:
 		op.Stage = op.StandsIn.Stage
 		op.Stage.Fallbacks = append(op.Stage.Fallbacks, op)
-	case op.isSource():
+	case op.IsSource():
 		op.Stage = &Stage{Sources: []*Op{op}}
 		for _, shuffle := range op.In {
 			op.Stage.await(shuffle.Stage)

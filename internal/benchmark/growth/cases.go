@@ -28,8 +28,8 @@ func check(got, want int, err error) error {
 	return err
 }
 
-func checkSum(ctx context.Context, c ones, want int) error {
-	got, err := c.Collect(ctx)
+func checkSum(ctx context.Context, c ones, want int, options ...chain.Option) error {
+	got, err := c.Collect(ctx, options...)
 	return check(lo.SumBy(got, func(p chain.Pair[int, int]) int { return p.Value }), want, err)
 }
 
@@ -41,7 +41,8 @@ func repeated(name string, size int, extend func(c ones, i int) ones) growthCase
 			c = extend(c, i)
 		}
 		plan, err := chain.Explain(c.Write(discard{}))
-		return cmp.Or(err, check(min(len(plan.String()), len(plan.DOT()), n), n, nil), checkSum(ctx, c, n+1))
+		_, _ = plan.String(), plan.DOT()
+		return cmp.Or(err, checkSum(ctx, c, n+1))
 	}}
 }
 

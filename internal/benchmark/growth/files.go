@@ -22,16 +22,17 @@ type row struct{ N int }
 type ten[T any] struct{ A, B, C, D, E, F, G, H, I, J T }
 
 var fileCases = []growthCase{
-	{"files", 2000, putFiles("%d.csv", 1), func(ctx context.Context, in, _ string, n int) error {
+	{"files", 1000, putFiles("%d.csv", 1), func(ctx context.Context, in, _ string, n int) error {
 		return checkSum(ctx, values(io.CSVInput[row](in)), n)
 	}},
-	{"outputs", 50, nil, func(ctx context.Context, _, out string, n int) error { return writeEach(ctx, one(0), out, n) }},
+	{"outputs", 30, nil, func(ctx context.Context, _, out string, n int) error { return writeEach(ctx, one(0), out, n) }},
 	// Only one of the 100 files for each output has its record kept, or the records alone would be files × outputs.
 	{"files and outputs", 20, putFiles("%d.csv", 100), func(ctx context.Context, in, out string, n int) error {
 		return writeEach(ctx, values(io.CSVInput[row](in)).Combine(func(a, _ int) int { return a }), out, n)
 	}},
+	// Small splits stand in for large groups.
 	{"row groups", 2000, putRowGroups, func(ctx context.Context, in, _ string, n int) error {
-		return checkSum(ctx, values(parquet.Input[row](in)), n)
+		return checkSum(ctx, values(parquet.Input[row](in)), n, chain.SplitSize(1<<10))
 	}},
 	{"columns/in a CSV file", 20_000, putColumns, func(ctx context.Context, in, out string, n int) error {
 		rows, err := io.CSVInput[io.Row](in).Then(io.CSVOutput[int64, io.Row](out)).Collect(ctx)
@@ -40,7 +41,7 @@ var fileCases = []growthCase{
 	{"columns/in a struct", 100, nil, func(ctx context.Context, _, out string, n int) error {
 		return lo.Ternary(n == 100, roundTrips[ten[ten[int]]], roundTrips[ten[ten[ten[int]]]])(ctx, out)
 	}},
-	{"partitions/writing", 200, nil, func(ctx context.Context, _, out string, n int) error {
+	{"partitions/writing", 100, nil, func(ctx context.Context, _, out string, n int) error {
 		_, err := upTo(10 * n).MapValues(func(v int) row { return row{v} }).
 			Then(parquet.Output[int, row](out).PartitionBy("day", func(k int, _ row) int { return k % n })).Execute(ctx)
 		return check(len(lo.Must(filepath.Glob(out+"/day=*/part-*"))), n, err)

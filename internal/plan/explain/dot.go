@@ -47,11 +47,12 @@ var fills = map[plan.Kind]string{
 	plan.Output:  ", fillcolor=darkseagreen1",
 }
 
+var escaper = strings.NewReplacer(`\`, `\\`, `"`, `\"`, "&", "&amp;")
+
 // label quotes lines of text. Graphviz reads backslash escapes and HTML entities
 // even between quotes, and refuses a string of more than 16 KiB.
 func label(lines ...string) string {
 	const longest = 200
-	escaper := strings.NewReplacer(`\`, `\\`, `"`, `\"`, "&", "&amp;")
 	for i, line := range lines {
 		lines[i] = escaper.Replace(printable.Cut(line, longest))
 	}
