@@ -20,6 +20,8 @@ import (
 // The value is read as a field of type T would be: a string, a number, a bool, a time or a type
 // with UnmarshalText. A null is nil for a pointer, "" for a string, and an error for a number.
 // The function is called while the input is listed, from one goroutine.
+//
+// For an output with [ReplacePartitions] it chooses the partitions that the job owns.
 func Partitions[T any](column string, keep func(T) bool) Option {
 	return partitionFilter{column, reflect.TypeFor[T](), func(value mem.Address) bool { return keep(*mem.At[T](value)) }}.option()
 }
@@ -32,7 +34,7 @@ type partitionFilter struct {
 
 //go:noinline
 func (p partitionFilter) option() Option {
-	return Option{"Partitions", anyInput, func(o *options) { o.partitions = append(o.partitions, p) }}
+	return Option{"Partitions", anyInput | anyOutput, func(o *options) { o.partitions = append(o.partitions, p) }}
 }
 
 func (p partitionFilter) keeps(folder string) (bool, error) {

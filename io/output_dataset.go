@@ -1,16 +1,45 @@
 package io
 
 import (
+	"errors"
+	"fmt"
 	"io"
+	"slices"
+
+	"github.com/samber/lo"
 
 	"github.com/thence/thence/internal/files/commit"
 	"github.com/thence/thence/internal/format/compress"
+	"github.com/thence/thence/internal/schema"
 )
+
+func (f *fileOutput) checkOwned() error {
+	for _, filter := range f.owned {
+		if !f.options.replacePartitions {
+			return errors.New("io.Partitions tells an output which partitions to replace, and so needs io.ReplacePartitions")
+		}
+		if !slices.Contains(f.columns, filter.column) {
+			return fmt.Errorf("io.Partitions(%q): that is not a partition column; those of the output are %s", filter.column, schema.Names(f.columns))
+		}
+	}
+	return nil
+}
 
 // levels describes the output's folders to its commit.
 func (f *fileOutput) levels() (levels []commit.Level) {
-	for i := range f.layout {
-		levels = append(levels, commit.Level{Value: f.layout[i : i+1].Partition})
+	for i, column := range f.columns {
+		level := commit.Level{Value: f.layout[i : i+1].Partition}
+		if filters := lo.Filter(f.owned, func(filter partitionFilter, _ int) bool { return filter.column == column }); len(filters) > 0 {
+			level.Owns = func(folder string) (bool, error) {
+				for _, filter := range filters {
+					if owned, err := filter.keeps(folder); !owned {
+						return false, err
+					}
+				}
+				return true, nil
+			}
+		}
+		levels = append(levels, level)
 	}
 	return levels
 }

@@ -59,6 +59,8 @@ func TestOptionsThatReplaceNeedTheirShape(t *testing.T) {
 		"give one of the two":              {io.ReplacePartitions(), io.ReplaceDataset()},
 		"give one of them":                 {io.Append(), io.ReplaceDataset()},
 		"adds files to a folder":           {io.Append(), io.SingleFile()},
+		"needs io.ReplacePartitions":       {io.Partitions("day", func(string) bool { return true })},
+		"not a partition column":           {io.ReplacePartitions(), io.Partitions("day", func(string) bool { return true })},
 		"is for a folder":                  {io.ReplaceDataset(), io.SingleFile()},
 	} {
 		require.ErrorContains(t, executed(t, oneRecord(1, 1).Then(io.TextOutput[int, int]("out", options...))), want)

@@ -23,6 +23,8 @@ type fileOutput struct {
 	path    string
 	format  fileFormat
 	options outputOptions
+	// owned choose the partitions that are replaced, written or not.
+	owned []partitionFilter
 	// columns name the levels of folders.
 	columns []string
 	layout  hive.Layout
@@ -55,7 +57,7 @@ func newFileOutput(path string, format fileFormat, given []Option) *fileOutput {
 // declareOutput is newFileOutput for a format with options of its own. It takes what gather returned.
 func declareOutput(path string, format fileFormat, gathered options, err error) *fileOutput {
 	path, refusal := vfs.Screen(path)
-	return &fileOutput{path: path, format: format, options: gathered.outputOptions, err: errors.Join(err, refusal)}
+	return &fileOutput{path: path, format: format, options: gathered.outputOptions, owned: gathered.partitions, err: errors.Join(err, refusal)}
 }
 
 // applied returns the output as the engine sees it. That of the zero Output is nil.
@@ -76,7 +78,7 @@ func (f *fileOutput) Describe() (chain.Target, error) {
 	if f.options.singleFile || f.stream {
 		target.Parts = 1
 	}
-	if err := errors.Join(f.err, err, f.checkShape()); err != nil {
+	if err := errors.Join(f.err, err, f.checkShape(), f.checkOwned()); err != nil {
 		return target, err
 	}
 	_, err = f.compressor(fileType)

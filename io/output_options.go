@@ -24,6 +24,9 @@ func SingleFile() Option {
 // if that is absent, and needs no [chain.Overwrite]. A dataset with other
 // partition columns, in another format or with conflicting columns is refused.
 //
+// With [Partitions] it replaces all that those accept, so one that gets no
+// records is removed. A record for any other partition then fails the job.
+//
 // Jobs with this option may write one dataset at once. They publish in turn, and
 // a partition holds the records of the last to write it.
 func ReplacePartitions() Option {

@@ -24,22 +24,27 @@ import (
 	"github.com/thence/thence/io"
 )
 
-// killedProgram runs the sales job, and is killed a little after its nth file
-// operation. Counting operations spreads kills over the job however busy the machine is.
+// killedProgram runs the sales job until it is killed.
 func killedProgram(ctx context.Context, w sandbox, argument string) error {
 	var price int
 	var n, delay int64
 	lo.Must(fmt.Sscan(argument, &price, &n, &delay))
+	return killedAfter(ctx, n, time.Duration(delay), func(ctx context.Context) error { return lo.T2(w.runSales(ctx, price, 1)).B })
+}
+
+// killedAfter kills the process a little after a job's nth file operation. Counting
+// operations spreads kills over the job however busy the machine is.
+func killedAfter(ctx context.Context, n int64, delay time.Duration, job func(context.Context) error) error {
 	kill := func() { lo.Must0(syscall.Kill(os.Getpid(), syscall.SIGKILL)); select {} }
 	var count atomic.Int64
-	_, err := w.runSales(vfs.WithHook(ctx, func(*vfs.Op) error {
+	err := job(vfs.WithHook(ctx, func(*vfs.Op) error {
 		if i := count.Add(1); i == n {
-			time.AfterFunc(time.Duration(delay), kill)
+			time.AfterFunc(delay, kill)
 		} else if i >= n+3 {
 			kill()
 		}
 		return nil
-	}), price, 1)
+	}))
 	if err == nil {
 		kill()
 	}

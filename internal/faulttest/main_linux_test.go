@@ -35,6 +35,7 @@ const programVariable = "THENCE_FAULTTEST_PROGRAM"
 // programs are what the test binary can run in place of its tests. Each takes a sandbox's folder and one argument.
 var programs = map[string]func(ctx context.Context, w sandbox, argument string) error{
 	"killed":    killedProgram,
+	"landing":   landingProgram,
 	"paused":    pausedProgram,
 	"signalled": signalledProgram,
 	"endless":   endlessProgram,

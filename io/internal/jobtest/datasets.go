@@ -24,7 +24,7 @@ func Datasets(t *testing.T, dir string) {
 	require.NoError(t, err)
 	for name, test := range map[string]func(folder){
 		"one-day": testOneDay, "other-shapes": testOtherShapes, "strangers": testStrangers, "other-tools": testOtherTools,
-		"tables": testTables, "days-at-once": testDaysAtOnce, "append": testAppend, "appends-at-once": testAppendsAtOnce,
+		"tables": testTables, "days-at-once": testDaysAtOnce, "owned": testOwned, "append": testAppend, "appends-at-once": testAppendsAtOnce,
 	} {
 		t.Run(name, func(t *testing.T) { test(folder{T: t, store: store, dir: vfs.Join(dir, name)}) })
 	}
@@ -174,6 +174,21 @@ func testTables(f folder) {
 		require.ErrorContains(f, f.overwrite(io.TextOutput[int, string](f.at(dir+"/day=mon/part-00000"), io.SingleFile())), name)
 		assert.Equal(f, before, f.files(dir+"/"))
 	}
+}
+
+func testOwned(f folder) {
+	nested := func(options ...io.Option) io.Output[int, string] {
+		return f.byDay("out", append(options, io.ReplacePartitions())...).PartitionBy("word", func(_ int, word string) string { return word })
+	}
+	midweek := io.Partitions("day", func(day string) bool { return day == "tue" || day == "wed" })
+	require.NoError(f, f.keep(nested(), "mon:1", "mon:2", "tue:1", "tue:2", "wed:1"))
+	require.ErrorContains(f, f.keep(nested(midweek), "mon:3", "tue:3"), "records for "+f.at("out/day=mon/word=mon%3A3"))
+	require.NoError(f, f.keep(nested(midweek), "tue:4"))
+	assert.Equal(f, "mon:1 mon:2 tue:4", f.words("out"))
+	require.NoError(f, f.keep(nested(io.Partitions("word", func(word string) bool { return word == "mon:1" }))))
+	assert.Equal(f, "mon:2 tue:4", f.words("out"))
+	require.NoError(f, f.keep(nested(io.Partitions("day", func(string) bool { return true }))))
+	assert.Equal(f, []string{"out/_SUCCESS"}, f.files(""))
 }
 
 // testAppend adds to the files of each tool, in more runs than one digit counts.
