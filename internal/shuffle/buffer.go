@@ -128,9 +128,9 @@ func (b *Buffer) listEntries(entries []entry) (inOrder bool) {
 	inOrder = true
 	at := 0
 	for i := range entries {
-		head, start := uvarint(records, at)
-		at = start + head - 1
-		entries[i] = entry{word: word(records, start, head-1), keyAt: uint32(start), keyLen: uint32(head - 1)}
+		keyLen, start := keySize(records, at)
+		at = start + keyLen
+		entries[i] = entry{word: word(records, start, keyLen), keyAt: uint32(start), keyLen: uint32(keyLen)}
 		if inOrder {
 			inOrder, previous = bytes.Compare(previous, records[start:at]) <= 0, records[start:at]
 		}

@@ -2,6 +2,7 @@ package shuffle
 
 import (
 	"bytes"
+	"math"
 
 	"github.com/thence/thence/internal/mem/offheap"
 )
@@ -59,14 +60,17 @@ func (c *cursor) next() error {
 		c.prefetchAt = c.at + ahead
 		offheap.Prefetch(&c.block[0], []int{c.prefetchAt}, ahead)
 	}
-	head, at := uvarint(c.block, c.at)
-	c.repeat = head == repeatMark
-	if c.repeat {
-		n, at := uvarint(c.block, at)
+	head := c.block[c.at]
+	c.repeat = head <= longRepeat
+	if head < shortKey {
+		if !c.repeat {
+			c.Task, c.at = c.Task+int(head-longRepeat), c.at+1
+		}
+		n, at := repeatSize(c.block, c.at)
 		c.Value, c.at = c.block[at:at+n], at+n
 		return nil
 	}
-	keyLen := head - 1
+	keyLen, at := keySize(c.block, c.at)
 	c.Key = c.block[at : at+keyLen]
 	c.at = c.parseAfterKey(c.block, at+keyLen, c.secondary)
 	if len(c.endHere) > 0 && bytes.Compare(c.Key, c.endHere) >= 0 {
@@ -83,8 +87,8 @@ func (c *cursor) next() error {
 func (c *cursor) skipRepeats(limit int) (n, valueBytes int, repeats []byte) {
 	block, start := c.block, c.at
 	end := start
-	for end < len(block) && block[end] == repeatMark {
-		size, at := uvarint(block, end+1)
+	for end < len(block) && block[end] <= longRepeat {
+		size, at := repeatSize(block, end)
 		if at+size-start > limit {
 			break
 		}
@@ -114,5 +118,5 @@ func (c *cursor) nextBlock() (err error) {
 }
 
 func (c *cursor) finish() {
-	c.done, c.repeat, c.words = true, false, [2]uint64{^uint64(0), ^uint64(0)}
+	c.done, c.repeat, c.words, c.Task = true, false, [2]uint64{^uint64(0), ^uint64(0)}, math.MaxInt32
 }

@@ -33,11 +33,15 @@ type merger struct {
 	stop  *atomic.Bool
 }
 
-// A contender has its cursor's words beside it, which settle most matches.
-type contender struct {
-	high, low uint64
-	cursor    int
+// A contender is a cursor as three words, which settle all matches but those of long keys that start alike.
+// Its rank holds, from the top, its task, its index, and whether its key goes on after the words.
+type contender struct{ high, low, rank uint64 }
+
+func (m *merger) contender(c *cursor, i int) contender {
+	return contender{c.words[0], c.words[1], uint64(c.Task)<<32 | uint64(i)<<1 | uint64(int64(m.skip+16-len(c.Key)))>>63}
 }
+
+func (c contender) cursor() int { return int(uint32(c.rank) >> 1) }
 
 // mergeMemory is the least that merging a run takes.
 func (s *Store) mergeMemory(r *run) int {
@@ -93,16 +97,16 @@ func (m *merger) seek(r Range) {
 			return
 		}
 	}
-	m.setWinner(m.build(1).cursor)
+	m.setWinner(m.build(1).cursor())
 }
 
 // build plays all the matches under a node, and returns the winner.
 func (m *merger) build(node int) contender {
 	if leaf := node - len(m.cursors); leaf >= 0 {
-		return contender{m.cursors[leaf].words[0], m.cursors[leaf].words[1], leaf}
+		return m.contender(&m.cursors[leaf], leaf)
 	}
 	winner, loser := m.build(2*node), m.build(2*node+1)
-	if order := cmp.Or(cmp.Compare(loser.high, winner.high), cmp.Compare(loser.low, winner.low)); order < 0 || order == 0 && m.precedes(loser.cursor, winner.cursor) {
+	if order := cmp.Or(cmp.Compare(loser.high, winner.high), cmp.Compare(loser.low, winner.low)); order < 0 || order == 0 && m.precedes(loser.cursor(), winner.cursor()) {
 		winner, loser = loser, winner
 	}
 	m.losers[node] = loser
@@ -130,25 +134,25 @@ func (m *merger) next() {
 	if c.repeat {
 		return
 	}
-	high, low, winner := c.words[0], c.words[1], m.winner
-	for node := (winner + len(m.losers)) / 2; node > 0; node /= 2 {
+	winner := m.contender(c, m.winner)
+	for node := (m.winner + len(m.losers)) / 2; node > 0; node /= 2 {
 		loser := &m.losers[node]
-		other := loser.cursor
-		highs, lows := loser.high^high, loser.low^low
-		if highs|lows == 0 {
-			if m.precedes(other, winner) {
-				loser.cursor, winner = winner, other
+		highs, lows, ranks := loser.high^winner.high, loser.low^winner.low, loser.rank^winner.rank
+		if highs|lows|^winner.rank&1 == 0 {
+			if m.precedes(loser.cursor(), winner.cursor()) {
+				*loser, winner = winner, *loser
 			}
 			continue
 		}
 		// The outcome is as good as random, so the swap is arithmetic, not a branch.
-		_, less := bits.Sub64(loser.low, low, 0)
-		_, less = bits.Sub64(loser.high, high, less)
-		highs, lows, cursors := highs&-less, lows&-less, (winner^other)&-int(less)
-		*loser = contender{loser.high ^ highs, loser.low ^ lows, other ^ cursors}
-		high, low, winner = high^highs, low^lows, winner^cursors
+		_, less := bits.Sub64(loser.rank, winner.rank, 0)
+		_, less = bits.Sub64(loser.low, winner.low, less)
+		_, less = bits.Sub64(loser.high, winner.high, less)
+		highs, lows, ranks = highs&-less, lows&-less, ranks&-less
+		*loser = contender{loser.high ^ highs, loser.low ^ lows, loser.rank ^ ranks}
+		winner = contender{winner.high ^ highs, winner.low ^ lows, winner.rank ^ ranks}
 	}
-	m.setWinner(winner)
+	m.setWinner(winner.cursor())
 }
 
 // precedes orders two cursors whose words are equal.

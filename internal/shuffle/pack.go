@@ -4,15 +4,16 @@ import (
 	"encoding/binary"
 	"math"
 	"math/bits"
+
+	"github.com/samber/lo"
 )
 
 // A Pack gathers short values of one key, in order, so that they are sorted as one record.
-// It is from 48 to 255 bytes, all zero while it is empty. After its header, a byte up
-// to [LongestPacked] is the length of a value that follows, and a larger one a step in the task.
+// It is from 48 to 255 bytes, all zero while it is empty. After its header come the values, as repeats.
 type Pack []byte
 
 // LongestPacked is the most bytes in a value of a [Pack].
-const LongestPacked = 31
+const LongestPacked = longRepeat - 1
 
 // The places in a pack's header.
 const (
@@ -31,6 +32,10 @@ func (p Pack) Len() int { return int(p[packCount]) }
 
 func (p Pack) firstTask() int { return int(binary.LittleEndian.Uint32(p[packFirstTask:])) }
 
+func (p Pack) lastTask() int {
+	return p.firstTask() + int(binary.LittleEndian.Uint16(p[packTaskSteps:]))
+}
+
 // Add reports whether there was room for a value, which there is in an empty pack. Tasks must not descend.
 func (p Pack) Add(task int, value []byte) bool {
 	header := (*[packHeader]byte)(p)
@@ -40,11 +45,11 @@ func (p Pack) Add(task int, value []byte) bool {
 	steps := task - p.firstTask()
 	step := steps - int(binary.LittleEndian.Uint16(header[packTaskSteps:]))
 	at := packHeader + int(header[packUsed])
-	if at+2+len(value) > len(p) || step > math.MaxUint8-LongestPacked {
+	if at+2+len(value) > len(p) || step > mostStep {
 		return false
 	}
 	// Whether the task has changed is hard to guess, so the step is always written, and kept if it has.
-	p[at] = byte(LongestPacked + step)
+	p[at] = byte(longRepeat + step)
 	at += int(uint64(-step) >> 63)
 	p[at] = byte(len(value))
 	for i, b := range value {
@@ -62,11 +67,10 @@ func (b *Buffer) AddPack(key []byte, p Pack) error {
 	if err := b.Add(key, len(key), packedTask, filled); err != nil {
 		return err
 	}
-	lastTask := p.firstTask() + int(binary.LittleEndian.Uint16(p[packTaskSteps:]))
-	keySize := uvarintLen(len(key)+1) + len(key)
+	keySize := 1 + len(key) + lo.Ternary(len(key) < longKey-shortKey, 0, uvarintLen(len(key)))
 	stored := keySize + uvarintLen(packedTask) + uvarintLen(len(filled)) + len(filled)
 	b.unpacking.Records += int64(p.Len() - 1)
-	b.unpacking.Bytes += int64(p.Len())*int64(keySize+uvarintLen(lastTask)) + int64(p[packUsed]) - int64(stored)
+	b.unpacking.Bytes += int64(p.Len())*int64(keySize+uvarintLen(p.lastTask())) + int64(p[packUsed]) - int64(stored)
 	return nil
 }
 
@@ -74,28 +78,20 @@ func uvarintLen(n int) int { return (bits.Len(uint(n)|1) + 6) / 7 }
 
 // writePack is write for each of a pack's values.
 func (w *runWriter) writePack(key []byte, p Pack) error {
-	task, repeats := p.firstTask(), false
-	for at := packHeader; at < len(p); {
-		if p[at] > LongestPacked {
-			task, repeats, at = task+int(p[at])-LongestPacked, false, at+1
+	r := Record{Key: key, GroupLen: len(key), Task: p.firstTask()}
+	for left, rest := p.Len(), p[packHeader:]; left > 0; {
+		if rest[0] > longRepeat {
+			r.Task, rest = r.Task+int(rest[0]-longRepeat), rest[1:]
 		}
-		size := int(p[at])
-		sized := p[at : at+1+size]
-		at += len(sized)
-		switch {
-		case at == packHeader+len(sized) || len(key) >= 0x7f || len(w.block)-w.blockStart+len(key)+size+maxHeader > w.blockSize:
-			if err := w.write(&Record{key, sized[1:], len(key), task}); err != nil {
-				return err
-			}
-		case repeats:
-			w.block = appendBytes(append(w.block, repeatMark), sized)
-			w.run.weight += int64(size + recordWeight)
-		default:
-			w.block = appendBytes(appendUvarint(appendBytes(append(w.block, byte(len(key)+1)), key), task), sized)
-			w.last.Task = task
-			w.run.weight += int64(len(key) + size + recordWeight)
+		r.Value, rest, left = rest[1:1+rest[0]], rest[1+rest[0]:], left-1
+		if err := w.write(&r); err != nil {
+			return err
 		}
-		repeats = true
+		if len(w.block)-w.blockStart+len(rest) <= w.blockSize {
+			w.block, w.last.Task = appendBytes(w.block, rest), p.lastTask()
+			w.run.weight += int64(len(rest) + left*recordWeight)
+			break
+		}
 	}
 	return nil
 }

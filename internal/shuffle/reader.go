@@ -145,7 +145,7 @@ func (r *Reader) Values(yield func(value []byte) bool) {
 
 func yieldRepeats(repeats []byte, yield func(value []byte) bool) bool {
 	for at := 0; at < len(repeats); {
-		n, start := uvarint(repeats, at+1)
+		n, start := repeatSize(repeats, at)
 		at = start + n
 		if !yield(repeats[start:at]) {
 			return false
@@ -157,7 +157,7 @@ func yieldRepeats(repeats []byte, yield func(value []byte) bool) bool {
 func (r *Reader) fillCache() {
 	cache, cached := r.cache[:0], 0
 	for r.inGroup && len(cache)+len(r.main.top.Value) < r.cacheLimit {
-		cache = appendRepeat(cache, r.main.top.Value)
+		cache = appendRepeat(cache, 0, r.main.top.Value)
 		n, repeats := r.repeats(r.cacheLimit - len(cache))
 		cache, cached = appendBytes(cache, repeats), cached+1+n
 		r.NextInGroup()

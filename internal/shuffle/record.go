@@ -7,15 +7,21 @@ import (
 
 // Buffers and runs lay a record out as
 //
-//	uvarint(len(key)+1) key [uvarint(group key's length)] uvarint(task) uvarint(len(value)) value
+//	head key [uvarint(group key's length)] uvarint(task) uvarint(len(value)) value
 //
-// with the group key's length only in a store that has secondary keys. In a
-// run, all before the value's length may be one zero byte: the same key and
-// task as the record before. No block starts that way.
-const repeatMark = 0
+// with the group key's length only in a store that has secondary keys. In a run, a record with the
+// key of the one before may be a repeat, which is a head and a value. No block starts with one.
+// A head is one byte: a repeat's length, or one of these.
+const (
+	// longRepeat comes before a uvarint length. Up to mostStep more than it comes before a repeat whose task is that much later.
+	longRepeat = 32
+	mostStep   = shortKey - 1 - longRepeat
+	// shortKey plus a key's length starts a whole record, as does longKey before a uvarint length.
+	shortKey, longKey = 192, 255
+)
 
 // maxHeader is the most bytes that a record has beside its key and value.
-const maxHeader = 4 * binary.MaxVarintLen32
+const maxHeader = 1 + 4*binary.MaxVarintLen32
 
 // A Record is one key and value. Its bytes belong to whoever returned it.
 type Record struct {
@@ -26,15 +32,42 @@ type Record struct {
 }
 
 func appendRecord(dst, key []byte, groupLen, task int, value []byte, secondary bool) []byte {
-	dst = appendBytes(appendUvarint(dst, len(key)+1), key)
+	if len(key) < longKey-shortKey {
+		dst = append(dst, byte(shortKey+len(key)))
+	} else {
+		dst = appendUvarint(append(dst, longKey), len(key))
+	}
+	dst = appendBytes(dst, key)
 	if secondary {
 		dst = appendUvarint(dst, groupLen)
 	}
 	return appendBytes(appendUvarint(appendUvarint(dst, task), len(value)), value)
 }
 
-func appendRepeat(dst, value []byte) []byte {
-	return appendBytes(appendUvarint(append(dst, repeatMark), len(value)), value)
+// keySize reads the head of a whole record, and returns the length of its key and where that starts.
+func keySize(b []byte, at int) (n, start int) {
+	if b[at] == longKey {
+		return uvarint(b, at+1)
+	}
+	return int(b[at] - shortKey), at + 1
+}
+
+func appendRepeat(dst []byte, step int, value []byte) []byte {
+	if step > 0 {
+		dst = append(dst, byte(longRepeat+step))
+	}
+	if len(value) < longRepeat {
+		return appendBytes(append(dst, byte(len(value))), value)
+	}
+	return append(appendUvarint(append(dst, longRepeat), len(value)), value...)
+}
+
+// repeatSize reads the head of a repeat, and returns the length of its value and where that starts.
+func repeatSize(b []byte, at int) (n, start int) {
+	if b[at] == longRepeat {
+		return uvarint(b, at+1)
+	}
+	return int(b[at]), at + 1
 }
 
 func appendUvarint(dst []byte, n int) []byte { return binary.AppendUvarint(dst, uint64(n)) }

@@ -89,14 +89,14 @@ func (w *runWriter) write(r *Record) error {
 		if err := w.startBlock(r); err != nil {
 			return err
 		}
-	case r.Task == w.last.Task && bytes.Equal(r.Key, w.last.Key):
-		w.block = appendRepeat(w.block, r.Value)
+	case uint(r.Task-w.last.Task) <= mostStep && bytes.Equal(r.Key, w.last.Key):
+		w.block, w.last.Task = appendRepeat(w.block, r.Task-w.last.Task, r.Value), r.Task
 		w.run.weight += int64(len(r.Value) + recordWeight)
 		return nil
 	}
 	at := len(w.block)
 	w.block = appendRecord(w.block, r.Key, r.GroupLen, r.Task, r.Value, w.store.secondary)
-	_, at = uvarint(w.block, at)
+	_, at = keySize(w.block, at)
 	w.last.Key, w.last.GroupLen, w.last.Task = w.block[at:at+len(r.Key)], r.GroupLen, r.Task
 	w.run.weight += int64(size + recordWeight)
 	return nil
@@ -119,12 +119,12 @@ func (w *runWriter) copyRecords(records []byte, entries []entry) error {
 			if err := w.writePack(key, records[valueAt:end]); err != nil {
 				return err
 			}
-		case w.run.weight == 0 || keyLen >= 0x7f || len(w.block)-w.blockStart+keyLen+n+maxHeader > w.blockSize:
+		case w.run.weight == 0 || keyLen >= longKey-shortKey || len(w.block)-w.blockStart+keyLen+n+maxHeader > w.blockSize:
 			if err := w.write(&Record{key, records[valueAt:end], groupLen, task}); err != nil {
 				return err
 			}
-		case e.word == w.lastWord && task == w.last.Task && (keyLen <= 8 && keyLen == len(w.last.Key) || bytes.Equal(key, w.last.Key)):
-			w.block = appendBytes(append(w.block, repeatMark), records[at:end])
+		case e.word == w.lastWord && uint(task-w.last.Task) <= mostStep && (keyLen <= 8 && keyLen == len(w.last.Key) || bytes.Equal(key, w.last.Key)):
+			w.block, w.last.Task = appendRepeat(w.block, task-w.last.Task, records[valueAt:end]), task
 			w.run.weight += int64(n + recordWeight)
 		default:
 			w.block = appendBytes(w.block, records[keyAt-1:end])

@@ -106,10 +106,12 @@ func (t *Table) resize(n int) {
 	t.Hold.Force(int64(t.held() + (old.len+n)*t.slotSize()))
 	defer func() { t.Hold.Force(int64(t.held())) }()
 	t.slots, t.prefetched = newSlots(t.slotType, n), 0
-	// A table that can still grow is kept emptier, which shortens its probes.
+	// A table is kept emptier, which shortens its probes, while growing is possible and cheap.
 	t.growAt = n / 2
 	if n >= t.mostSlots() {
 		t.growAt = n / 4 * 3
+	} else if n > keysToJudge*2 {
+		t.growAt = n / 3 * 2
 	}
 	for i := range old.len {
 		if k := old.key(i); k.second != 0 {

@@ -7,6 +7,8 @@ import (
 	"time"
 	"unsafe"
 
+	"github.com/samber/lo"
+
 	"github.com/thence/thence/internal/mem/budget"
 )
 
@@ -17,6 +19,9 @@ type meter struct {
 	bytes int // as last measured
 	// allocated is what the process had allocated by then.
 	allocated int64
+	// seen is what it had allocated at the last look, and stride how many values may pass without one.
+	seen   int64
+	stride int
 }
 
 func (m *meter) reset() {
@@ -26,12 +31,15 @@ func (m *meter) reset() {
 }
 
 // foldWhileThereIsRoom drains the table, and leaves the rest of the batch, if accumulators outgrow it.
-// It looks after each new key, and after every few values.
+// It looks after each new key, and after fewer values the faster the heap grows.
 func (t *Table) foldWhileThereIsRoom() {
-	const few = 8
+	const jump = 512 << 10
+	m := &t.meter
 	for b, n := &t.batch, t.batch.Len; b.Done < n; {
-		b.Len = min(n, b.Done+min(few, 1+bits.TrailingZeros64(b.New>>b.Done)))
+		b.Len = min(n, b.Done+min(m.stride+1, 1+bits.TrailingZeros64(b.New>>b.Done)))
 		t.Fold(b)
+		now := allocated()
+		m.stride, m.seen = lo.Ternary(now-m.seen > jump, 0, min(2*m.stride+1, BatchSize/2-1)), now
 		if t.mayBeOvergrown() && !t.measure() {
 			for unfolded := b.New >> b.Done << b.Done; unfolded != 0; unfolded &= unfolded - 1 {
 				t.slots.keyAt(b.Offsets[bits.TrailingZeros64(unfolded)]).second = 0
@@ -47,7 +55,7 @@ func (t *Table) foldWhileThereIsRoom() {
 // mayBeOvergrown reports whether the workers' tables may have used half of their room, or what they have reserved.
 func (t *Table) mayBeOvergrown() bool {
 	room := max(int(t.Hold.Size())-t.held(), min(t.Memory, budget.Least)/4, t.Memory>>10)
-	return budget.OnHeap(allocated()-t.meter.allocated) > int64(max(t.Workers, 1))*int64(room/2)
+	return budget.OnHeap(t.meter.seen-t.meter.allocated) > int64(max(t.Workers, 1))*int64(room/2)
 }
 
 // measure reports whether the accumulators fit, with room to grow, which it reserves.
