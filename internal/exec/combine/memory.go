@@ -115,7 +115,7 @@ func (t *Table) resize(n int) {
 	}
 	for i := range old.len {
 		if k := old.key(i); k.second != 0 {
-			at := t.home(*k)
+			at := k.home(t.seed, n)
 			for t.slots.key(at).second != 0 {
 				at++
 				if at == n {

@@ -106,14 +106,14 @@ func (t *Table) Close() {
 	t.Hold.Release()
 }
 
-// home returns the slot at which the search for a key starts.
-func (t *Table) home(k key) int {
+// home returns which of n slots the search for a key starts at.
+func (k key) home(seed key, n int) int {
 	hash := k.first
 	if !k.isLong() {
-		high, low := bits.Mul64(k.first^t.seed.first, k.second^t.seed.second)
+		high, low := bits.Mul64(k.first^seed.first, k.second^seed.second)
 		hash = (high ^ low) * 0x9e3779b97f4a7c15
 	}
-	i, _ := bits.Mul64(hash, uint64(t.slots.len))
+	i, _ := bits.Mul64(hash, uint64(n))
 	return int(i)
 }
 
@@ -163,9 +163,10 @@ func (t *Table) step() bool {
 
 // prefetch finds the homes of the batch's keys that have none yet.
 func (t *Table) prefetch(keys []key) {
-	offsets := t.batch.Offsets[t.prefetched:len(keys)]
-	for i, k := range keys[t.prefetched:] {
-		offsets[i] = t.home(k) * t.slots.stride
+	fresh := keys[t.prefetched:]
+	offsets, seed, n, stride := t.batch.Offsets[t.prefetched:][:len(fresh)], t.seed, t.slots.len, t.slots.stride
+	for i := range fresh {
+		offsets[i] = fresh[i].home(seed, n) * stride
 	}
 	if t.used > cachedKeys {
 		offheap.Prefetch(t.slots.key(0), offsets, min(t.slots.stride, 256))

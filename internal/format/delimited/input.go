@@ -122,7 +122,7 @@ func (in *Input) Read(file lines.File, start, end int64, encodedNote []byte, to 
 	if first {
 		binding.census(table.Names, feed.Note)
 	}
-	r.decode = decoder.Decode
+	r.decode, r.plain = decoder.Decode, decoder.plain
 	if decoder.fills == nil {
 		return r.each(feed, emit)
 	}

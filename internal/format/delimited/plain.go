@@ -4,6 +4,7 @@ import (
 	"math/bits"
 	"strings"
 
+	"github.com/thence/thence/internal/format"
 	"github.com/thence/thence/internal/format/scan"
 	"github.com/thence/thence/internal/mem"
 	"github.com/thence/thence/internal/schema"
@@ -122,6 +123,30 @@ func readDigits(integers []integerStep, starts []int, text string) []integerStep
 		s.to.SetBits(s.size, value)
 	}
 	return nil
+}
+
+// run passes on the rows that start from at to end, after the text's first, until one needs more than vectors and
+// [plainReader.read]. It is [Decoder.Decode] without the questions that the usual row does not raise.
+func (p *plainReader) run(text string, at, end, longest int, start int64, feed format.Feed, emit func(offset int64) bool) (next int, more bool) {
+	if p == nil || !p.byVectors || p.settles || p.dialect.Comment != "" {
+		return at, true
+	}
+	for delimiter := p.stopSet.Bytes[0]; at < end && text[at] > ' ' && text[at] != delimiter; at = next {
+		p.clear()
+		stop, stored := readByVectors(p, text, at)
+		if stop < 0 {
+			break
+		}
+		next = pastLineEnd(text, stop)
+		feed.At(start + int64(at))
+		if text[next-1] != '\n' || next-at > longest || stored != p.fields && !p.read(text, stored) {
+			break
+		}
+		if !emit(start + int64(at)) {
+			return at, false
+		}
+	}
+	return at, true
 }
 
 // read stores the cells that were found, but for the first integers, and reports whether all fit their fields.

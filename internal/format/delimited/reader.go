@@ -27,6 +27,7 @@ type reader struct {
 	end     int64
 	dialect Dialect
 	decode  decodeFunc
+	plain   *plainReader
 	// mayBeTitle is the key of the first line of a file without a header, or else -1.
 	mayBeTitle int64
 	// inside is set while the reader is in a record that belongs to an earlier cut.
@@ -171,7 +172,10 @@ func (r *reader) each(feed format.Feed, emit func(offset int64) bool) (bool, err
 		if block == "" || err != nil {
 			return err == nil, err
 		}
-		decode := lo.Ternary(r.text.Ready(block), r.decode, r.decodeStored)
+		decode, plain := r.decode, r.plain
+		if !r.text.Ready(block) {
+			decode, plain = r.decodeStored, nil
+		}
 		// Where only LF starts a cut, a record after a lone CR belongs with the one before it.
 		followsCR := func(at int) bool { return r.dialect.CR == CRIsFault && at < len(block) && block[at-1] == '\r' }
 		for at, end := 0, int(min(int64(len(block)), r.end-start)); at < end || followsCR(at); {
@@ -186,7 +190,11 @@ func (r *reader) each(feed format.Feed, emit func(offset int64) bool) (bool, err
 			if found && !emit(offset) {
 				return false, nil
 			}
-			at = next
+			var more bool
+			at, more = plain.run(block, next, end, longest, start, feed, emit)
+			if !more {
+				return false, nil
+			}
 		}
 	}
 }
