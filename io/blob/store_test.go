@@ -263,10 +263,10 @@ func TestUploadsTakeOnlyWhatTheBudgetGrants(t *testing.T) {
 		for piece := range slices.Chunk(data, 50_000) {
 			_, err := file.Write(piece)
 			require.NoError(t, err)
-			require.True(t, new(account.Hold()).Try(0), "%s has overdrawn the budget", name)
+			require.True(t, new(account.Hold(0)).Try(0), "%s has overdrawn the budget", name)
 		}
 		require.NoError(t, file.Close())
-		assert.Zero(t, account.Close(), name)
+		assert.True(t, new(account.Hold(0)).Try(c.memory), "%s has not given all back", name)
 		assert.Equal(t, c.spills, spilled.Load(), name)
 		got, err := vfstest.Read(t.Context(), s, name)
 		require.NoError(t, err)
