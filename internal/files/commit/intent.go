@@ -98,7 +98,7 @@ func (c *Commit) apply(ctx context.Context, in *intent) error {
 	if err := c.moveIn(ctx, in, in.Added, !in.Piecemeal && in.Existed); err != nil {
 		return err
 	}
-	return c.tidy(ctx, in, in.Removed, true)
+	return c.tidy(ctx, in, in.Removed, in.Added, true)
 }
 
 func (c *Commit) reverse(ctx context.Context, in *intent) error {
@@ -126,7 +126,7 @@ func (c *Commit) reverse(ctx context.Context, in *intent) error {
 	if err := c.moveIn(ctx, in, lo.Filter(in.Removed, func(file entry, _ int) bool { return lo.HasKey(names, file.Staged) }), true); err != nil {
 		return err
 	}
-	if err := c.tidy(ctx, in, in.Added, in.Existed); err != nil {
+	if err := c.tidy(ctx, in, in.Added, in.Removed, in.Existed); err != nil {
 		return err
 	}
 	return c.mark(ctx, in, in.Marked)
@@ -194,9 +194,12 @@ func (c *Commit) moveIn(ctx context.Context, in *intent, files []entry, replacin
 }
 
 // tidy removes the folders that some files have left empty, and makes all the moves durable.
-func (c *Commit) tidy(ctx context.Context, in *intent, gone []entry, keepTop bool) error {
+func (c *Commit) tidy(ctx context.Context, in *intent, gone, come []entry, keepTop bool) error {
+	placed := func(files []entry) []string {
+		return lo.Map(files, func(file entry, _ int) string { return c.placed(file) })
+	}
 	if in.Piecemeal && c.renames {
-		for _, dir := range slices.Backward(foldersOf(c.path, lo.Map(gone, func(file entry, _ int) string { return c.placed(file) }))) {
+		for _, dir := range slices.Backward(lo.Without(foldersOf(c.path, placed(gone)), foldersOf(c.path, placed(come))...)) {
 			// A folder that stays holds no rows.
 			_, _ = c.removeEmpty(ctx, dir)
 		}
@@ -204,9 +207,8 @@ func (c *Commit) tidy(ctx context.Context, in *intent, gone []entry, keepTop boo
 			_, _ = c.removeEmpty(ctx, c.path)
 		}
 	}
-	moved := lo.Map(slices.Concat(in.Removed, in.Added), func(file entry, _ int) string { return c.placed(file) })
-	moved = append(moved, lo.Map(in.Removed, func(file entry, _ int) string { return in.staged(file) })...)
-	return c.sync(ctx, moved...)
+	kept := lo.Map(in.Removed, func(file entry, _ int) string { return in.staged(file) })
+	return c.sync(ctx, slices.Concat(placed(gone), placed(come), kept)...)
 }
 
 // each acts on items side by side, while the job has the right to.
