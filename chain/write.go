@@ -41,6 +41,12 @@ func (u *untypedChain) write(output destination, bindEncoder encoderBinder) *unt
 		writer, err := output.Create(ctx, settingsOf(&run.Config), attemptAt(run, op, part, parts, id))
 		return writer, id, err
 	}
+	if _, ok := output.(interface{ SortedOnlyToGather() }); ok && u.last().Sorts && target.Parts <= 1 {
+		// One process that writes one part can gather the records itself.
+		sorted := *u.last()
+		sorted.OnOneMachine = sorted.Parents[0].Parents[0]
+		u = u.then(&sorted)
+	}
 	label := u.label(target.Kind)
 	label.Detail = target.Location
 	return u.also(&plan.Node{

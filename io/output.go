@@ -18,11 +18,11 @@ import (
 // a pipe or a device is written into as the job runs, and is never replaced.
 type Output[K, V any] struct {
 	files *fileOutput
-	// forKeyRole returns the format for a chain, and its encoder, which Apply keeps.
-	forKeyRole func(chain.KeyRole) (fileFormat, encoderMaker[K, V])
-	encoder    encoderMaker[K, V]
+	// choose returns the format for a chain, and its encoder, which Apply keeps.
+	choose  func(*fileOutput, chain.KeyRole) (fileFormat, encoderMaker[K, V])
+	encoder encoderMaker[K, V]
 	// PartitionBy sets these two, so that their code is compiled only for the types that need it.
-	newNamer  func() folderNamer[K, V]
+	values    []partitionValue[K, V]
 	partition func(Output[K, V], chain.Chain[K, V]) chain.Chain[K, V]
 }
 
@@ -60,12 +60,20 @@ type FileType struct {
 
 // FileOutput writes files of any format, with all that [Output] describes.
 func FileOutput[K, V any](path string, format OutputFormat[K, V], options ...Option) Output[K, V] {
-	return Output[K, V]{files: newFileOutput(path, format, options), forKeyRole: func(role chain.KeyRole) (fileFormat, encoderMaker[K, V]) {
+	files := newFileOutput(path, format, options)
+	_, paged := format.(pagedFormat)
+	files.foreign = !paged
+	return Output[K, V]{files: files, choose: func(files *fileOutput, role chain.KeyRole) (fileFormat, encoderMaker[K, V]) {
 		chosen := format
-		if keyed, ok := format.(interface {
+		switch format := format.(type) {
+		case interface {
 			ForKeyRole(chain.KeyRole) OutputFormat[K, V]
-		}); ok {
-			chosen = keyed.ForKeyRole(role)
+		}:
+			chosen = format.ForKeyRole(role)
+		case interface {
+			ForRecord(_ schema.Record, compression *string) OutputFormat[K, V]
+		}:
+			chosen = format.ForRecord(recordOf(reflect.TypeFor[K](), reflect.TypeFor[V](), role), files.options.compression)
 		}
 		return chosen, chosen.Encoder
 	}}
@@ -82,7 +90,7 @@ type formatChooser func(schema.Record) (fileFormat, recordEncoder)
 //
 //go:noinline
 func outputOf[K, V any](files *fileOutput, choose formatChooser) Output[K, V] {
-	return Output[K, V]{files: files, forKeyRole: func(role chain.KeyRole) (fileFormat, encoderMaker[K, V]) {
+	return Output[K, V]{files: files, choose: func(_ *fileOutput, role chain.KeyRole) (fileFormat, encoderMaker[K, V]) {
 		format, newEncoder := choose(recordOf(reflect.TypeFor[K](), reflect.TypeFor[V](), role))
 		return format, func(chain.Settings) (func([]byte, K, V) ([]byte, error), error) {
 			record := new(chain.Pair[K, V])
@@ -100,9 +108,9 @@ func recordOf(key, value reflect.Type, role chain.KeyRole) schema.Record {
 //
 //go:noinline
 func (o Output[K, V]) Apply(records chain.Chain[K, V]) chain.Chain[K, V] {
-	if o.forKeyRole != nil {
+	if o.choose != nil {
 		files := *o.files
-		files.format, o.encoder = o.forKeyRole(records.KeyRole())
+		files.format, o.encoder = o.choose(&files, records.KeyRole())
 		o.files = &files
 	}
 	if o.partition != nil {

@@ -29,6 +29,8 @@ type fileOutput struct {
 	columns []string
 	layout  hive.Layout
 	stream  bool
+	// foreign marks a format of the user's.
+	foreign bool
 	// err is what is wrong with the declaration.
 	err error
 }
@@ -37,6 +39,12 @@ type fileOutput struct {
 type fileFormat interface {
 	Describe() (FileType, error)
 	Writer(settings chain.Settings, file io.Writer) (io.WriteCloser, error)
+}
+
+// A pagedFormat, which Parquet is, compresses its own pages and sends its files in pieces. It has the
+// method ForRecord, which [FileOutput] looks for, in place of ForKeyRole.
+type pagedFormat interface {
+	PieceSize(memory int64) int
 }
 
 // A bareFormat has files that hold nothing but their blocks.
@@ -118,7 +126,8 @@ func (f *fileOutput) compressor(fileType FileType) (*compress.Codec, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", f.path, err)
 	}
-	if name := f.options.compression; name != nil {
+	_, paged := f.format.(pagedFormat)
+	if name := f.options.compression; name != nil && !paged {
 		named, err := compress.Named(*name)
 		if err != nil {
 			return nil, fmt.Errorf("io.Compression(%q): %w", *name, err)
@@ -170,25 +179,34 @@ func (f *fileOutput) Create(ctx context.Context, settings chain.Settings, attemp
 	if err != nil {
 		return nil, err
 	}
-	format := func(file io.Writer) (io.WriteCloser, error) { return f.format.Writer(settings, file) }
-	writer := part.NewWriter(format, codec, settings.Memory, settings.Workers)
+	job := part.Job{Memory: settings.Memory, Workers: settings.Workers, TempDir: settings.TempDir}
+	files := part.Files{Codec: codec, Foreign: f.foreign, Format: func(file io.Writer) (io.WriteCloser, error) { return f.format.Writer(settings, file) }}
+	if paged, ok := f.format.(pagedFormat); ok {
+		files.PieceSize = paged.PieceSize(settings.Memory)
+	}
 	if f.stream {
-		return writer, writer.Start(func() (io.WriteCloser, error) { return vfs.OpenStream(ctx, f.path) })
+		files.Layout, files.Create = part.Stream, func(ctx context.Context, _ string) (io.WriteCloser, error) { return vfs.OpenStream(ctx, f.path) }
+		return part.NewWriter(ctx, job, files)
 	}
 	ctx = vfs.WithTempDir(ctx, settings.TempDir)
 	staged, err := commit.OpenAttempt(ctx, attempt.Staging, attemptName(attempt))
 	if err != nil {
 		return nil, err
 	}
+	if len(f.columns) > 0 {
+		attempt.Shuffled = true // A folder's parts have one name, whether or not the planner kept the sort.
+		files.Layout = lo.Ternary(settings.Cluster || attempt.Parts > 1, part.FoldersInTurn, part.MixedFolders)
+	}
 	name := partName(attempt) + fileType.Ending
 	if codec != nil {
 		name += codec.Endings[0]
 	}
-	if len(f.columns) > 0 {
-		return writer.InFolders(ctx, staged, name), nil
-	}
 	name = lo.Ternary(f.options.singleFile, commit.OnlyFile, name)
-	return writer, writer.Start(func() (io.WriteCloser, error) { return staged.Create(ctx, "", name) })
+	_, local := vfs.LocalPath(attempt.Staging)
+	files.Remote, files.Create = !local, func(ctx context.Context, folder string) (io.WriteCloser, error) {
+		return staged.Create(ctx, folder, name)
+	}
+	return part.NewWriter(ctx, job, files)
 }
 
 func attemptName(attempt chain.Attempt) string { return fmt.Sprintf("%d-%s", attempt.Part, attempt.ID) }

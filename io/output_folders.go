@@ -1,16 +1,93 @@
 package io
 
-import "github.com/thence/thence/internal/format/part"
+import (
+	"sync"
+
+	"github.com/samber/lo"
+
+	"github.com/thence/thence/chain"
+	"github.com/thence/thence/internal/format/hive"
+	"github.com/thence/thence/internal/format/part"
+	"github.com/thence/thence/internal/mem"
+)
+
+// A partitionValue returns a variable, and a function, for one goroutine, that sets it to a record's value for a column.
+type partitionValue[K, V any] = func() (mem.Address, func(K, V))
+
+// A folder names that of one record after another, as in "year=2026/city=Oslo". It is for one goroutine.
+type folder struct {
+	levels hive.Layout
+	values []mem.Address
+	name   []byte
+}
+
+func newFolder[K, V any](layout hive.Layout, values []partitionValue[K, V]) (f *folder, setters []func(K, V)) {
+	f = &folder{levels: lo.Map(layout, func(level *hive.Level, _ int) *hive.Level { return level.Clone() })}
+	for _, value := range values {
+		address, set := value()
+		f.values, setters = append(f.values, address), append(setters, set)
+	}
+	return f, setters
+}
+
+// rename sets the name from the values.
+func (f *folder) rename() (err error) {
+	f.name = f.name[:0]
+	for i := 0; i < len(f.levels) && err == nil; i++ {
+		if i > 0 {
+			f.name = append(f.name, '/')
+		}
+		f.name, err = f.levels[i].AppendName(f.name, f.values[i])
+	}
+	return err
+}
+
+// writePartitioned sorts the records by folder, which the planner leaves out where one process writes them all as one part.
+func writePartitioned[K, V any](o Output[K, V], records chain.Chain[K, V]) chain.Chain[K, V] {
+	output := typedOutput[K, V]{o.files.applied(), func(settings chain.Settings) (func([]byte, K, V) ([]byte, error), error) {
+		encode, err := o.encoder(settings)
+		return segmentEncoder(o, encode), err
+	}}
+	return records.Also(records.SortBy(folderKey(o)).Write(&gatheredOutput[K, V]{output}))
+}
+
+type gatheredOutput[K, V any] struct{ typedOutput[K, V] }
+
+func (*gatheredOutput[K, V]) SortedOnlyToGather() {}
+
+// folderKey returns the sort key that brings a folder's records together.
+// A record without a folder sorts first, where the encoder soon reports it.
+func folderKey[K, V any](o Output[K, V]) func(K, V) string {
+	workers := sync.Pool{New: func() any {
+		f, setters := newFolder(o.files.layout, o.values)
+		return func(key K, value V) string {
+			for _, set := range setters {
+				set(key, value)
+			}
+			if f.rename() != nil {
+				return ""
+			}
+			return string(f.name)
+		}
+	}}
+	return func(key K, value V) string {
+		name := workers.Get()
+		defer workers.Put(name)
+		return name.(func(K, V) string)(key, value)
+	}
+}
 
 // segmentEncoder returns an encoder that labels the records of a block with their folders.
-func segmentEncoder[K, V any](name folderNamer[K, V], encode func([]byte, K, V) ([]byte, error)) func([]byte, K, V) ([]byte, error) {
-	var folder []byte
-	return func(block []byte, key K, value V) (_ []byte, err error) {
-		folder, err = name(folder[:0], key, value)
-		if err != nil {
+func segmentEncoder[K, V any](o Output[K, V], encode func([]byte, K, V) ([]byte, error)) func([]byte, K, V) ([]byte, error) {
+	f, setters := newFolder(o.files.layout, o.values)
+	return func(block []byte, key K, value V) ([]byte, error) {
+		for _, set := range setters {
+			set(key, value)
+		}
+		if err := f.rename(); err != nil {
 			return block, err
 		}
-		earlier, records := part.OpenSegment(block, folder)
+		earlier, records := part.OpenSegment(block, f.name)
 		grown, err := encode(records, key, value)
 		if err != nil {
 			if len(earlier) == len(block) {
@@ -18,6 +95,6 @@ func segmentEncoder[K, V any](name folderNamer[K, V], encode func([]byte, K, V) 
 			}
 			grown = records // The encoder may have written over what follows them.
 		}
-		return part.CloseSegment(earlier, records, grown, folder), err
+		return part.CloseSegment(earlier, records, grown, f.name), err
 	}
 }

@@ -32,10 +32,10 @@ func TestEncodingARecordAllocatesNothing(t *testing.T) {
 		"csv":         CSVOutput[string, measuredRow]("out"),
 		"json":        JSONLinesOutput[string, measuredRow]("out"),
 	} {
-		_, newEncoder := output.forKeyRole(chain.KeyOther)
+		_, newEncoder := output.choose(output.files, chain.KeyOther)
 		encode := lo.Must(newEncoder(chain.Settings{}))
-		if output.newNamer != nil {
-			encode = segmentEncoder(output.newNamer(), encode)
+		if output.values != nil {
+			encode = segmentEncoder(output, encode)
 		}
 		block := make([]byte, 0, 1<<20)
 		assert.Zero(t, testing.AllocsPerRun(1000, func() { block, _ = encode(block, "key", measuredRow{"name", 1 << 40, 0.25}) }), name)
@@ -45,7 +45,7 @@ func TestEncodingARecordAllocatesNothing(t *testing.T) {
 
 func TestARefusedRecordLeavesItsBlockAsItWas(t *testing.T) {
 	output := TextOutput[int, int]("out").PartitionBy("k", func(key, _ int) int { return key })
-	encode := segmentEncoder(output.newNamer(), func(block []byte, _, value int) ([]byte, error) {
+	encode := segmentEncoder(output, func(block []byte, _, value int) ([]byte, error) {
 		block = strconv.AppendInt(block, int64(value), 10)
 		return block, lo.Ternary(value < 0, errors.New("negative"), nil)
 	})

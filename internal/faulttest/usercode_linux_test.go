@@ -165,7 +165,7 @@ func callSites(w sandbox) (all []callSite) {
 	for _, in := range []string{"Encoder", "encode", "Writer", "Write", "Close"} {
 		add(in, "OwnFormat", lo.Ternary(in == "encode", n, ""), returns, c.Then(io.FileOutput[int, int](w.path("out/own"), ownOutputFormat{})))
 	}
-	add("f", "SortBy", n, cannot, c.Then(io.TextOutput[int, int](w.path("out/own")).PartitionBy("k", func(_, v int) int { return f(v) % 2 })))
+	add("f", "TextOutput", n, cannot, c.Then(io.TextOutput[int, int](w.path("out/own")).PartitionBy("k", func(_, v int) int { return f(v) % 2 })))
 
 	for _, in := range []string{"AppendValue", "DecodeValue"} {
 		all = append(all, callSite{in, "All", n, nextLine(), returns, func(ctx context.Context, options ...chain.Option) error {

@@ -41,6 +41,8 @@ type Node struct {
 	// Needs are Side nodes, which are complete before this one starts.
 	Needs []*Node
 	Also  []*Node
+	// OnOneMachine, if set, takes the node's place unless the plan is for a cluster.
+	OnOneMachine *Node
 	// Flow is the type of the records that the node passes on, or that a Shuffle or an Output takes.
 	Flow Flow
 	// Err says why the node cannot run.

@@ -153,6 +153,9 @@ func (b *builder) refuse(node *Node, err error) {
 
 // use returns the op whose records a node stands for.
 func (b *builder) use(node *Node) *Op {
+	if node.OnOneMachine != nil && !b.Cluster {
+		return b.use(node.OnOneMachine)
+	}
 	b.refuse(node, node.Err)
 	switch node.Kind {
 	case Pass:

@@ -1,8 +1,12 @@
 package parquet
 
 import (
+	"cmp"
+	"fmt"
 	stdio "io"
-	"reflect"
+	"sync"
+
+	"github.com/samber/lo"
 
 	"github.com/thence/thence/internal/format/parquet"
 	"github.com/thence/thence/internal/format/part"
@@ -13,19 +17,20 @@ import (
 	"github.com/thence/thence/io"
 )
 
-// Output writes the records as rows, compressed with Snappy. A value that is no
+// Output writes the records as rows. A value that is no
 // struct is the column "value". The key's columns come first where [io.CSVOutput]
 // writes them. Pointers, slices and maps make columns that may be null. A value that
 // its column cannot hold exactly fails the job. Output has the shapes of any
-// [io.Output], and takes the options [io.Parts] and [io.SingleFile].
+// [io.Output], and takes its options. [io.Compression] names the codec of the pages:
+// "snappy", which is the default, "zstd", "gzip" or "none".
 func Output[K, V any](path string, options ...io.Option) io.Output[K, V] {
 	return io.FileOutput[K, V](path, outputFormat[K, V]{}, options...)
 }
 
 type outputFormat[K, V any] struct{ files }
 
-func (outputFormat[K, V]) ForKeyRole(role chain.KeyRole) io.OutputFormat[K, V] {
-	return outputFormat[K, V]{filesOf(role, reflect.TypeFor[K](), reflect.TypeFor[V]())}
+func (outputFormat[K, V]) ForRecord(record schema.Record, compression *string) io.OutputFormat[K, V] {
+	return outputFormat[K, V]{filesOf(record, lo.FromPtrOr(compression, "snappy"))}
 }
 
 func (f outputFormat[K, V]) Encoder(chain.Settings) (func([]byte, K, V) ([]byte, error), error) {
@@ -42,25 +47,43 @@ func (f outputFormat[K, V]) Encoder(chain.Settings) (func([]byte, K, V) ([]byte,
 type files struct {
 	layout *parquet.Layout
 	// offset is where the row starts in a record.
-	offset uintptr
-	err    error
+	offset      uintptr
+	compression parquet.Compression
+	err         error
 }
 
-func filesOf(role chain.KeyRole, key, value reflect.Type) files {
-	row, offset, err := schema.Record{Key: key, Value: value, Position: role == chain.KeyPosition, Grouped: role == chain.KeyGroup}.Row(schema.Parquet)
-	if err != nil {
-		return files{err: err}
+// layouts maps a schema.Record to its files, so that outputs of one type share their layout and their encoders.
+var layouts sync.Map
+
+func filesOf(record schema.Record, codec string) files {
+	record.Open = false
+	known, ok := layouts.Load(record)
+	if !ok {
+		var f files
+		var row *schema.Type
+		row, f.offset, f.err = record.Row(schema.Parquet)
+		if f.err == nil {
+			f.layout, f.err = parquet.NewLayout(schema.Value(row))
+		}
+		known, _ = layouts.LoadOrStore(record, f)
 	}
-	layout, err := parquet.NewLayout(schema.Value(row))
-	return files{layout, offset, err}
+	f := known.(files)
+	compression, err := parquet.CompressionNamed(codec)
+	if err != nil {
+		f.err = cmp.Or(f.err, fmt.Errorf("io.Compression(%q): %w", codec, err))
+	}
+	f.compression = compression
+	return f
 }
 
 func (f files) Describe() (io.FileType, error) {
 	return io.FileType{Kind: "ParquetOutput", Ending: ".parquet", Uncompressible: true}, f.err
 }
 
-func (f files) Writer(settings chain.Settings, file stdio.Writer) (stdio.WriteCloser, error) {
-	return parquet.NewWriter(file, f.layout, part.Share(settings.Memory, settings.Workers)), nil
+func (f files) PieceSize(memory int64) int { return f.layout.GroupSize(memory) }
+
+func (f files) Writer(_ chain.Settings, file stdio.Writer) (stdio.WriteCloser, error) {
+	return parquet.NewWriter(file.(*part.File), f.layout, f.compression), nil
 }
 
 // FooterConflict lets an output refuse a dataset with other columns.

@@ -109,6 +109,8 @@ type rowEncoder struct {
 	names   []string
 	columns []int
 	cells   []Cell
+	// framed is the content of the names' frame.
+	framed []byte
 }
 
 func (e *rowEncoder) appendWanted(block []byte) (_ []byte, err error) {
@@ -133,25 +135,28 @@ func (e *rowEncoder) appendWanted(block []byte) (_ []byte, err error) {
 // travel to it in frames: a kind, a length of four bytes, and the content. The
 // names come at the start of each block, and again wherever they change.
 const (
-	namesFrame = iota // no content; the frames of the names follow
-	nameFrame
-	rowFrame // a line as it is to be written, or nothing for a row without cells
+	namesFrame = iota // the names, each after its length as a varint
+	rowFrame          // a line as it is to be written, or nothing for a row without cells
 
 	frameHead = 5
 )
 
-func appendFrame(block []byte, kind byte, content string) []byte {
+func appendFrame(block []byte, kind byte, content []byte) []byte {
 	return append(binary.LittleEndian.AppendUint32(append(block, kind), uint32(len(content))), content...)
 }
 
 func (e *rowEncoder) appendFramed(block []byte) (_ []byte, err error) {
-	if len(block) == 0 || !SameNames(e.names, e.row.Names) {
-		block, e.names = appendFrame(block, namesFrame, ""), e.row.Names
-		for _, name := range e.row.Names {
-			block = appendFrame(block, nameFrame, name)
+	changed := !SameNames(e.names, e.row.Names)
+	if changed {
+		e.names, e.framed = e.row.Names, e.framed[:0]
+		for _, name := range e.names {
+			e.framed = append(binary.AppendUvarint(e.framed, uint64(len(name))), name...)
 		}
 	}
-	block = appendFrame(block, rowFrame, "")
+	if changed || len(block) == 0 {
+		block = appendFrame(block, namesFrame, e.framed)
+	}
+	block = appendFrame(block, rowFrame, nil)
 	start := len(block)
 	if len(e.row.Cells) > 0 {
 		block, err = e.style.AppendCells(block, e.row.Names, e.row.Cells)
@@ -170,53 +175,53 @@ type rowWriter struct {
 	style  *Style
 	header func(names []string) ([]byte, error)
 
-	started      bool
-	first, names []string
-	// settled is set once columns suits names. They are nil where no cell needs to move.
-	settled bool
+	started bool
+	first   []string
+	// framed is the last frame of names. columns says where they have the first's, and is nil where no cell needs to move.
+	framed  string
 	columns []int
 	text    []byte
 }
 
-func (w *rowWriter) Write(block []byte) (int, error) {
-	w.text = w.text[:0]
-	for rest := block; len(rest) > 0; {
+func (w *rowWriter) Write(block []byte) (_ int, err error) {
+	for rest := block; len(rest) > 0 && err == nil; {
 		end := frameHead + int(binary.LittleEndian.Uint32(rest[1:]))
-		switch content := rest[frameHead:end]; rest[0] {
-		case namesFrame:
-			w.names, w.settled = nil, false
-		case nameFrame:
-			w.names = append(w.names, string(content))
+		switch content := rest[frameHead:end]; {
+		case rest[0] == namesFrame:
+			err = w.takeNames(content)
+		case w.columns == nil || len(content) == 0:
+			_, err = w.file.Write(content)
 		default:
-			if err := w.settle(); err != nil {
-				return 0, err
-			}
-			if w.columns == nil || len(content) == 0 {
-				w.text = append(w.text, content...)
-			} else {
-				w.text = w.style.Reorder(w.text, content, w.columns)
-			}
+			w.text = w.style.Reorder(w.text[:0], content, w.columns)
+			_, err = w.file.Write(w.text)
 		}
 		rest = rest[end:]
 	}
-	_, err := w.file.Write(w.text)
 	return len(block), err
 }
 
-func (w *rowWriter) settle() (err error) {
-	if w.settled {
+func (w *rowWriter) takeNames(framed []byte) (err error) {
+	if w.started && string(framed) == w.framed {
 		return nil
 	}
-	w.settled, w.columns = true, nil
+	w.framed, w.columns = string(framed), nil
+	var names []string
+	for rest := w.framed; rest != ""; {
+		length, n := binary.Uvarint(mem.BytesOf(rest))
+		names, rest = append(names, rest[n:][:length]), rest[n:][length:]
+	}
 	switch {
 	case !w.started:
-		w.started, w.first = true, w.names
-		w.text, err = w.header(w.first)
-	case !slices.Equal(w.first, w.names):
-		w.columns, err = schema.MatchAll(w.first, w.names)
-		if err != nil || len(w.first) != len(w.names) {
+		w.started, w.first = true, names
+		w.text, err = w.header(names)
+		if err == nil {
+			_, err = w.file.Write(w.text)
+		}
+	case !slices.Equal(w.first, names):
+		w.columns, err = schema.MatchAll(w.first, names)
+		if err != nil || len(w.first) != len(names) {
 			return fmt.Errorf("a row has the columns %s, but the first had %s; choose those to write with io.Columns",
-				schema.Names(w.names), schema.Names(w.first))
+				schema.Names(names), schema.Names(w.first))
 		}
 	}
 	return err

@@ -31,6 +31,7 @@ var columnName = regexp.MustCompile(`^[\pL\pN][\pL\pM\pN_-]*$`)
 // A Level names the folders of one column, for one goroutine.
 type Level struct {
 	column string
+	goType reflect.Type
 	value  schema.Column
 	// form writes a list or a map, and is nil for a scalar.
 	form *codec.TextForm
@@ -49,8 +50,11 @@ func NewLevel(column string, t reflect.Type) (*Level, error) {
 		return nil, errors.New("a column's name is a letter or digit, then letters, digits, _ and -")
 	}
 	columns, err := schema.Of(t, schema.Lines).Columns(false)
-	return &Level{column: column, value: columns[0], form: lo.Ternary(columns[0].Writes.IsScalar(), nil, form)}, err
+	return &Level{column: column, goType: t, value: columns[0], form: lo.Ternary(columns[0].Writes.IsScalar(), nil, form)}, err
 }
+
+// Clone returns the level for another goroutine.
+func (l *Level) Clone() *Level { return lo.Must(NewLevel(l.column, l.goType)) }
 
 // AppendName appends the name of the folder for the value at an address.
 func (l *Level) AppendName(dst []byte, from mem.Address) ([]byte, error) {
@@ -92,17 +96,20 @@ func (l *Level) nullable() bool { return l.value.Hops != nil || l.value.Nullable
 var errEmptyOrNil = errors.New("an empty value would share the folder " + nullPartition +
 	" with nil: return nil for it if they mean the same, or else a text that is not empty")
 
-// appendEscaped writes as %XX the bytes that Hive does, and the first byte of
-// a text that would otherwise be read as a null.
+// special marks the bytes that Hive escapes.
+var special = func() (special [256]bool) {
+	for c := range special {
+		special[c] = c < ' ' || strings.IndexByte("\"#%'*/:=?\\\x7f{[]^"+lo.Ternary(runtime.GOOS == "windows", " <>|", ""), byte(c)) >= 0
+	}
+	return special
+}()
+
+// appendEscaped writes as %XX the special bytes, and the first byte of a text that would otherwise be read as a null.
 func appendEscaped(dst, text []byte) []byte {
 	const hex = "0123456789ABCDEF"
-	likeNull := string(text) == nullPartition || bytes.EqualFold(text, []byte("null"))
+	likeNull := string(text) == nullPartition || len(text) == len("null") && bytes.EqualFold(text, []byte("null"))
 	for i, c := range text {
-		special := c < ' ' || strings.IndexByte("\"#%'*/:=?\\\x7f{[]^", c) >= 0 || i == 0 && likeNull
-		if runtime.GOOS == "windows" {
-			special = special || strings.IndexByte(" <>|", c) >= 0 || c == '.' && i == len(text)-1
-		}
-		if special {
+		if special[c] || i == 0 && likeNull || runtime.GOOS == "windows" && c == '.' && i == len(text)-1 {
 			dst = append(dst, '%', hex[c>>4], hex[c&15])
 		} else {
 			dst = append(dst, c)

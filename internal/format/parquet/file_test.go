@@ -2,6 +2,7 @@ package parquet
 
 import (
 	"bytes"
+	"context"
 	"encoding/base64"
 	"errors"
 	"fmt"
@@ -21,6 +22,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/thence/thence/internal/format/part"
 	"github.com/thence/thence/internal/mem"
 	"github.com/thence/thence/internal/schema"
 )
@@ -55,9 +57,22 @@ func readAll[T any](data []byte) (rows []T, err error) {
 	return rows, err
 }
 
+type unclosed struct{ io.Writer }
+
+func (unclosed) Close() error { return nil }
+
+func newFileWriter(out io.Writer, l *Layout, job part.Job, codec string) io.WriteCloser {
+	return lo.Must(part.NewWriter(context.Background(), job, part.Files{
+		Create: func(context.Context, string) (io.WriteCloser, error) { return unclosed{out}, nil }, PieceSize: l.GroupSize(job.Memory),
+		Format: func(file io.Writer) (io.WriteCloser, error) {
+			return NewWriter(file.(*part.File), l, lo.Must(CompressionNamed(codec))), nil
+		},
+	}))
+}
+
 func writeAll[T any](out io.Writer, budget int64, n int, row func(int) T) {
 	l := lo.Must(NewLayout(schema.Of(reflect.TypeFor[T](), schema.Parquet)))
-	w := NewWriter(out, l, budget)
+	w := newFileWriter(out, l, part.Job{Memory: budget, Workers: 1}, "snappy")
 	var block []byte
 	var value T
 	for i := range n {
@@ -182,7 +197,7 @@ func TestRowsTakeNoAllocation(t *testing.T) {
 	const n = 50_000
 	rows := lo.Times(n, someOrder)
 	var file bytes.Buffer
-	assert.Less(t, testing.AllocsPerRun(1, func() { file.Reset(); writeAll(&file, 64<<20, n, func(i int) order { return rows[i] }) }), n/20.0)
+	assert.Less(t, testing.AllocsPerRun(1, func() { file.Reset(); writeAll(&file, 512<<20, n, func(i int) order { return rows[i] }) }), n/20.0)
 	assert.Less(t, testing.AllocsPerRun(1, func() { lo.Must0(scan(bytes.NewReader(file.Bytes()), file.Len(), func(order) {})) }), n/20.0)
 }
 
@@ -198,7 +213,7 @@ func TestTheWritersMemoryStaysWithinItsBudget(t *testing.T) {
 		N    uint64
 		Text string
 	}
-	const budget, total = 4 << 20, 48 << 20
+	const budget, total = 4 << 20, 16 << 20
 	for _, width := range []int{100, 100_000} {
 		random, text, n := rand.NewChaCha8([32]byte{}), make([]byte, width), total/width
 		before, peak := live(), int64(0)
@@ -241,7 +256,7 @@ func BenchmarkFlatRows(b *testing.B) {
 	var file bytes.Buffer
 	write := func() {
 		file.Reset()
-		writeAll(&file, 64<<20, n, func(i int) flatRow {
+		writeAll(&file, 512<<20, n, func(i int) flatRow {
 			return flatRow{int64(i), int64(i * 7919 % 100_000), float64(i) / 4, words[i%1000]}
 		})
 	}

@@ -43,6 +43,7 @@ type leaf struct {
 	kind   parquet.Kind
 	width  int // of a value in bytes, or 0 if its length comes first
 	signed bool
+	text   bool
 	// endsList marks the last leaf of an outermost list.
 	endsList bool
 }
@@ -173,7 +174,7 @@ func (l *Layout) addLeaf(s shape, above levels) (parquet.Node, shredder, error) 
 		width = 4
 	default:
 	}
-	l.leaves = append(l.leaves, leaf{levels: above, kind: kind, width: width, signed: s.Writes != schema.Uint && s.Writes != schema.Array})
+	l.leaves = append(l.leaves, leaf{levels: above, kind: kind, width: width, signed: s.Writes != schema.Uint && s.Writes != schema.Array, text: s.Writes != schema.Bytes})
 	return node, func(dst []byte, from mem.Address, repetition byte) ([]byte, error) {
 		dst, err := put(above.appendLevels(dst, index, repetition, above.defined), from)
 		if err != nil {
@@ -202,10 +203,13 @@ func (l *Layout) addStruct(s shape, above levels) (parquet.Node, shredder, error
 	group := orderedGroup{Group: parquet.Group{}}
 	fields := lo.Must(s.Members(s.path, false))
 	members := make([]memberShredder, len(fields))
+	paths := map[string]string{}
 	for i, f := range fields {
-		if j := slices.IndexFunc(fields[:i], func(other schema.Column) bool { return strings.EqualFold(other.Name, f.Name) }); j >= 0 {
-			return nil, nil, fmt.Errorf("the columns of the fields %s and %s differ only in case, which most readers ignore", fields[j].Path, f.Path)
+		folded := strings.ToLower(strings.ToUpper(f.Name))
+		if other, taken := paths[folded]; taken {
+			return nil, nil, fmt.Errorf("the columns of the fields %s and %s differ only in case, which most readers ignore", other, f.Path)
 		}
+		paths[folded] = f.Path
 		node, shred, err := l.add(shapeOf(f), above)
 		if err != nil {
 			return nil, nil, err

@@ -6,25 +6,89 @@ import (
 	"encoding/binary"
 	"math"
 	"slices"
+	"unicode/utf8"
 
 	"github.com/parquet-go/parquet-go"
+	"github.com/parquet-go/parquet-go/encoding/thrift"
+	"github.com/parquet-go/parquet-go/format"
 	"github.com/samber/lo"
 )
 
-// bounds returns the least and the greatest of some plain values. Strings have none, since the footer
-// would keep them however long. Nor have floats with a NaN among them, which readers order in different ways.
-func (l *leaf) bounds(values []byte) (least, greatest []byte) {
-	if len(values) == 0 || l.width == 0 {
-		return nil, nil
-	}
-	switch l.kind {
-	case parquet.Boolean:
-		return []byte{lo.Ternary[byte](bytes.IndexByte(values, 0) < 0, 1, 0)}, []byte{lo.Ternary[byte](bytes.IndexByte(values, 1) < 0, 0, 1)}
-	case parquet.FixedLenByteArray:
-		return l.arrayBounds(values)
+// longestBound keeps a footer small, however long the values.
+const longestBound = 64
+
+// setBounds notes the least and the greatest of some plain values.
+// Floats with a NaN among them have none, since readers order those in different ways.
+func (l *leaf) setBounds(s *format.Statistics, values []byte) {
+	switch {
+	case len(values) == 0 || l.width > longestBound:
+	case l.kind == parquet.Boolean:
+		s.MinValue, s.MaxValue = []byte{lo.Ternary[byte](bytes.IndexByte(values, 0) < 0, 1, 0)}, []byte{lo.Ternary[byte](bytes.IndexByte(values, 1) < 0, 0, 1)}
+	case l.kind == parquet.FixedLenByteArray:
+		s.MinValue, s.MaxValue = l.arrayBounds(values)
+	case l.kind == parquet.ByteArray:
+		least, greatest := stringBounds(values)
+		if above, ok := boundAbove(greatest, l.text); ok {
+			s.MinValue, s.MaxValue = bytes.Clone(shortened(least, l.text)), above
+			s.IsMinValueExact, s.IsMaxValueExact = thrift.New(len(least) <= longestBound), thrift.New(len(greatest) <= longestBound)
+		}
 	default:
-		return l.numberBounds(values)
+		s.MinValue, s.MaxValue = l.numberBounds(values)
 	}
+}
+
+// stringBounds settles most values by their first eight bytes.
+func stringBounds(values []byte) (least, greatest []byte) {
+	var low, high uint64
+	for rest := values; len(rest) > 0; {
+		size := int(binary.LittleEndian.Uint32(rest))
+		value := rest[lengthSize : lengthSize+size]
+		rest = rest[lengthSize+size:]
+		var start uint64
+		if cap(value) >= 8 {
+			start = binary.BigEndian.Uint64(value[:8]) &^ (math.MaxUint64 >> (8 * uint(min(size, 8))))
+		} else {
+			start = binary.BigEndian.Uint64(append(slices.Clip(value), 0, 0, 0, 0, 0, 0, 0, 0))
+		}
+		if least == nil || start < low || start == low && bytes.Compare(value, least) < 0 {
+			least, low = value, start
+		}
+		if greatest == nil || start > high || start == high && bytes.Compare(value, greatest) > 0 {
+			greatest, high = value, start
+		}
+	}
+	return least, greatest
+}
+
+// shortened returns the start of a value, and of a text whole characters.
+func shortened(value []byte, text bool) []byte {
+	end := min(len(value), longestBound)
+	for text && end < len(value) && !utf8.RuneStart(value[end]) {
+		end--
+	}
+	return value[:end]
+}
+
+// boundAbove returns a value itself if it is short, or else its start with the last byte or character raised that can be.
+func boundAbove(value []byte, text bool) (_ []byte, ok bool) {
+	bound := bytes.Clone(shortened(value, text))
+	if len(bound) == len(value) {
+		return bound, true
+	}
+	for len(bound) > 0 {
+		last, size := rune(bound[len(bound)-1]), 1
+		if text {
+			last, size = utf8.DecodeLastRune(bound)
+		}
+		bound = bound[:len(bound)-size]
+		if text && utf8.ValidRune(last+1) {
+			return utf8.AppendRune(bound, last+1), true
+		}
+		if !text && last < math.MaxUint8 {
+			return append(bound, byte(last+1)), true
+		}
+	}
+	return nil, false
 }
 
 func (l *leaf) arrayBounds(values []byte) (least, greatest []byte) {

@@ -1,7 +1,9 @@
 package parquet
 
 import (
+	"cmp"
 	"encoding/binary"
+	"errors"
 	"hash/crc32"
 	"math/bits"
 	"slices"
@@ -10,19 +12,55 @@ import (
 	"github.com/parquet-go/parquet-go/encoding/rle"
 	"github.com/parquet-go/parquet-go/encoding/thrift"
 	"github.com/parquet-go/parquet-go/format"
+	"github.com/samber/lo"
+
+	"github.com/thence/thence/internal/format/compress"
 )
+
+// A Compression is that of a file's pages.
+type Compression struct {
+	id format.CompressionCodec
+	// codec is nil for Snappy and for none.
+	codec *compress.Codec
+}
+
+// CompressionNamed returns a codec that every reader of Parquet has.
+func CompressionNamed(name string) (Compression, error) {
+	switch name {
+	case "snappy":
+		return Compression{id: format.Snappy}, nil
+	case compress.None:
+		return Compression{id: format.Uncompressed}, nil
+	case "zstd", "gzip":
+		return Compression{lo.Ternary(name == "zstd", format.Zstd, format.Gzip), lo.Must(compress.Named(name))}, nil
+	}
+	return Compression{}, errors.New(`the codecs of Parquet are "snappy", "zstd", "gzip" and "none"`)
+}
 
 // A chunkEncoder makes the pages of one column chunk after another.
 type chunkEncoder struct {
+	codec              format.CompressionCodec
+	compressor         *compress.Compressor
 	dictionary         dictionaryBuilder
 	page, runs, stored []byte
+	// err is the compressor's first.
+	err error
+}
+
+func (e *chunkEncoder) memory() int64 {
+	d := &e.dictionary
+	size := int64(cap(e.page) + cap(e.runs) + cap(e.stored) + cap(d.values) + 4*(cap(d.indexes)+cap(d.slots)) + 8*(cap(d.keys)+cap(d.ends)))
+	if e.compressor != nil {
+		size += e.compressor.Memory()
+	}
+	return size
 }
 
 // append appends a column's pages to its row group, and describes them.
 func (e *chunkEncoder) append(group []byte, c *columnValues, chunk *format.ColumnMetaData) []byte {
 	start, encoding, distinct := len(group), format.Plain, c.values
 	*chunk = format.ColumnMetaData{
-		Type: format.Type(c.kind), PathInSchema: c.path, Codec: format.Snappy, Encoding: []format.Encoding{format.Plain, format.RLE},
+		Type: format.Type(c.kind), PathInSchema: c.path, Codec: e.codec, Encoding: []format.Encoding{format.Plain, format.RLE},
 		NumValues: int64(c.filled.entries), DictionaryPageOffset: int64(start),
 	}
 	if e.dictionary.build(c) {
@@ -42,7 +80,7 @@ func (e *chunkEncoder) append(group []byte, c *columnValues, chunk *format.Colum
 	}
 	chunk.EncodingStats = append(chunk.EncodingStats, format.PageEncodingStats{PageType: format.DataPage, Encoding: encoding, Count: int32(len(c.pages))})
 	chunk.TotalCompressedSize, chunk.Statistics.NullCount = int64(len(group)-start), int64(c.filled.entries-c.filled.values)
-	chunk.Statistics.MinValue, chunk.Statistics.MaxValue = c.bounds(distinct)
+	c.setBounds(&chunk.Statistics, distinct)
 	return group
 }
 
@@ -78,9 +116,23 @@ func (e *chunkEncoder) encodePage(c *columnValues, encoding format.Encoding, fro
 }
 
 func (e *chunkEncoder) appendPage(group []byte, chunk *format.ColumnMetaData, header *format.PageHeader, page []byte) []byte {
-	e.stored = s2.EncodeSnappy(e.stored[:cap(e.stored)], page)
-	header.UncompressedPageSize, header.CompressedPageSize, header.CRC = int32(len(page)), int32(len(e.stored)), int32(crc32.ChecksumIEEE(e.stored))
+	stored := e.compress(page)
+	header.UncompressedPageSize, header.CompressedPageSize, header.CRC = int32(len(page)), int32(len(stored)), int32(crc32.ChecksumIEEE(stored))
 	head := marshal(header)
 	chunk.TotalUncompressedSize += int64(len(head) + len(page))
-	return append(append(group, head...), e.stored...)
+	return append(append(group, head...), stored...)
+}
+
+func (e *chunkEncoder) compress(page []byte) []byte {
+	switch e.codec {
+	case format.Uncompressed:
+		return page
+	case format.Snappy:
+		e.stored = s2.EncodeSnappy(e.stored[:cap(e.stored)], page)
+		return e.stored
+	default:
+		stored, err := e.compressor.Compress(page)
+		e.err = cmp.Or(e.err, err)
+		return stored
+	}
 }

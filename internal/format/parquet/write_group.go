@@ -4,16 +4,43 @@ import (
 	"encoding/binary"
 	"slices"
 
-	"github.com/parquet-go/parquet-go/format"
+	"github.com/samber/lo"
+
+	"github.com/thence/thence/internal/format/compress"
+	"github.com/thence/thence/internal/format/part"
 )
 
-// tileSize is how many bytes of rows are dealt out together, so that they stay in the cache for every column.
-const tileSize = 32 << 10
+// A tile is the rows that are dealt out together, so that they stay in the cache for every column.
+const tileSize, tilePerLeaf = 32 << 10, 128
+
+// A groupRecipe is the [part.Recipe] of row groups.
+type groupRecipe struct {
+	layout      *Layout
+	compression Compression
+	pageSize    int
+}
+
+// leafMemory is about what a column takes beside its values.
+const leafMemory = 1 << 10
+
+// Memory allows for the columns, and half as much again for a dictionary and a page.
+func (r groupRecipe) Memory(piece int) int64 {
+	return int64(piece)/2*3 + leafMemory*int64(len(r.layout.leaves)) + lo.Ternary[int64](r.compression.codec != nil, compress.WriterMemory, 0)
+}
+
+func (r groupRecipe) NewMaker() (_ part.Maker, err error) {
+	g := &groupEncoder{pageSize: r.pageSize, columns: make([]columnValues, len(r.layout.leaves)), chunks: chunkEncoder{codec: r.compression.id}}
+	for i := range g.columns {
+		g.columns[i].leaf = &r.layout.leaves[i]
+	}
+	if r.compression.codec != nil {
+		g.chunks.compressor, err = r.compression.codec.NewCompressor()
+	}
+	return g, err
+}
 
 // A groupEncoder turns shredded rows into a row group.
 type groupEncoder struct {
-	// data holds the rows, and after Make the row group.
-	data []byte
 	// described counts its offsets from the group's start. A chunk with no dictionary has the same for both.
 	described writtenGroup
 
@@ -36,59 +63,64 @@ type columnValues struct {
 // A pageEnd counts what a column has up to some row.
 type pageEnd struct{ entries, values, bytes int }
 
-func newGroupEncoder(leaves []leaf, pageSize int) *groupEncoder {
-	g := &groupEncoder{pageSize: pageSize, columns: make([]columnValues, len(leaves))}
-	for i := range leaves {
-		g.columns[i].leaf = &leaves[i]
+func (g *groupEncoder) Memory() int64 {
+	size := g.chunks.memory() + 8*int64(cap(g.cursors))
+	for i := range g.columns {
+		c := &g.columns[i]
+		size += int64(leafMemory + cap(c.values) + cap(c.repetitions) + cap(c.definitions))
 	}
-	return g
+	return size
 }
 
-// add grows the buffer in few steps, and not much past a full group.
-func (g *groupEncoder) add(rows []byte, groupSize int) {
-	if need := len(g.data) + len(rows); need > cap(g.data) {
-		g.data = append(make([]byte, 0, max(need, min(8*need, groupSize+tileSize))), g.data...)
-	}
-	g.data = append(g.data, rows...)
-}
-
-// Make encodes the rows.
-func (g *groupEncoder) Make() error {
-	g.described = writtenGroup{Columns: make([]format.ColumnChunk, len(g.columns))}
-	for start := 0; start < len(g.data); {
+// Make encodes the rows, and writes the row group over them.
+func (g *groupEncoder) Make(rows []byte) ([]byte, error) {
+	g.described = writtenGroup{Columns: slices.Grow(g.described.Columns[:0], len(g.columns))[:len(g.columns)]}
+	tile := max(tileSize, tilePerLeaf*len(g.columns))
+	for start := 0; start < len(rows); {
 		end := start
-		for g.cursors = g.cursors[:0]; end < min(start+tileSize, len(g.data)); {
+		for g.cursors = g.cursors[:0]; end < min(start+tile, len(rows)); end += rowSize(rows[end:]) {
 			g.cursors = append(g.cursors, end+lengthSize)
-			end += lengthSize + int(binary.LittleEndian.Uint32(g.data[end:]))
 		}
-		g.dealTile()
+		g.dealTile(rows)
 		for i := range g.columns {
 			c := &g.columns[i]
-			c.endPage(g.pageSize, end == len(g.data))
+			c.endPage(g.pageSize, end == len(rows))
 			if start == 0 { // Growing step by step would leave several times the column as garbage.
-				c.values = slices.Grow(c.values, len(c.values)*((len(g.data)-end)/end))
+				c.values = slices.Grow(c.values, len(c.values)*((len(rows)-end)/end))
 			}
 		}
 		g.described.NumRows, start = g.described.NumRows+int64(len(g.cursors)), end
 	}
-	g.data = g.data[:0]
+	group := rows[:0]
 	for i := range g.columns {
 		chunk := &g.described.Columns[i].MetaData
-		g.data = g.chunks.append(g.data, &g.columns[i], chunk)
+		group = g.chunks.append(group, &g.columns[i], chunk)
 		g.described.TotalByteSize += chunk.TotalUncompressedSize
-		g.columns[i].reset()
 	}
-	g.described.TotalCompressedSize = int64(len(g.data))
-	return nil
+	g.described.TotalCompressedSize = int64(len(group))
+	g.reset(cap(rows))
+	return group, g.chunks.err
 }
 
-func (g *groupEncoder) dealTile() {
+// reset drops the columns' buffers if together they are far larger than a group, or else each would keep the most that it ever needed.
+func (g *groupEncoder) reset(groupSize int) {
+	kept := lo.SumBy(g.columns, func(c columnValues) int { return cap(c.values) + cap(c.repetitions) + cap(c.definitions) })
+	for i := range g.columns {
+		c := &g.columns[i]
+		if kept > groupSize/2*3 {
+			c.values, c.repetitions, c.definitions = nil, nil, nil
+		}
+		*c = columnValues{leaf: c.leaf, values: c.values[:0], repetitions: c.repetitions[:0], definitions: c.definitions[:0], pages: c.pages[:0]}
+	}
+}
+
+func (g *groupEncoder) dealTile(rows []byte) {
 	for i := range g.columns {
 		switch c := &g.columns[i]; {
 		case c.repeats == 0:
-			c.take(g.data, g.cursors)
+			c.take(rows, g.cursors)
 		case c.endsList:
-			g.dealLists()
+			g.dealLists(rows)
 		}
 	}
 }
@@ -122,16 +154,16 @@ func (c *columnValues) take(rows []byte, cursors []int) {
 }
 
 // dealLists moves the entries of each row's next list.
-func (g *groupEncoder) dealLists() {
+func (g *groupEncoder) dealLists(rows []byte) {
 	for i, at := range g.cursors {
-		for g.data[at] != listEnd {
-			number, n := binary.Uvarint(g.data[at:])
-			c, definition := &g.columns[number-1], g.data[at+n+1]
-			c.repetitions, c.definitions = append(c.repetitions, g.data[at+n]), append(c.definitions, definition)
+		for rows[at] != listEnd {
+			number, n := binary.Uvarint(rows[at:])
+			c, definition := &g.columns[number-1], rows[at+n+1]
+			c.repetitions, c.definitions = append(c.repetitions, rows[at+n]), append(c.definitions, definition)
 			c.filled.entries, at = c.filled.entries+1, at+n+2
 			if definition == c.defined {
-				size := c.sizeOf(g.data[at:])
-				c.values, at = append(c.values, g.data[at:at+size]...), at+size
+				size := c.sizeOf(rows[at:])
+				c.values, at = append(c.values, rows[at:at+size]...), at+size
 				c.filled.values, c.filled.bytes = c.filled.values+1, len(c.values)
 			}
 		}
@@ -148,16 +180,4 @@ func (c *columnValues) endPage(pageSize int, last bool) {
 	if last || max(c.filled.bytes-start.bytes, c.filled.entries-start.entries) >= pageSize {
 		c.pages = append(c.pages, c.filled)
 	}
-}
-
-func (c *columnValues) reset() {
-	*c = columnValues{leaf: c.leaf, values: emptied(c.values), repetitions: emptied(c.repetitions), definitions: emptied(c.definitions), pages: c.pages[:0]}
-}
-
-// emptied drops a buffer that was mostly unused, or else each column would keep the most that it ever needed.
-func emptied(buffer []byte) []byte {
-	if cap(buffer) > 2*len(buffer)+tileSize {
-		return nil
-	}
-	return buffer[:0]
 }

@@ -2,7 +2,9 @@ package parquet
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/binary"
+	"errors"
 	"io"
 	"math"
 	"slices"
@@ -21,26 +23,26 @@ import (
 const (
 	// With memory to spare, a row group has groupPerLeaf for each column, but from usualGroup to maxGroup in all.
 	groupPerLeaf, usualGroup, maxGroup = 1 << 20, 8 << 20, 64 << 20
-	// Short of memory it shrinks: to smallGroup so that two can be encoded at once, and then as far as the footer stays small beside it.
-	smallGroup, minGroup, minPerLeaf = 4 << 20, 256 << 10, 32 << 10
-	minPage, maxPage                 = 16 << 10, 256 << 10
+	// Short of memory it shrinks, but less far if its columns would have under smallPerLeaf.
+	minGroup, smallPerLeaf = 256 << 10, 32 << 10
+	minPage, maxPage       = 16 << 10, 256 << 10
 )
 
-// A Writer makes one Parquet file of shredded rows. It only divides them into row groups, which its queue has encoded.
-// Its bytes depend on the rows and the budget, and not on how the rows were divided among calls.
-type Writer struct {
-	layout *Layout
-	queue  *part.Queue
-	// room is how many row groups fit the budget.
-	groupSize, pageSize, room int
-	open                      *groupEncoder
+// GroupSize is the size of row groups, and so of a file's pieces, in a job with so much memory.
+func (l *Layout) GroupSize(memory int64) int {
+	leaves := int64(len(l.leaves))
+	fitting := max(memory/32, min(leaves*smallPerLeaf, memory/16), minGroup)
+	return int(min(max(leaves*groupPerLeaf, usualGroup), maxGroup, fitting))
+}
 
-	// The queue's writing uses these.
-	out     io.Writer
-	written int64
-	rows    int64
-	// groups are as the footer has them, which is far smaller than a struct.
-	groups [][]byte
+// A Writer makes one Parquet file of shredded rows. It only divides them into row groups, which are encoded side by side.
+// Its bytes depend on the rows and the size of the file's pieces, and not on how the rows were divided among calls.
+type Writer struct {
+	file   *part.File
+	recipe groupRecipe
+
+	// These count what has been written. described is the bytes that the row groups take in the footer.
+	written, rows, groups, described int64
 }
 
 // A writtenGroup is the library's without the ordinal, which only encryption needs, and which allows only 32,767.
@@ -59,58 +61,39 @@ type footerStart struct {
 	NumRows int64                  `thrift:"3,required"`
 }
 
-// NewWriter returns a writer that holds about budget bytes at most. A row group takes twice its size.
-func NewWriter(out io.Writer, l *Layout, budget int64) *Writer {
-	leaves := int64(len(l.leaves))
-	fitting := max(budget/6, min(budget/3, smallGroup), minGroup, leaves*minPerLeaf)
-	group := min(max(leaves*groupPerLeaf, usualGroup), maxGroup, fitting)
-	return &Writer{
-		layout: l, queue: part.QueueOf(out), out: out, room: int(min(budget/(2*group), math.MaxInt32)),
-		groupSize: int(group), pageSize: int(min(max(budget/(16*leaves), minPage), maxPage)),
-	}
+// NewWriter returns a writer to a file whose pieces have the [Layout.GroupSize].
+func NewWriter(file *part.File, l *Layout, compression Compression) *Writer {
+	return &Writer{file: file, recipe: groupRecipe{l, compression, min(max(cap(file.Piece)/(2*len(l.leaves)), minPage), maxPage)}}
 }
 
-// Write takes whole rows.
-func (w *Writer) Write(rows []byte) (int, error) {
-	for rest := rows; len(rest) > 0; {
-		if w.open == nil {
-			w.open = w.newGroup()
+// Write takes whole rows. A row group has as many as fit a piece, or else one.
+func (w *Writer) Write(rows []byte) (_ int, err error) {
+	rest := rows
+	for f := w.file; err == nil && len(rest) > cap(f.Piece)-len(f.Piece); {
+		end := 0
+		for end+rowSize(rest[end:]) <= cap(f.Piece)-len(f.Piece) {
+			end += rowSize(rest[end:])
 		}
-		end, space := 0, w.groupSize-len(w.open.data)
-		if len(rest) <= space {
-			end = len(rest)
-		}
-		for end < min(space, len(rest)) {
-			end += lengthSize + int(binary.LittleEndian.Uint32(rest[end:]))
-		}
-		w.open.add(rest[:end], w.groupSize)
-		rest = rest[end:]
-		if end < space {
-			break
-		}
-		if err := w.endGroup(); err != nil {
-			return len(rows) - len(rest), err
+		f.Piece, rest = append(f.Piece, rest[:end]...), rest[end:]
+		if len(f.Piece) > 0 {
+			err = w.send(nil)
+		} else {
+			err, rest = w.send(rest[:rowSize(rest)]), rest[rowSize(rest):]
 		}
 	}
+	if err != nil {
+		return len(rows) - len(rest), err
+	}
+	w.file.Piece = append(w.file.Piece, rest...)
 	return len(rows), nil
 }
 
-// newGroup reuses buffers, unless a long row has stretched them.
-func (w *Writer) newGroup() *groupEncoder {
-	if g, ok := w.queue.Spare().(*groupEncoder); ok && cap(g.data) <= 2*w.groupSize {
-		g.data = g.data[:0]
-		return g
-	}
-	return newGroupEncoder(w.layout.leaves, w.pageSize)
-}
+func rowSize(rows []byte) int { return lengthSize + int(binary.LittleEndian.Uint32(rows)) }
 
-func (w *Writer) endGroup() error {
-	g := w.open
-	if g == nil {
-		return nil
-	}
-	w.open = nil
-	return w.queue.Add(g, w.room/max(len(g.data)/w.groupSize, 1), func() error { return w.writeGroup(&g.described, g.data) })
+func (w *Writer) send(oversized []byte) error {
+	return w.file.Send(w.recipe, oversized, func(maker part.Maker, pages []byte) error {
+		return w.writeGroup(&maker.(*groupEncoder).described, pages)
+	})
 }
 
 func (w *Writer) writeGroup(group *writtenGroup, pages []byte) error {
@@ -124,8 +107,9 @@ func (w *Writer) writeGroup(group *writtenGroup, pages []byte) error {
 		}
 		chunk.DataPageOffset += group.FileOffset
 	}
-	w.groups, w.rows = append(w.groups, marshal(group)), w.rows+group.NumRows
-	return w.append(pages)
+	described := marshal(group)
+	w.rows, w.groups, w.described = w.rows+group.NumRows, w.groups+1, w.described+int64(len(described))
+	return cmp.Or(w.append(pages), w.file.Keep(described))
 }
 
 // marshal cannot fail for the structs of a file.
@@ -134,25 +118,26 @@ func marshal(value any) []byte { return lo.Must(thrift.Marshal(new(thrift.Compac
 func (w *Writer) append(data []byte) error {
 	if w.written == 0 {
 		w.written = int64(len(magic))
-		if _, err := io.WriteString(w.out, magic); err != nil {
+		if _, err := io.WriteString(w.file, magic); err != nil {
 			return err
 		}
 	}
 	w.written += int64(len(data))
-	_, err := w.out.Write(data)
+	_, err := w.file.Write(data)
 	return err
 }
 
-// Close queues the footer. It does not close the underlying writer.
+// Close leaves the footer to be written after the last row group.
 func (w *Writer) Close() error {
-	if err := w.endGroup(); err != nil {
-		return err
+	w.file.AtEnd(w.writeFooter)
+	if len(w.file.Piece) == 0 {
+		return nil
 	}
-	return w.queue.Then(w.writeFooter)
+	return w.send(nil)
 }
 
 func (w *Writer) writeFooter() error {
-	metadata, err := w.layout.emptyFooter()
+	metadata, err := w.recipe.layout.emptyFooter()
 	if err != nil {
 		return err
 	}
@@ -160,8 +145,12 @@ func (w *Writer) writeFooter() error {
 	// The empty list of row groups is a field's header, where footerStart has its last byte, and a byte for its type and length.
 	const longListOfStructs = 0xfc
 	footer, list := marshal(&metadata), len(marshal(&footerStart{metadata.Version, metadata.Schema, w.rows}))
-	footer = slices.Concat(footer[:list], binary.AppendUvarint([]byte{longListOfStructs}, uint64(len(w.groups))), slices.Concat(w.groups...), footer[list+1:])
-	return w.append(append(binary.LittleEndian.AppendUint32(footer, uint32(len(footer))), magic...))
+	head, tail := binary.AppendUvarint(append(slices.Clip(footer[:list]), longListOfStructs), uint64(w.groups)), footer[list+1:]
+	size := int64(len(head)+len(tail)) + w.described
+	if size > math.MaxInt32 {
+		return errors.New("the file's footer would be past the format's limit of 2 GiB: divide the output with io.Parts, or raise the memory budget")
+	}
+	return cmp.Or(w.append(head), w.file.WriteKept(), w.append(append(binary.LittleEndian.AppendUint32(tail, uint32(size)), magic...)))
 }
 
 // footerOf has the library spell out a schema, its sort orders and its notes, as the footer of a file with no rows.

@@ -2,12 +2,15 @@ package parquet
 
 import (
 	"bytes"
+	"encoding/binary"
 	"fmt"
-	"io"
 	"math"
 	"math/rand/v2"
 	"reflect"
+	"slices"
+	"strings"
 	"testing"
+	"unicode/utf8"
 
 	"github.com/parquet-go/parquet-go"
 	"github.com/parquet-go/parquet-go/format"
@@ -57,18 +60,13 @@ func mixedRows(n int, distinct uint64) []mixedRow {
 	})
 }
 
-type bufferFile struct{ bytes.Buffer }
-
-func (*bufferFile) Close() error { return nil }
-
 func writeMixed(rows []mixedRow, workers, rowsABlock int) []byte {
-	l, file := lo.Must(NewLayout(schema.Of(reflect.TypeFor[mixedRow](), schema.Parquet))), new(bufferFile)
-	p := part.NewWriter(func(file io.Writer) (io.WriteCloser, error) {
-		w := NewWriter(file, l, 0)
-		w.room = 4
-		return w, nil
-	}, nil, 0, workers)
-	lo.Must0(p.Start(func() (io.WriteCloser, error) { return file, nil }))
+	return writeMixedWith("snappy", rows, workers, rowsABlock)
+}
+
+func writeMixedWith(codec string, rows []mixedRow, workers, rowsABlock int) []byte {
+	l, file := lo.Must(NewLayout(schema.Of(reflect.TypeFor[mixedRow](), schema.Parquet))), new(bytes.Buffer)
+	p := newFileWriter(file, l, part.Job{Memory: 6 << 20, Workers: workers}, codec)
 	for _, some := range lo.Chunk(rows, rowsABlock) {
 		var block []byte
 		for i := range some {
@@ -106,12 +104,10 @@ func TestRowsComeBackAndTheLibraryAgreesWithOurStatistics(t *testing.T) {
 			require.NoError(t, reader.Close())
 			present := lo.Reject(values, func(v parquet.Value, _ int) bool { return v.IsNull() })
 			assert.EqualValues(t, len(values)-len(present), described.Statistics.NullCount)
-			if order.Kind() != parquet.ByteArray {
-				least := lo.MinBy(present, func(a, b parquet.Value) bool { return order.Compare(a, b) < 0 })
-				greatest := lo.MaxBy(present, func(a, b parquet.Value) bool { return order.Compare(a, b) > 0 })
-				assert.Zero(t, order.Compare(least, order.Kind().Value(described.Statistics.MinValue)), described.PathInSchema)
-				assert.Zero(t, order.Compare(greatest, order.Kind().Value(described.Statistics.MaxValue)), described.PathInSchema)
-			}
+			least := lo.MinBy(present, func(a, b parquet.Value) bool { return order.Compare(a, b) < 0 })
+			greatest := lo.MaxBy(present, func(a, b parquet.Value) bool { return order.Compare(a, b) > 0 })
+			assert.Zero(t, order.Compare(least, order.Kind().Value(described.Statistics.MinValue)), described.PathInSchema)
+			assert.Zero(t, order.Compare(greatest, order.Kind().Value(described.Statistics.MaxValue)), described.PathInSchema)
 		}
 	}
 }
@@ -133,4 +129,44 @@ func TestFloatBoundsTakeInBothZerosAndNoNaN(t *testing.T) {
 	assert.Equal(t, between(math.Inf(-1), 0), statistics(negativeZero, math.Inf(-1), -1))
 	assert.Equal(t, make([]format.Statistics, 2), statistics(1, math.NaN()))
 	assert.Equal(t, make([]format.Statistics, 2), statistics(1, math.Copysign(math.NaN(), -1)))
+}
+
+func TestEveryCodecAndRowsLargerThanAGroupComeBack(t *testing.T) {
+	rows := mixedRows(3000, 1<<40)
+	for _, i := range []int{0, 1500, 1501, 2999} {
+		rows[i].Last = strings.Repeat(rows[i].Last, 50_000)
+	}
+	for name, id := range map[string]format.CompressionCodec{"snappy": format.Snappy, "zstd": format.Zstd, "gzip": format.Gzip, "none": format.Uncompressed} {
+		data := writeMixedWith(name, rows, 3, 700)
+		require.True(t, bytes.Equal(data, writeMixedWith(name, rows, 1, 1)), name)
+		require.True(t, reflect.DeepEqual(rows, lo.Must(readAll[mixedRow](data))), name)
+		assert.Equal(t, id, lo.Must(parquet.OpenFile(bytes.NewReader(data), int64(len(data)))).Metadata().RowGroups[0].Columns[0].MetaData.Codec)
+	}
+}
+
+func TestTheBoundsOfStringsAreShortAndHoldEveryValue(t *testing.T) {
+	r := rand.New(rand.NewPCG(3, 4))
+	for trial := range 4000 {
+		l := leaf{kind: parquet.ByteArray, text: trial%2 == 0}
+		letters := lo.Ternary(l.text, []string{"\x00", "a", "\x7f", "é", "\ud7ff", "\uffff", "\U0010ffff"}, []string{"\x00", "a", "\xff"})
+		word := func(n int) string {
+			return strings.Join(lo.Times(n, func(int) string { return letters[max(r.IntN(len(letters)), r.IntN(len(letters)))] }), "")
+		}
+		shared := word(r.IntN(3) * r.IntN(40))
+		values := lo.Times(1+r.IntN(5), func(int) string { return shared + word(r.IntN(10)) })
+		var plain []byte
+		for _, value := range values {
+			plain = append(binary.LittleEndian.AppendUint32(plain, uint32(len(value))), value...)
+		}
+		var s format.Statistics
+		l.setBounds(&s, slices.Clip(plain))
+		least, greatest := slices.Min(values), slices.Max(values)
+		require.True(t, string(s.MinValue) <= least && greatest <= string(s.MaxValue), "%q", values)
+		require.Equal(t, []bool{string(s.MinValue) == least, string(s.MaxValue) == greatest}, []bool{s.IsMinValueExact.V, s.IsMaxValueExact.V})
+		require.Equal(t, len(greatest) <= longestBound, s.IsMaxValueExact.V)
+		require.LessOrEqual(t, max(len(s.MinValue), len(s.MaxValue)), longestBound+1)
+		require.True(t, !l.text || utf8.Valid(s.MinValue) && utf8.Valid(s.MaxValue))
+	}
+	_, ok := boundAbove(bytes.Repeat([]byte{0xff}, 100), false)
+	assert.False(t, ok)
 }

@@ -1,77 +1,41 @@
 package part
 
-import (
-	"bytes"
-	"cmp"
-	"io"
+import "github.com/thence/thence/internal/format/compress"
 
-	"github.com/thence/thence/internal/format/compress"
-)
+// memberSize is how many bytes are compressed together. It is fixed, so that a file's bytes depend on its text alone.
+const memberSize = 1 << 20
 
-const (
-	// memberSize is how many bytes are compressed together. It is fixed, so that a file's bytes depend on its text alone.
-	memberSize = 1 << 20
-	// memberMemory is about what a member takes, with its compressor.
-	memberMemory = 4 * memberSize
-)
+// members is the [Recipe] of gzip members, or of zstd or LZ4 frames.
+type members struct{ codec *compress.Codec }
 
-// A memberWriter compresses a file as a run of gzip members, or of zstd or LZ4 frames.
-type memberWriter struct {
-	codec *compress.Codec
-	queue *Queue
-	room  int
-	file  io.Writer
-	// open is never sent while it might be the file's last, so that a file always has one.
-	open *member
+func (m members) Memory(piece int) int64 { return compress.WriterMemory + int64(piece) }
+
+func (m members) NewMaker() (Maker, error) {
+	compressor, err := m.codec.NewCompressor()
+	return &memberMaker{compressor}, err
 }
 
-type member struct {
-	codec      *compress.Codec
-	compressor compress.Writer
-	plain      []byte
-	stored     bytes.Buffer
-}
+type memberMaker struct{ *compress.Compressor }
 
-func (m *member) Make() (err error) {
-	if m.compressor == nil {
-		m.compressor, err = m.codec.NewWriter()
-		if err != nil {
-			return err
-		}
-	}
-	m.stored.Reset()
-	m.compressor.Reset(&m.stored)
-	_, err = m.compressor.Write(m.plain)
-	return cmp.Or(err, m.compressor.Close())
-}
+func (m *memberMaker) Make(text []byte) ([]byte, error) { return m.Compress(text) }
 
-func (w *memberWriter) start() {
-	w.open, _ = w.queue.Spare().(*member)
-	if w.open == nil {
-		w.open = &member{codec: w.codec}
-	}
-	w.open.plain = w.open.plain[:0]
-}
-
-func (w *memberWriter) Write(text []byte) (int, error) {
+// compress never sends a member while it might be the file's last, so that a file always has one.
+func (f *File) compress(text []byte) (int, error) {
 	for rest := text; len(rest) > 0; {
-		if len(w.open.plain) == memberSize {
-			err := w.send()
-			w.start()
-			if err != nil {
+		if len(f.Piece) == memberSize {
+			if err := f.sendMember(); err != nil {
 				return len(text) - len(rest), err
 			}
 		}
-		n := min(len(rest), memberSize-len(w.open.plain))
-		w.open.plain, rest = append(w.open.plain, rest[:n]...), rest[n:]
+		n := min(len(rest), memberSize-len(f.Piece))
+		f.Piece, rest = append(f.Piece, rest[:n]...), rest[n:]
 	}
 	return len(text), nil
 }
 
-func (w *memberWriter) send() error {
-	m := w.open
-	return w.queue.Add(m, w.room, func() error {
-		_, err := w.file.Write(m.stored.Bytes())
+func (f *File) sendMember() error {
+	return f.Send(members{f.part.Codec}, nil, func(_ Maker, member []byte) error {
+		_, err := f.buffer.Write(member)
 		return err
 	})
 }

@@ -1,7 +1,6 @@
 package seqfile
 
 import (
-	"bufio"
 	"bytes"
 	"crypto/sha256"
 	"encoding/binary"
@@ -43,7 +42,7 @@ func AppendRecord(dst []byte, keys Encoder, key mem.Address, values Encoder, val
 // Hadoop picks each file's marker at random. A fixed one would be found inside
 // a value that is itself such a file, so ours is a hash of the first record.
 type Writer struct {
-	out       *bufio.Writer
+	out       io.Writer
 	header    []byte
 	sync      []byte // nil until the header is written
 	sinceSync int
@@ -51,7 +50,7 @@ type Writer struct {
 
 // NewWriter returns a writer of records from the given encoders.
 func NewWriter(out io.Writer, keys, values Encoder) *Writer {
-	return &Writer{out: bufio.NewWriter(out), header: appendHeader(nil, keys, values)}
+	return &Writer{out: out, header: appendHeader(nil, keys, values)}
 }
 
 // Write writes whole records that [AppendRecord] has framed.
@@ -90,11 +89,9 @@ func (w *Writer) Write(records []byte) (int, error) {
 // Close completes the file. It does not close the underlying writer.
 func (w *Writer) Close() error {
 	if w.sync == nil {
-		if err := w.writeHeader(nil); err != nil {
-			return err
-		}
+		return w.writeHeader(nil)
 	}
-	return w.out.Flush()
+	return nil
 }
 
 func (w *Writer) writeHeader(firstRecord []byte) error {

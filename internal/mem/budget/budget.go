@@ -121,6 +121,9 @@ func HoldIn(ctx context.Context) Hold {
 	return h
 }
 
+// Account is the same for all the holds of an execution, and nil for the zero Hold.
+func (h *Hold) Account() *Account { return h.account }
+
 // Size is the bytes that are held.
 func (h *Hold) Size() int64 { return h.size }
 

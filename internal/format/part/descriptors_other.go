@@ -1,0 +1,5 @@
+//go:build !unix
+
+package part
+
+func descriptorLimit() uint64 { return 2048 }
