@@ -14,6 +14,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/thence/thence/internal/files/find"
+	"github.com/thence/thence/internal/files/s3test"
 	"github.com/thence/thence/internal/files/vfstest"
 )
 
@@ -48,7 +49,7 @@ func TestTheBucketsOwnRegionWins(t *testing.T) {
 			return
 		}
 		w.Header().Set("X-Amz-Bucket-Region", "ap-south-1")
-		refuse(w, http.StatusMovedPermanently, "PermanentRedirect", "")
+		s3test.Refuse(w, http.StatusMovedPermanently, "PermanentRedirect", "")
 	})
 	assert.NoError(t, vfstest.Write(t.Context(), s, s.dir, []byte("x")))
 }
@@ -88,7 +89,7 @@ func TestErrorsHoldNoCredentials(t *testing.T) {
 		"echoed by the server": {func(t *testing.T, s *site) {
 			t.Setenv("AWS_SESSION_TOKEN", "hush-token")
 			s.through(func(w http.ResponseWriter, r *http.Request) {
-				refuse(w, http.StatusForbidden, "InvalidToken", r.Header.Get("Authorization")+r.Header.Get("X-Amz-Security-Token"))
+				s3test.Refuse(w, http.StatusForbidden, "InvalidToken", r.Header.Get("Authorization")+r.Header.Get("X-Amz-Security-Token"))
 			})
 		}, "InvalidToken"},
 		"printed by a credential process": {func(t *testing.T, _ *site) {
@@ -119,7 +120,7 @@ func TestABusyServerIsAskedAsOftenAsConfigured(t *testing.T) {
 	var requests atomic.Int32
 	s.through(func(w http.ResponseWriter, _ *http.Request) {
 		requests.Add(1)
-		refuse(w, http.StatusServiceUnavailable, "SlowDown", "")
+		s3test.Refuse(w, http.StatusServiceUnavailable, "SlowDown", "")
 	})
 	_, err := s.Stat(t.Context(), s.dir)
 	require.ErrorContains(t, err, "503")

@@ -21,6 +21,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/thence/thence/internal/files/remote"
+	"github.com/thence/thence/internal/files/s3test"
 	"github.com/thence/thence/internal/files/vfs"
 	"github.com/thence/thence/internal/files/vfstest"
 	"github.com/thence/thence/internal/mem/budget"
@@ -204,7 +205,7 @@ func TestAFailedPartFailsTheUpload(t *testing.T) {
 			return
 		}
 		_, _ = io.Copy(io.Discard, r.Body)
-		refuse(w, http.StatusBadRequest, "QuotaExceeded", "")
+		s3test.Refuse(w, http.StatusBadRequest, "QuotaExceeded", "")
 	})
 	require.ErrorContains(t, vfstest.Write(t.Context(), s, s.dir, make([]byte, 3*firstPart)), "QuotaExceeded")
 	_, err := s.Stat(t.Context(), s.dir)

@@ -1,4 +1,5 @@
-package blob
+// Package s3test is a mock of S3, for tests.
+package s3test
 
 import (
 	"bytes"
@@ -10,22 +11,39 @@ import (
 	"maps"
 	"net/http"
 	"net/http/httptest"
-	"net/http/httputil"
 	"net/url"
 	"os"
 	"slices"
 	"strconv"
 	"strings"
 	"sync"
-	"sync/atomic"
 	"testing"
 	"time"
-
-	"github.com/stretchr/testify/require"
 )
 
-// mockS3 is as much of S3 as the store uses, for one bucket called "mock".
-type mockS3 struct {
+// New returns as much of S3 as package blob uses, for one bucket called "mock".
+func New() http.Handler {
+	return &server{objects: map[string]mockObject{}, uploads: map[string]*mockUpload{}}
+}
+
+// Use points every AWS setting at a server, so that the SDK looks nowhere else.
+func Use(t *testing.T, server http.Handler, key, secret string) {
+	front := httptest.NewServer(server)
+	t.Cleanup(front.Close)
+	for _, setting := range os.Environ() {
+		if name, _, _ := strings.Cut(setting, "="); strings.HasPrefix(name, "AWS_") {
+			t.Setenv(name, "")
+		}
+	}
+	for name, value := range map[string]string{
+		"AWS_ENDPOINT_URL": front.URL, "AWS_ACCESS_KEY_ID": key, "AWS_SECRET_ACCESS_KEY": secret,
+		"AWS_EC2_METADATA_DISABLED": "true", "AWS_CONFIG_FILE": os.DevNull, "AWS_SHARED_CREDENTIALS_FILE": os.DevNull,
+	} {
+		t.Setenv(name, value)
+	}
+}
+
+type server struct {
 	mu      sync.Mutex
 	objects map[string]mockObject
 	uploads map[string]*mockUpload
@@ -45,19 +63,20 @@ var mockTime = time.Date(2020, 1, 2, 3, 4, 5, 678e6, time.UTC)
 
 const writerHeader = "X-Amz-Meta-Thence-Writer"
 
-func refuse(w http.ResponseWriter, status int, code, message string) {
+// Refuse answers with one of S3's errors.
+func Refuse(w http.ResponseWriter, status int, code, message string) {
 	w.WriteHeader(status)
 	_, _ = fmt.Fprintf(w, "<Error><Code>%s</Code><Message>%s</Message></Error>", code, message)
 }
 
-func (m *mockS3) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+func (m *server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	bucket, key, _ := strings.Cut(r.URL.Path[1:], "/")
 	body, err := io.ReadAll(r.Body)
 	switch {
 	case err != nil:
-		refuse(w, http.StatusBadRequest, "IncompleteBody", "")
+		Refuse(w, http.StatusBadRequest, "IncompleteBody", "")
 	case bucket != "mock":
-		refuse(w, http.StatusNotFound, "NoSuchBucket", "")
+		Refuse(w, http.StatusNotFound, "NoSuchBucket", "")
 	case key != "" && (r.Method == http.MethodGet || r.Method == http.MethodHead):
 		m.get(w, r, key)
 	case r.Method != http.MethodHead:
@@ -67,12 +86,12 @@ func (m *mockS3) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 }
 
-func (m *mockS3) get(w http.ResponseWriter, r *http.Request, key string) {
+func (m *server) get(w http.ResponseWriter, r *http.Request, key string) {
 	m.mu.Lock()
 	object, ok := m.objects[key]
 	m.mu.Unlock()
 	if !ok {
-		refuse(w, http.StatusNotFound, "NoSuchKey", "")
+		Refuse(w, http.StatusNotFound, "NoSuchKey", "")
 		return
 	}
 	w.Header().Set("ETag", object.etag)
@@ -80,13 +99,13 @@ func (m *mockS3) get(w http.ResponseWriter, r *http.Request, key string) {
 	http.ServeContent(w, r, "", mockTime, bytes.NewReader(object.data))
 }
 
-func (m *mockS3) change(w http.ResponseWriter, r *http.Request, key string, body []byte) {
+func (m *server) change(w http.ResponseWriter, r *http.Request, key string, body []byte) {
 	query := r.URL.Query()
 	id := query.Get("uploadId")
 	upload := m.uploads[id]
 	put := func(data []byte, writer string) {
 		if _, taken := m.objects[key]; taken && r.Header.Get("If-None-Match") == "*" {
-			refuse(w, http.StatusPreconditionFailed, "PreconditionFailed", "")
+			Refuse(w, http.StatusPreconditionFailed, "PreconditionFailed", "")
 			return
 		}
 		m.objects[key] = mockObject{data, fmt.Sprintf(`"%x"`, md5.Sum(data)), writer}
@@ -103,7 +122,7 @@ func (m *mockS3) change(w http.ResponseWriter, r *http.Request, key string, body
 		m.uploads[id] = &mockUpload{r.Header.Get(writerHeader), map[int][]byte{}}
 		_, _ = fmt.Fprintf(w, "<Result><UploadId>%s</UploadId></Result>", id)
 	case id != "" && upload == nil:
-		refuse(w, http.StatusNotFound, "NoSuchUpload", "")
+		Refuse(w, http.StatusNotFound, "NoSuchUpload", "")
 	case id != "" && r.Method == http.MethodDelete:
 		delete(m.uploads, id)
 	case id != "" && r.Method == http.MethodPut:
@@ -126,7 +145,7 @@ func (m *mockS3) change(w http.ResponseWriter, r *http.Request, key string, body
 	}
 }
 
-func (m *mockS3) list(w io.Writer, query url.Values) {
+func (m *server) list(w io.Writer, query url.Values) {
 	type content struct {
 		Key, ETag    string
 		Size         int
@@ -164,66 +183,4 @@ func (m *mockS3) list(w io.Writer, query url.Values) {
 		}
 	}
 	_ = xml.NewEncoder(w).Encode(page)
-}
-
-// site is a fresh store and folder, with a place to watch or spoil the requests on their way to an S3 server.
-type site struct {
-	*store
-	dir       string
-	server    http.Handler
-	intercept atomic.Pointer[http.HandlerFunc]
-}
-
-func (s *site) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	if intercept := s.intercept.Load(); intercept != nil {
-		(*intercept)(w, r)
-	} else {
-		s.server.ServeHTTP(w, r)
-	}
-}
-
-func (s *site) through(handler http.HandlerFunc) { s.intercept.Store(&handler) }
-
-// newSite points every AWS setting at server, so that the SDK looks nowhere else.
-func newSite(t *testing.T, server http.Handler, bucket, key, secret string) *site {
-	s := &site{store: newStore(), dir: bucket + "/" + rand.Text(), server: server}
-	front := httptest.NewServer(s)
-	t.Cleanup(front.Close)
-	for _, setting := range os.Environ() {
-		if name, _, _ := strings.Cut(setting, "="); strings.HasPrefix(name, "AWS_") {
-			t.Setenv(name, "")
-		}
-	}
-	for name, value := range map[string]string{
-		"AWS_ENDPOINT_URL": front.URL, "AWS_ACCESS_KEY_ID": key, "AWS_SECRET_ACCESS_KEY": secret,
-		"AWS_EC2_METADATA_DISABLED": "true", "AWS_CONFIG_FILE": os.DevNull, "AWS_SHARED_CREDENTIALS_FILE": os.DevNull,
-	} {
-		t.Setenv(name, value)
-	}
-	return s
-}
-
-func mockSite(t *testing.T) *site {
-	mock := &mockS3{objects: map[string]mockObject{}, uploads: map[string]*mockUpload{}}
-	return newSite(t, mock, "s3://mock", "hush-key", "hush-secret")
-}
-
-// realSite is on the server that .ci/servers starts.
-func realSite(t *testing.T) *site {
-	bucket := os.Getenv("THENCE_S3")
-	if bucket == "" {
-		t.Skip("THENCE_S3 is not set")
-	}
-	endpoint, err := url.Parse(os.Getenv("AWS_ENDPOINT_URL"))
-	require.NoError(t, err)
-	require.Equal(t, "127.0.0.1", endpoint.Hostname(), "AWS_ENDPOINT_URL must name a test server")
-	proxy := httputil.NewSingleHostReverseProxy(endpoint)
-	proxy.ErrorHandler = func(w http.ResponseWriter, _ *http.Request, _ error) { w.WriteHeader(http.StatusBadGateway) }
-	return newSite(t, proxy, bucket, os.Getenv("AWS_ACCESS_KEY_ID"), os.Getenv("AWS_SECRET_ACCESS_KEY"))
-}
-
-// onS3Servers runs test on the mock and, if there is one, on the real server.
-func onS3Servers(t *testing.T, test func(*testing.T, *site)) {
-	t.Run("mock", func(t *testing.T) { test(t, mockSite(t)) })
-	t.Run("real", func(t *testing.T) { test(t, realSite(t)) })
 }
