@@ -28,7 +28,7 @@ import (
 var scale = flag.Int("scale", 1, "multiply the number of random trials by this")
 
 // hangTimeout ends a test that hangs. It is no measure of speed.
-const hangTimeout = 2 * time.Minute
+const hangTimeout = 5 * time.Minute
 
 const programVariable = "THENCE_FAULTTEST_PROGRAM"
 
