@@ -22,8 +22,8 @@ const (
 	KeyGroup
 )
 
-// KeyRole returns what the chain's keys are known to be. It is for those who implement outputs.
-func (c Chain[K, V]) KeyRole() KeyRole { return c.untyped.orStart().key.role }
+// KeyRoleOf returns what a chain's keys are known to be. It is for those who implement outputs.
+func KeyRoleOf[K, V any](c Chain[K, V]) KeyRole { return c.untyped.orStart().key.role }
 
 // keyFacts are what is known of a chain's keys.
 type keyFacts struct {

@@ -75,8 +75,8 @@ func drain[K, V any](records iter.Seq2[K, V], next func(K, V) bool) {
 }
 
 // Filter keeps the records for which keep returns true.
-func (c Chain[K, V]) Filter(keep func(K, V) bool) Chain[K, V] {
-	return Chain[K, V]{untyped: c.untyped.filter(filtering[K, V](keep))}
+func (c Chain[K, V]) Filter[F ~func(K, V) bool](keep F) Chain[K, V] {
+	return Chain[K, V]{untyped: c.untyped.filter(filtering[K, V]((func(K, V) bool)(keep)))}
 }
 
 //go:noinline

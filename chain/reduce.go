@@ -47,10 +47,8 @@ func reduce[K, V any](u *untypedChain, operator string, flow *typed.Flow, bind f
 // Combine merges each key's values into one, in ascending order of key. Most of
 // the merging is done before the shuffle, in any order, so f must be associative
 // and commutative. It may change and return its first argument.
-//
-//go:noinline
-func (c Chain[K, V]) Combine(f func(V, V) V) Chain[K, V] {
-	return Chain[K, V]{untyped: c.untyped.combine(func() (*typed.Adder, *typed.Merger) { return typed.NewAdder[K](f, true), typed.NewMerger(f) })}
+func (c Chain[K, V]) Combine[F ~func(V, V) V](f F) Chain[K, V] {
+	return Chain[K, V]{untyped: c.untyped.combine(func() (*typed.Adder, *typed.Merger) { return typed.NewAdder[K, V, V](f, true), typed.NewMerger[V](f) })}
 }
 
 func (u *untypedChain) combine(newCombiner func() (*typed.Adder, *typed.Merger)) *untypedChain {

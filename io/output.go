@@ -110,7 +110,7 @@ func recordOf(key, value reflect.Type, role chain.KeyRole) schema.Record {
 func (o Output[K, V]) Apply(records chain.Chain[K, V]) chain.Chain[K, V] {
 	if o.choose != nil {
 		files := *o.files
-		files.format, o.encoder = o.choose(&files, records.KeyRole())
+		files.format, o.encoder = o.choose(&files, chain.KeyRoleOf(records))
 		o.files = &files
 	}
 	if o.partition != nil {

@@ -56,6 +56,8 @@ type Node struct {
 	Count int64
 	// Fallible nodes can have bad records.
 	Fallible bool
+	// Unrepeatable nodes may give other records each time, so nothing that follows them is reused.
+	Unrepeatable bool
 	// AsksPlace nodes may ask for a record's file and line.
 	AsksPlace bool
 	// Buffers marks the Shuffle and Gather of a buffer: records in the order they came, not by key.
