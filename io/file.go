@@ -21,7 +21,8 @@ func (f *File) Seekable() bool { return f.stored.Seekable() }
 func (f *File) Size() int64 { return f.stored.Size() }
 
 // CheckRecord returns an error if a record of this many bytes is past the limit
-// that [MaxRecord] sets. A format calls it before it makes room for a record.
+// that [MaxRecord] sets. A format calls it before it makes room for a record,
+// which then counts against the budget: if memory is short, it waits for earlier tasks.
 func (f *File) CheckRecord(bytes int64) error { return f.stored.CheckRecord(bytes) }
 
 // Read reads any file from its start, decompressed. It does not buffer.

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"slices"
 
 	"github.com/samber/lo"
 	"golang.org/x/sync/errgroup"
@@ -28,12 +29,12 @@ func (in *fileInput) codecOf(file find.File) string {
 // wholeFiles makes a piece of each file. One that starts with its format's signature is
 // read as it is, since its ending then names the codec inside, as in t.parquet.gzip.
 func (in *fileInput) wholeFiles(ctx context.Context, settings chain.Settings, files []find.File) ([]piece, error) {
-	files = lo.Reject(files, func(file find.File, _ int) bool { return file.Blank && (in.signature != "" || in.codecOf(file) != "") })
+	files = slices.DeleteFunc(files, func(file find.File) bool { return file.Blank && (in.signature != "" || in.codecOf(file) != "") })
 	pieces := make([]piece, len(files))
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(max(settings.Workers, 1))
 	for i, file := range files {
-		pieces[i] = whole(file, in.codecOf(file))
+		pieces[i] = whole(&files[i], in.codecOf(file))
 		if in.signature == "" || pieces[i].Codec == "" || !source.HasSize(file) {
 			continue
 		}
@@ -41,7 +42,7 @@ func (in *fileInput) wholeFiles(ctx context.Context, settings chain.Settings, fi
 			stored := &source.File{Context: ctx, Found: file}
 			head, err := stored.Head()
 			if bytes.HasPrefix(head, []byte(in.signature)) {
-				pieces[i] = whole(file, "")
+				pieces[i] = whole(&files[i], "")
 			}
 			return stored.Finish(err)
 		})

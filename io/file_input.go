@@ -13,6 +13,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/klauspost/compress/snappy"
 	"github.com/samber/lo"
 	"golang.org/x/sync/errgroup"
 
@@ -54,6 +55,8 @@ type fileInput struct {
 	err       error
 	// indexes holds a *lines.Index for each version of a file whose line numbers were asked for.
 	indexes sync.Map
+	// spare holds the buffers that one task leaves for the next.
+	spare sync.Pool
 }
 
 // A cutReader is [Format.Read] without its types.
@@ -122,9 +125,9 @@ func abridged(paths []string) string {
 	return strings.Join(paths, ", ")
 }
 
-// A piece is a cut of a file. A split's Spec is a list of them.
+// A piece is a cut of a file. A split's Spec is a run of them, compressed since their names are much alike.
 type piece struct {
-	File  find.File
+	File  *find.File
 	Cut   Cut
 	Turn  int    // at a stream
 	Codec string // empty if the file is not compressed
@@ -142,13 +145,13 @@ func (p piece) effort() int64 {
 	return p.stored() + openCost
 }
 
-func (p piece) seekable() bool { return source.HasSize(p.File) && p.Codec == "" }
+func (p piece) seekable() bool { return source.HasSize(*p.File) && p.Codec == "" }
 
-func whole(file find.File, codec string) piece {
+func whole(file *find.File, codec string) piece {
 	p := piece{File: file, Cut: Cut{End: math.MaxInt64}, Codec: codec}
 	switch {
 	case file.Stream():
-		p.File.Info.Size, p.Turn = 0, stream.Turn(file)
+		p.File.Info.Size, p.Turn = 0, stream.Turn(*file)
 	case p.seekable():
 		p.Cut.End = file.Info.Size
 	}
@@ -165,7 +168,7 @@ func (in *fileInput) List(ctx context.Context, settings chain.Settings) (chain.L
 	if err != nil {
 		return chain.Listing{}, err
 	}
-	listing := chain.Listing{Paths: found.Folders, Check: censusOf(found.Files)}
+	listing := chain.Listing{Paths: slices.Grow(found.Folders, len(found.Files)), Check: censusOf(found.Files)}
 	for _, file := range found.Files {
 		if file.Stream() && settings.Cluster {
 			return chain.Listing{}, fmt.Errorf("%s: a cluster cannot read a stream of this process: save it to a file that all workers see", file.Name)
@@ -209,15 +212,18 @@ func (in *fileInput) charset(settings chain.Settings) (charset.Charset, error) {
 // cut has the format cut the big files, several at a time.
 func (in *fileInput) cut(ctx context.Context, settings chain.Settings, encoding charset.Charset, files []piece) ([]piece, error) {
 	pieces := make([][]piece, len(files))
+	var turn sync.Mutex
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(max(settings.Workers, 1))
 	for i, whole := range files {
-		pieces[i] = []piece{whole}
+		pieces[i] = files[i : i+1]
 		if !whole.seekable() || whole.File.Info.Size <= settings.SplitSize {
 			continue
 		}
 		group.Go(func() error {
-			file := in.file(ctx, settings, encoding, whole)
+			memory := source.NewListingMemory(ctx, &turn)
+			defer memory.Release()
+			file := in.file(ctx, settings, encoding, memory, whole)
 			var cuts []Cut
 			err := contain(func() (err error) {
 				cuts, err = in.cutFile(ctx, settings, file)
@@ -259,32 +265,43 @@ func contain(call func() error) error {
 // pack puts neighbouring pieces into one split while they fit.
 func pack(pieces []piece, size int64) ([]chain.Split, error) {
 	var splits []chain.Split
+	var spec bytes.Buffer
 	for len(pieces) > 0 {
 		n, effort := 1, pieces[0].effort()
 		for n < len(pieces) && !pieces[0].File.Stream() && !pieces[n].File.Stream() && effort+pieces[n].effort() <= size {
 			n, effort = n+1, effort+pieces[n].effort()
 		}
-		var spec bytes.Buffer
-		if err := gob.NewEncoder(&spec).Encode(pieces[:n]); err != nil {
-			return nil, err
+		spec.Reset()
+		encoder := gob.NewEncoder(&spec)
+		for i := range n {
+			if err := encoder.Encode(&pieces[i]); err != nil {
+				return nil, err
+			}
 		}
-		splits = append(splits, chain.Split{Spec: spec.Bytes(), Size: lo.SumBy(pieces[:n], piece.stored)})
+		splits = append(splits, chain.Split{Spec: bytes.Clone(snappy.Encode(nil, spec.Bytes())), Size: lo.SumBy(pieces[:n], piece.stored)})
 		pieces = pieces[n:]
 	}
 	return splits, nil
 }
 
 func (in *fileInput) readSplit(ctx context.Context, settings chain.Settings, split chain.Split, feed format.Feed) error {
-	var pieces []piece
-	if err := gob.NewDecoder(bytes.NewReader(split.Spec)).Decode(&pieces); err != nil {
+	spec, err := snappy.Decode(nil, split.Spec)
+	if err != nil {
 		return fmt.Errorf("decoding a split: %w", err)
 	}
 	encoding, err := in.charset(settings)
 	if err != nil {
 		return err
 	}
-	for _, p := range pieces {
-		if more, err := in.read(ctx, settings, in.file(ctx, settings, encoding, p), p.Cut, feed); !more || err != nil {
+	memory := source.NewMemory(ctx, &in.spare)
+	defer memory.Release()
+	rest := bytes.NewReader(spec)
+	for decoder := gob.NewDecoder(rest); rest.Len() > 0; {
+		var p piece
+		if err := decoder.Decode(&p); err != nil {
+			return fmt.Errorf("decoding a split: %w", err)
+		}
+		if more, err := in.read(ctx, settings, in.file(ctx, settings, encoding, memory, p), p.Cut, feed); !more || err != nil {
 			return err
 		}
 	}
@@ -306,10 +323,10 @@ func (in *fileInput) read(ctx context.Context, settings chain.Settings, file *Fi
 	return more, file.stored.Finish(in.explain(file, err))
 }
 
-func (in *fileInput) file(ctx context.Context, settings chain.Settings, encoding charset.Charset, p piece) *File {
+func (in *fileInput) file(ctx context.Context, settings chain.Settings, encoding charset.Charset, memory *source.Memory, p piece) *File {
 	const leastRequest, mostRequest, shareOfBudget = 1 << 20, 16 << 20, 8
 	request := min(max(settings.Memory/int64(max(settings.Workers, 1))/shareOfBudget, leastRequest), mostRequest)
-	stored := &source.File{Context: ctx, Found: p.File, Turn: p.Turn, Ahead: p.Ahead, MaxRecord: in.maxRecord, Request: request}
+	stored := &source.File{Context: ctx, Found: *p.File, Turn: p.Turn, Ahead: p.Ahead, MaxRecord: in.maxRecord, Request: request, Memory: memory}
 	if p.Codec != "" {
 		stored.Decompress = lo.Must(compress.ForInput(p.Codec)).Open
 	}

@@ -239,3 +239,29 @@ func TestAFormatOfOnesOwn(t *testing.T) {
 		assert.Equal(t, []string{"aa", "bb", "cc", "dd", "ee"}, inputValues(t, io.FileInput(dir, fixedWidth(2)), chain.SplitSize(size+1)))
 	}
 }
+
+// A greedyFormat makes room for a record of its size in each file, and counts how many have that room at once.
+type greedyFormat struct {
+	fixedWidth
+	running, most *atomic.Int32
+}
+
+func (g greedyFormat) Read(_ context.Context, _ chain.Settings, file *io.File, _ io.Cut, feed *chain.Feed[int64, string]) (bool, error) {
+	if err := file.CheckRecord(int64(g.fixedWidth)); err != nil {
+		return false, err
+	}
+	if n := g.running.Add(1); n > 1 {
+		g.most.Store(n)
+	}
+	defer g.running.Add(-1)
+	time.Sleep(time.Millisecond)
+	return feed.Emit(0, filepath.Base(file.Name())), nil
+}
+
+func TestRecordsThatTheBudgetCannotHoldAreReadOneAtATime(t *testing.T) {
+	names := strings.Split("abcdefgh", "")
+	dir := inputFolder(t, lo.FlatMap(names, func(name string, _ int) []string { return []string{name, "x"} })...)
+	format := greedyFormat{32 << 20, new(atomic.Int32), new(atomic.Int32)}
+	assert.Equal(t, names, inputValues(t, io.FileInput[int64, string](dir, format), chain.Memory(16<<20), chain.Workers(8), chain.SplitSize(1)))
+	assert.Zero(t, format.most.Load())
+}

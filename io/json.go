@@ -44,6 +44,8 @@ func jsonInput(path string, given []Option, byLine bool, t reflect.Type, newEmit
 	in.keyRole, in.cutFile = chain.KeyPosition, lo.Ternary(byLine, cutLines, leaveWhole)
 	in.readCut = func(_ context.Context, _ chain.Settings, file *File, cut Cut, feed format.Feed) (bool, error) {
 		decoder := json.NewDecoder(record)
+		decoder.Room = file.stored.Room(source.Columns)
+		defer decoder.Room.Force(0)
 		if err := decoder.UseFolders(record, hive.Parse(file.stored.Partition()), !file.stored.Found.Named); err != nil {
 			return false, err
 		}

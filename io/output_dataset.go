@@ -76,7 +76,7 @@ func headOf(part commit.Sample) []byte {
 	}
 	var content io.Reader = part
 	if codec := compress.ByEnding(part.Name); codec != nil {
-		plain, _, err := codec.Open(part, part.SectionReader)
+		plain, _, err := codec.Open(part, part.SectionReader, nil)
 		if plain != nil {
 			defer plain.Close() //nolint:errcheck // It is only read.
 		}

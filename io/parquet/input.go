@@ -63,7 +63,8 @@ func cutterOf(row reflect.Type) *cutter {
 
 //go:noinline
 func (c *cutter) read(ctx context.Context, settings *chain.Settings, note []byte, feed format.Feed, emit func(int64, mem.Slice) bool) (bool, error) {
-	return c.input.Read(ctx, source.In(ctx), note, workerShare(*settings), settings.TempDir, feed, emit)
+	file := source.In(ctx)
+	return c.input.Read(ctx, file, file.Memory, note, workerShare(*settings), settings.TempDir, feed, emit)
 }
 
 func (c *cutter) Describe() (string, error) { return "ParquetInput", c.err }
@@ -74,7 +75,8 @@ func (*cutter) KeyRole() chain.KeyRole { return chain.KeyPosition }
 
 //go:noinline
 func (c *cutter) Cut(ctx context.Context, settings chain.Settings, _ *io.File) (cuts []io.Cut, _ error) {
-	err := c.input.Cut(source.In(ctx), settings.SplitSize, settings.Workers, func(start, end int64, note []byte) {
+	file := source.In(ctx)
+	err := c.input.Cut(file, file.Memory, settings.SplitSize, settings.Workers, func(start, end int64, note []byte) {
 		cuts = append(cuts, io.Cut{Start: start, End: end, Note: note})
 	})
 	return cuts, err

@@ -69,6 +69,7 @@ func Files(ctx context.Context, paths []string, plain bool, filters ...Filter) (
 		}
 	}
 	slices.SortStableFunc(f.Files, func(a, b File) int { return cmp.Compare(a.Name, b.Name) })
+	f.listed = nil
 	err := cmp.Or(f.checkUnchanged(), f.dropRepeats())
 	return f.Found, cmp.Or(f.Err, err)
 }
@@ -184,6 +185,7 @@ func (f *finder) walk(folder File) error {
 		entries = slices.DeleteFunc(entries, func(entry File) bool { return entry.Path == log })
 	}
 	f.listAhead(entries)
+	f.Files = slices.Grow(f.Files, len(entries))
 	for _, entry := range entries {
 		if entry.Info.Type&^(fs.ModeDir|fs.ModeSymlink) != 0 {
 			return fmt.Errorf("%s: a pipe, socket or device in a folder is not read: name it outright, or move it", entry.Name)
@@ -211,12 +213,15 @@ func (f *finder) entries(folder File, wanted func(vfs.Info) bool) ([]File, error
 	if err := f.checkFinished(folder, infos); err != nil {
 		return nil, err
 	}
-	var entries []File
+	entries := make([]File, 0, lo.CountBy(infos, wanted))
 	for _, info := range infos {
 		if !wanted(info) {
 			continue
 		}
 		entry := File{Name: vfs.Join(folder.Name, info.Name), Path: vfs.Join(folder.Path, info.Name), Info: info, Partition: folder.Partition}
+		// A listing may be huge, so what is the same is held once.
+		entry.Info.Name = entry.Path[len(entry.Path)-len(info.Name):]
+		entry.Name = lo.Ternary(entry.Name == entry.Path, entry.Path, entry.Name)
 		if info.Type&(fs.ModeDir|fs.ModeSymlink) != 0 && isPartition(info.Name) {
 			if kept, err := f.enter(&entry, info.Name); err != nil {
 				return nil, err
@@ -305,6 +310,11 @@ func (f *finder) dropRepeats() error {
 			f.Files[i].Path = path
 		}
 	}
-	f.Files = lo.UniqBy(f.Files, func(file File) string { return file.Path })
+	seen := make(map[string]bool, len(f.Files))
+	f.Files = slices.DeleteFunc(f.Files, func(file File) bool {
+		again := seen[file.Path]
+		seen[file.Path] = true
+		return again
+	})
 	return nil
 }

@@ -42,9 +42,11 @@ type File struct {
 	// MaxRecord is the length of the longest record, and Request how much to ask of a remote store at a time.
 	MaxRecord int
 	Request   int64
+	// Memory is the task's, which every buffer of the file's readers is reserved from.
+	Memory *Memory
 	// Decompress is nil for a file that is not compressed. It is given the stored bytes in order, and
 	// also whole unless they come from a pipe. It returns the name of the content, if that has one.
-	Decompress func(stored io.Reader, whole *io.SectionReader) (content io.ReadCloser, member string, err error)
+	Decompress func(stored io.Reader, whole *io.SectionReader, room *Room) (content io.ReadCloser, member string, err error)
 	// Ahead asks for a file that has a size to be decompressed beside its reader.
 	Ahead bool
 	// Member is the content's name, once reading has started.
@@ -89,13 +91,19 @@ func (f *File) Size() int64 {
 	return f.Found.Info.Size
 }
 
-// CheckRecord returns an error if a record of this many bytes is past the limit.
+// CheckRecord returns an error if a record of this many bytes is past the limit, and otherwise reserves room for it.
 func (f *File) CheckRecord(bytes int64) error {
 	if bytes > int64(f.MaxRecord) {
 		return f.TooLong()
 	}
+	if room := f.Room(Record); bytes > room.Size() {
+		return room.Reserve(bytes + bytes/2)
+	}
 	return nil
 }
+
+// Room returns the task's room for a use.
+func (f *File) Room(use Use) *Room { return f.Memory.For(use) }
 
 // TooLong is the error for a record that is past the limit.
 func (f *File) TooLong() error {
@@ -161,12 +169,12 @@ func (f *File) start() error {
 		stored := &File{Context: f.Context, Found: f.Found}
 		whole, f.closers = io.NewSectionReader(stored, 0, stored.Size()), append(f.closers, stored)
 	}
-	plain, member, err := f.Decompress(f.content, whole)
+	plain, member, err := f.Decompress(f.content, whole, f.Room(Decoder))
 	if err != nil {
 		return err
 	}
 	f.content, f.Member, f.closers = plain, member, append(f.closers, plain)
-	if f.Ahead && whole != nil {
+	if f.Ahead && whole != nil && f.Room(Ahead).Try(chunksAhead*chunkSize) {
 		ahead := readAhead(plain, inOrder)
 		f.content, f.closers = ahead, append([]io.Closer{ahead}, f.closers...)
 	}
@@ -240,25 +248,25 @@ func (f *File) Section(start, end int64) io.Reader {
 	}
 	const overrun = 64 << 10
 	end = max(min(end, f.Size()-overrun)+overrun, start)
-	return io.MultiReader(
-		bufio.NewReaderSize(io.NewSectionReader(f, start, end-start), int(min(end-start, f.Request))),
-		&lateReader{open: func() io.Reader {
-			return bufio.NewReaderSize(io.NewSectionReader(f, end, f.Size()-end), int(min(f.Size()-end, f.Request)))
-		}},
-	)
+	return io.MultiReader(&requestReader{file: f, start: start, size: end - start}, &requestReader{file: f, start: end, size: f.Size() - end})
 }
 
-// A lateReader puts off making a buffer that is seldom needed.
-type lateReader struct {
-	open   func() io.Reader
-	reader io.Reader
+// A requestReader reads part of a file in large requests. It has no buffer until it is read.
+type requestReader struct {
+	file        *File
+	start, size int64
+	buffered    *bufio.Reader
 }
 
-func (r *lateReader) Read(p []byte) (int, error) {
-	if r.reader == nil {
-		r.reader = r.open()
+func (r *requestReader) Read(p []byte) (int, error) {
+	if r.buffered == nil {
+		request, room := min(r.size, r.file.Request), r.file.Room(Requests)
+		if err := room.Reserve(max(request, room.Size())); err != nil {
+			return 0, err
+		}
+		r.buffered = bufio.NewReaderSize(io.NewSectionReader(r.file, r.start, r.size), int(request))
 	}
-	return r.reader.Read(p)
+	return r.buffered.Read(p)
 }
 
 // Remote reports whether the file is on a store other than the local one.
@@ -329,6 +337,9 @@ func (f *File) Finish(err error) error {
 		if changed := f.compare(vfs.Local(f.Context).Stat(f.Context, f.Found.Path)); err == nil || errors.Is(changed, errChanged) {
 			err = changed
 		}
+	}
+	if err != nil && f.Memory != nil && f.Memory.stopped.Load() {
+		err = context.Cause(f.Context) // which a decoder may have taken for damage
 	}
 	err = cmp.Or(err, f.Close())
 	if err == nil {

@@ -35,7 +35,7 @@ func TestBzip2RunsAcrossReadsAndBlocks(t *testing.T) {
 	// This is from "bzip2 -1", and has two blocks.
 	want := strings.Repeat("0", 1000) + strings.Repeat("aaaabbbbbccc\n", 10_000) + "dddd"
 	for _, wrap := range []func(io.Reader) io.Reader{iotest.OneByteReader, iotest.HalfReader} {
-		content, _ := lo.Must2(ByEnding(".bz2").Open(bytes.NewReader(fixture(t, "runs.bz2")), nil))
+		content, _ := lo.Must2(ByEnding(".bz2").Open(bytes.NewReader(fixture(t, "runs.bz2")), nil, nil))
 		plain := lo.Must(io.ReadAll(wrap(content)))
 		require.Zero(t, strings.Compare(want, string(plain)))
 	}

@@ -3,10 +3,10 @@ package compress
 
 import (
 	"bufio"
+	"cmp"
 	"encoding/binary"
 	"fmt"
 	"io"
-	"sync"
 
 	"github.com/klauspost/compress/gzip"
 	"github.com/klauspost/compress/snappy"
@@ -14,6 +14,8 @@ import (
 	"github.com/klauspost/compress/zstd"
 	"github.com/pierrec/lz4/v4"
 	"github.com/samber/lo"
+
+	files "github.com/thence/thence/internal/files/source"
 )
 
 // A Codec is a way to compress. What its row leaves out, it is not used for.
@@ -27,14 +29,12 @@ type Codec struct {
 	classes []string
 
 	// start returns a decoder of stored. It may reuse old, which is nil or a decoder that it returned before.
-	start func(stored source, old io.Reader) (io.Reader, error)
+	// It sets the room to what the decoder takes, and has it grow with that.
+	start func(stored source, old io.Reader, room *files.Room) (io.Reader, error)
 	// chunk is set if Hadoop's class writes [hadoopBlocks], and not what start reads.
 	chunk chunkDecoder
 	// NewWriter keeps windows and blocks small, so that a writer takes a few megabytes at most.
 	NewWriter func() (Writer, error)
-
-	// idle keeps the decoders of files for reuse, since one is far bigger than a small file.
-	idle sync.Pool
 }
 
 // The two codecs that share Hadoop's blocks also have frames of their own, which start so.
@@ -66,6 +66,9 @@ var codecs = []*Codec{
 // bzip2Starts takes in the first block's mark, since text may well start with "BZh".
 var bzip2Starts = lo.Times(9, func(i int) string { return fmt.Sprintf("BZh%d1AY&SY", i+1) })
 
+// smallDecoder is what a file's stored bytes and a decoder with a fixed, short window take.
+const smallDecoder = 256 << 10
+
 // A source gives single bytes cheaply, so that a decoder need not read past its data.
 type source interface {
 	io.Reader
@@ -78,8 +81,8 @@ type Writer interface {
 	Reset(io.Writer)
 }
 
-func startGzip(stored source, old io.Reader) (io.Reader, error) {
-	return startMembers(stored, old, true, func(stored source, old io.Reader) (io.Reader, error) {
+func startGzip(stored source, old io.Reader, room *files.Room) (io.Reader, error) {
+	return startMembers(stored, old, room, true, func(stored source, old io.Reader) (io.Reader, error) {
 		decoder := reuse[gzip.Reader](old)
 		err := decoder.Reset(stored)
 		decoder.Multistream(false)
@@ -89,17 +92,6 @@ func startGzip(stored source, old io.Reader) (io.Reader, error) {
 
 func newGzipWriter() (Writer, error) { return gzip.NewWriter(nil), nil }
 
-// maxWindow is the most history that a zstd frame may ask for, as in the zstd program.
-const maxWindow = 128 << 20
-
-func startZstd(stored source, old io.Reader) (io.Reader, error) {
-	if decoder, ok := old.(*zstd.Decoder); ok {
-		return decoder, decoder.Reset(stored)
-	}
-	// With a concurrency of 1 the decoder starts no goroutine, and needs no Close.
-	return zstd.NewReader(stored, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(maxWindow))
-}
-
 // newZstdWriter takes the level that is twice as fast as the default, for files up to an eighth larger.
 func newZstdWriter() (Writer, error) {
 	return zstd.NewWriter(nil, zstd.WithEncoderConcurrency(1), zstd.WithWindowSize(1<<20), zstd.WithZeroFrames(true),
@@ -107,17 +99,21 @@ func newZstdWriter() (Writer, error) {
 }
 
 // startLZ4 tells the lz4 program's frames from Hadoop's blocks, which have the same ending.
-func startLZ4(stored source, _ io.Reader) (io.Reader, error) {
+func startLZ4(stored source, _ io.Reader, room *files.Room) (io.Reader, error) {
 	const skippable = 0x184d2a50 // its last four bits are free
 	buffered := bufio.NewReader(stored)
-	head, err := buffered.Peek(4)
-	if err != nil {
+	head, err := buffered.Peek(6)
+	if len(head) < 4 {
 		return nil, unexpected(err)
 	}
-	if string(head) == lz4Frame || string(head) == lz4Legacy || binary.LittleEndian.Uint32(head)&^0xf == skippable {
-		return lz4.NewReader(buffered), nil
+	block := int64(8 << 20) // the largest, which legacy frames have
+	switch magic := string(head[:4]); {
+	case magic == lz4Frame && len(head) == 6:
+		block = 256 << (2 * (head[5] >> 4 & 7))
+	case magic != lz4Frame && magic != lz4Legacy && binary.LittleEndian.Uint32(head)&^0xf != skippable:
+		return &hadoopBlocks{decode: lz4.UncompressBlock, stream: buffered, room: room}, room.Reserve(smallDecoder)
 	}
-	return &hadoopBlocks{decode: lz4.UncompressBlock, stream: buffered}, nil
+	return lz4.NewReader(buffered), room.Reserve(smallDecoder + 2*block)
 }
 
 func newLZ4Writer() (Writer, error) {
@@ -125,14 +121,15 @@ func newLZ4Writer() (Writer, error) {
 	return writer, writer.Apply(lz4.BlockSizeOption(lz4.Block256Kb))
 }
 
-func startBzip2(stored source, old io.Reader) (io.Reader, error) {
+func startBzip2(stored source, old io.Reader, room *files.Room) (io.Reader, error) {
+	const largestBlock = 4 * 900_000
 	decoder := reuse[Bzip2](old)
 	decoder.Reset(stored)
-	return decoder, nil
+	return decoder, room.Reserve(smallDecoder + largestBlock)
 }
 
-func startZlib(stored source, old io.Reader) (io.Reader, error) {
-	return startMembers(stored, old, false, func(stored source, old io.Reader) (io.Reader, error) {
+func startZlib(stored source, old io.Reader, room *files.Room) (io.Reader, error) {
+	return startMembers(stored, old, room, false, func(stored source, old io.Reader) (io.Reader, error) {
 		if decoder, ok := old.(zlib.Resetter); ok {
 			return old, decoder.Reset(stored, nil)
 		}
@@ -141,15 +138,15 @@ func startZlib(stored source, old io.Reader) (io.Reader, error) {
 }
 
 // startSnappy tells frames from Hadoop's blocks, whose first byte is the top of a positive length.
-func startSnappy(stored source, _ io.Reader) (io.Reader, error) {
+func startSnappy(stored source, _ io.Reader, room *files.Room) (io.Reader, error) {
 	first, err := stored.ReadByte()
-	if err != nil {
+	if err := cmp.Or(err, room.Reserve(smallDecoder)); err != nil {
 		return nil, unexpected(err)
 	}
 	if first == snappyFrame[0] {
 		return snappy.NewReader(stored), stored.UnreadByte()
 	}
-	return &hadoopBlocks{decode: snappyChunk, stream: stored}, stored.UnreadByte()
+	return &hadoopBlocks{decode: snappyChunk, stream: stored, room: room}, stored.UnreadByte()
 }
 
 func snappyChunk(src, dst []byte) (int, error) {

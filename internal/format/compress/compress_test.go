@@ -7,11 +7,16 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 	"testing/iotest"
 
+	"github.com/samber/lo"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"github.com/ulikunitz/xz"
+
+	files "github.com/thence/thence/internal/files/source"
 )
 
 // Each of these holds "a\nb" and then "c\n", as written by the codec's own
@@ -31,7 +36,7 @@ func fixture(t testing.TB, name string) []byte {
 const mostRead = 1 << 20
 
 func read(name string, stored io.Reader) (string, error) {
-	reader, _, err := ByEnding(name).Open(stored, nil)
+	reader, _, err := ByEnding(name).Open(stored, nil, nil)
 	if err != nil {
 		return "", err
 	}
@@ -93,9 +98,32 @@ func TestAFailedReadIsNotBlamedOnTheData(t *testing.T) {
 	}
 }
 
-func TestAHugeZstdWindowIsRefused(t *testing.T) {
-	_, err := read(".zst", strings.NewReader("\x28\xb5\x2f\xfd\x00\xa8\x01\x00\x00")) // an empty frame with a window of 2 GiB
-	assert.ErrorContains(t, err, "window of more than 128 MiB")
+func TestTheWindowOfEveryMemberIsReserved(t *testing.T) {
+	// These frames hold "a", under a window of 2^(10+exponent) bytes.
+	frame := func(exponent byte) string {
+		return "\x28\xb5\x2f\xfd\x00" + string([]byte{exponent << 3}) + "\x09\x00\x00a"
+	}
+	stream := func(dictionary int) string {
+		var stored strings.Builder
+		w := lo.Must(xz.WriterConfig{DictCap: dictionary}.NewWriter(&stored))
+		lo.Must(w.Write([]byte("a")))
+		require.NoError(t, w.Close())
+		return stored.String()
+	}
+	for _, c := range []struct {
+		ending, stored string
+		window         int64
+	}{
+		{".zst", frame(0) + "\x50\x2a\x4d\x18\x01\x00\x00\x00?" + frame(18), 256 << 20},
+		{".xz", stream(1<<12) + stream(2<<20), 2 << 20},
+	} {
+		room := files.NewMemory(t.Context(), new(sync.Pool)).For(files.Decoder)
+		content, _ := lo.Must2(ByEnding(c.ending).Open(strings.NewReader(c.stored), nil, room))
+		assert.Equal(t, "aa", string(lo.Must(io.ReadAll(content))))
+		assert.InDelta(t, c.window+1<<20, room.Size(), 1<<20, c.ending)
+	}
+	_, err := read(".zst", strings.NewReader(frame(30)))
+	assert.ErrorContains(t, err, "damaged, or its zstd data needs a window of more than")
 }
 
 func FuzzHadoopBlocks(f *testing.F) {
@@ -111,7 +139,7 @@ func FuzzHadoopBlocks(f *testing.F) {
 }
 
 func TestBlocksInMemoryAgreeWithAStream(t *testing.T) {
-	inflate, err := NewInflater("Lz4Codec")
+	inflate, err := NewInflater("Lz4Codec", nil)
 	require.NoError(t, err)
 	stored := fixture(t, "chunks.hadoop.lz4")
 	want, err := read(".lz4", bytes.NewReader(stored))

@@ -1,15 +1,15 @@
 package compress
 
 import (
-	"bytes"
 	"encoding/binary"
 	"fmt"
 	"io"
-	"slices"
+
+	files "github.com/thence/thence/internal/files/source"
 )
 
 const (
-	// maxChunk bounds a chunk of a stream. Hadoop's default is 256 KiB.
+	// maxChunk tells a chunk of a stream, which has no checksum, from damage. Hadoop's default is 256 KiB.
 	maxChunk = 64 << 20
 	// maxRatio is the most that LZ4 can expand a byte to, and more than snappy can.
 	maxRatio = 255
@@ -24,12 +24,12 @@ type chunkDecoder func(src, dst []byte) (int, error)
 // Read takes the blocks from a stream. inflate takes them from memory, and copies nothing.
 type hadoopBlocks struct {
 	decode chunkDecoder
+	room   *files.Room
 	stored []byte
 	owed   int64 // plain bytes of the block that later chunks hold
 
-	stream        io.Reader
-	fetched       bytes.Buffer
-	plain, unread []byte
+	stream                 io.Reader
+	fetched, plain, unread []byte
 }
 
 func (h *hadoopBlocks) Read(p []byte) (_ int, err error) {
@@ -62,11 +62,14 @@ func (h *hadoopBlocks) inflate(dst, src []byte, limit int) (_ []byte, err error)
 		case h.owed > int64(limit-len(dst)):
 			return nil, ErrTooLong
 		}
-		for dst = slices.Grow(dst, int(h.owed)); h.owed > 0; {
+		if int64(cap(dst)-len(dst)) < h.owed {
+			dst, err = h.room.Grow(dst, max(int(h.owed), len(dst)))
+		}
+		for h.owed > 0 && err == nil {
 			dst, err = h.appendChunk(dst, int64(max(limit, len(src))))
-			if err != nil {
-				return nil, err
-			}
+		}
+		if err != nil {
+			return nil, err
 		}
 	}
 	return dst, nil
@@ -86,7 +89,11 @@ func (h *hadoopBlocks) appendChunk(dst []byte, limit int64) ([]byte, error) {
 		return nil, err
 	}
 	room := int(min(h.owed, size*maxRatio, limit))
-	dst, end := slices.Grow(dst, room), len(dst)+room
+	dst, err = h.room.Grow(dst, room)
+	if err != nil {
+		return nil, err
+	}
+	end := len(dst) + room
 	n, err := h.decode(chunk, dst[len(dst):end:end])
 	if err != nil {
 		return nil, err
@@ -113,10 +120,16 @@ func (h *hadoopBlocks) take(n int) (taken []byte, err error) {
 		return nil, io.ErrUnexpectedEOF
 	}
 	// The buffer grows only as bytes arrive, so a false length costs nothing.
-	h.fetched.Reset()
-	got, err := io.CopyN(&h.fetched, h.stream, int64(n))
-	if got > 0 {
+	for h.fetched = h.fetched[:0]; len(h.fetched) < n && err == nil; {
+		have, got := len(h.fetched), 0
+		h.fetched, err = h.room.Grow(h.fetched, min(n-have, max(have, smallDecoder)))
+		if err == nil {
+			got, err = io.ReadFull(h.stream, h.fetched[have:min(n, cap(h.fetched))])
+		}
+		h.fetched = h.fetched[:have+got]
+	}
+	if len(h.fetched) > 0 {
 		err = unexpected(err)
 	}
-	return h.fetched.Bytes(), err
+	return h.fetched, err
 }

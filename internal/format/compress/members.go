@@ -1,6 +1,10 @@
 package compress
 
-import "io"
+import (
+	"io"
+
+	files "github.com/thence/thence/internal/files/source"
+)
 
 // joined reads one member after another, for a decoder that stops at the end of the first.
 type joined struct {
@@ -11,7 +15,10 @@ type joined struct {
 	padded bool
 }
 
-func startMembers(stored source, old io.Reader, padded bool, start func(source, io.Reader) (io.Reader, error)) (_ io.Reader, err error) {
+func startMembers(stored source, old io.Reader, room *files.Room, padded bool, start func(source, io.Reader) (io.Reader, error)) (_ io.Reader, err error) {
+	if err := room.Reserve(smallDecoder); err != nil {
+		return nil, err
+	}
 	j := reuse[joined](old)
 	j.stored, j.padded, j.start = stored, padded, start
 	j.member, err = start(stored, j.member)

@@ -15,12 +15,15 @@ import (
 
 // Open returns the content of a compressed file: all its members, one after another. An archive needs
 // whole, which is nil for a pipe, and gives the name of the file in it. Close does not close stored.
-func (c *Codec) Open(stored io.Reader, whole *io.SectionReader) (content io.ReadCloser, member string, err error) {
-	r := &reader{codec: c, stored: stickyReader{Reader: stored}}
-	r.state, _ = c.idle.Get().(*decoding)
-	if r.state == nil {
-		r.state = &decoding{source: bufio.NewReaderSize(nil, 64<<10)}
+func (c *Codec) Open(stored io.Reader, whole *io.SectionReader, room *files.Room) (content io.ReadCloser, member string, err error) {
+	r := &reader{codec: c, stored: stickyReader{Reader: stored}, state: room.Kept[decoding]()}
+	if err := room.Reserve(max(room.Size(), smallDecoder)); err != nil {
+		return nil, "", err
 	}
+	if r.state.codec != c {
+		*r.state = decoding{source: bufio.NewReaderSize(nil, 64<<10)}
+	}
+	r.state.codec = nil
 	r.state.source.Reset(&r.stored)
 	head, err := files.Peek(r.state.source)
 	if err != nil || len(head) == 0 {
@@ -32,7 +35,7 @@ func (c *Codec) Open(stored io.Reader, whole *io.SectionReader) (content io.Read
 	if c == zipCodec {
 		r.state.decoder, member, err = openZip(r.state.source, whole)
 	} else {
-		r.state.decoder, err = c.start(r.state.source, r.state.decoder)
+		r.state.decoder, err = c.start(r.state.source, r.state.decoder, room)
 	}
 	return r, member, r.explain(unexpected(err))
 }
@@ -46,8 +49,10 @@ type reader struct {
 	err    error
 }
 
-// A decoding is what a codec keeps for the next file.
+// A decoding is what a task keeps for its next file, since a decoder is far bigger than a small file.
 type decoding struct {
+	// codec is set once a file has been read to its end.
+	codec   *Codec
 	source  *bufio.Reader
 	decoder io.Reader
 }
@@ -88,17 +93,16 @@ func (r *reader) explain(err error) error {
 	case errors.Is(err, io.EOF), errors.Is(err, io.ErrUnexpectedEOF):
 		return fmt.Errorf("the %s data is truncated: %w%s", r.codec.Name, io.ErrUnexpectedEOF, r.advice)
 	case errors.Is(err, zstd.ErrWindowSizeExceeded), errors.Is(err, zstd.ErrDecoderSizeExceeded):
-		return fmt.Errorf("the zstd data needs a window of more than %d MiB: %w", maxWindow>>20, err)
+		return fmt.Errorf("the file is damaged, or its zstd data needs a window of more than %d MiB: %w", maxWindow>>20, err)
 	case errors.As(err, new(*lzma.ErrDictSize)):
-		return fmt.Errorf("the xz data needs a dictionary of more than %d MiB: decompress the file first", maxDictionary>>20)
+		return fmt.Errorf("the file is damaged, or its xz data needs a dictionary of more than %d MiB", maxDictionary>>20)
 	}
 	return fmt.Errorf("the file is damaged, or is not the %s that it was said to be: %w%s", r.codec.Name, err, r.advice)
 }
 
 func (r *reader) Close() error {
 	if r.state != nil && errors.Is(r.err, io.EOF) {
-		r.state.source.Reset(nil)
-		r.codec.idle.Put(r.state)
+		r.state.codec = r.codec
 	}
 	r.state, r.err = nil, io.ErrClosedPipe
 	return nil

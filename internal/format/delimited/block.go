@@ -21,7 +21,7 @@ type Block struct {
 // Read moves the block to size bytes at an offset, all of which must exist.
 func (b *Block) Read(file io.ReaderAt, offset int64, size int) (string, error) {
 	buffer := b.buffer
-	if !b.Reuse || cap(buffer) < size {
+	if !b.Reuse || cap(buffer) < size || int64(cap(buffer)) > lines.Cost(size) {
 		buffer = make([]byte, size)
 	}
 	*b = Block{Reuse: b.Reuse, Offset: offset, buffer: buffer[:size]}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/samber/lo"
 
+	"github.com/thence/thence/internal/files/source"
 	"github.com/thence/thence/internal/format"
 	"github.com/thence/thence/internal/format/hive"
 	"github.com/thence/thence/internal/format/lines"
@@ -48,6 +49,10 @@ func (in *Input) Cut(file lines.File, size int64, workers int, add func(start in
 	plan := Plan{
 		Dialect: table.Dialect, File: file, Start: reader.offset(), End: file.Size(), Size: size,
 		Workers: workers, Request: lo.Ternary(file.Remote(), int(file.Request), localRequest), LongestLine: file.MaxRecord,
+		Room: file.Room(source.Record),
+	}
+	for requests := file.Room(source.Pages); !requests.Try(int64(plan.Workers*plan.Request)) && plan.Workers > 1; {
+		plan.Workers /= 2
 	}
 	boundaries, err := plan.Boundaries(file.Context)
 	notes := map[bool]*bytes.Buffer{false: {}, true: {}}

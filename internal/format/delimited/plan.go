@@ -6,10 +6,12 @@ import (
 	"errors"
 	"io"
 	"slices"
+	"sync"
 	"sync/atomic"
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/thence/thence/internal/files/source"
 	"github.com/thence/thence/internal/mem"
 )
 
@@ -24,6 +26,9 @@ type Plan struct {
 	Request int
 	// LongestLine is the length at which a line is given up on.
 	LongestLine int
+	// Room, if set, is for a line that is longer than a request. Such lines take turns.
+	Room *source.Room
+	long sync.Mutex
 }
 
 // A Boundary is the start of a line at which one piece ends and the next begins.
@@ -118,6 +123,7 @@ func (p *Plan) lineStart(buffer *[]byte, from, to int64) (int64, error) {
 
 // effect judges the lines between two offsets, reading backwards until the state is settled.
 func (p *Plan) effect(buffer *[]byte, start, end int64) (effect Effect, err error) {
+	alone := false
 	for request := firstRequest; end > start && !effect.Settles; {
 		from := max(start, end-int64(request))
 		text, err := p.read(buffer, from, end)
@@ -134,6 +140,16 @@ func (p *Plan) effect(buffer *[]byte, start, end int64) (effect Effect, err erro
 					return effect, errLongLine
 				}
 				request *= 2
+				if request > p.Request && !alone {
+					p.long.Lock()
+					defer p.long.Unlock()
+					alone, buffer = true, new([]byte)
+				}
+				if alone {
+					if err := p.Room.Reserve(2 * int64(request)); err != nil {
+						return effect, err
+					}
+				}
 				continue
 			}
 			effect, from = p.Dialect.Effect(mem.StringOf(text[first:])).Then(effect), from+int64(first)

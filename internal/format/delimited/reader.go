@@ -85,6 +85,9 @@ func (r *reader) more() (err error) {
 	start := r.offset()
 	size := max(min(r.end-start+overrun, blockSize), min(2*int64(len(r.rest)), int64(file.MaxRecord+overrun)))
 	size = min(size, file.Size()-start)
+	if err := r.text.Room.Reserve(lines.Cost(int(size))); err != nil {
+		return err
+	}
 	r.inBlock, r.beforeBlock = true, -1
 	r.rest, err = r.block.Read(file, start, int(size))
 	r.restEnd, r.ended = start+size, start+size == file.Size()

@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/thence/thence/internal/files/source"
 	"github.com/thence/thence/internal/format/scan"
 	"github.com/thence/thence/internal/mem"
 	"github.com/thence/thence/internal/schema"
@@ -16,6 +17,8 @@ import (
 
 // A Decoder reads values of one type, for one goroutine. They share no memory with the text.
 type Decoder struct {
+	// Room, if set, is for the names of wide objects.
+	Room *source.Room
 	scanner
 	parser  schema.Parser
 	readers map[*schema.Type]*reader

@@ -23,6 +23,7 @@ type object struct {
 	// rest takes the names that no member has, if the struct has such a field.
 	rest  *member
 	names map[string]*name
+	full  bool
 	// first stands before the first name.
 	first name
 	// found is a stack, with an entry for each member of each object of this type that is being read.
@@ -80,8 +81,8 @@ type finding struct {
 	err  error
 }
 
-// mostNames bounds the names that are remembered, since an object's names may be data.
-const mostNames, longestName = 1024, 256
+// An object's names may be data, so few are remembered: fewNames, and up to mostNames while the budget has room.
+const fewNames, mostNames, longestName, nameCost = 256, 1 << 15, 256, 256
 
 func (d *Decoder) object(t *schema.Type) reader {
 	o := &object{Decoder: d, names: map[string]*name{}, scope: t.Go.String()}
@@ -230,7 +231,7 @@ func (o *object) nameAfter(last *name) *name {
 	n := o.names[literal]
 	if n == nil {
 		n = o.lookUp(literal)
-		if len(o.names) == mostNames || len(literal) > longestName {
+		if len(literal) > longestName || !o.remembers() {
 			return n
 		}
 		o.names[n.literal[:len(literal)]] = n
@@ -240,6 +241,14 @@ func (o *object) nameAfter(last *name) *name {
 		last.gap.set(o.text[at:o.at])
 	}
 	return n
+}
+
+// remembers reports whether there is room for one more name.
+func (o *object) remembers() bool {
+	if n := len(o.names); n > 0 && n%fewNames == 0 && !o.full {
+		o.full = n == mostNames || !o.Room.Try(o.Room.Size()+fewNames*nameCost)
+	}
+	return !o.full
 }
 
 func (o *object) lookUp(literal string) *name {

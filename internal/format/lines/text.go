@@ -15,6 +15,7 @@ import (
 	"github.com/thence/thence/internal/files/vfs"
 	"github.com/thence/thence/internal/format/charset"
 	"github.com/thence/thence/internal/format/compress"
+	"github.com/thence/thence/internal/mem/budget"
 )
 
 // A File is an input file that holds text.
@@ -67,7 +68,7 @@ func (f File) Text(start, end int64) (*Text, error) {
 		end = -1
 	}
 	t.Window = NewWindow(stored, start+t.mark, end, f.MaxRecord)
-	t.Reuse = f.Reuse
+	t.Reuse, t.Room = f.Reuse, f.Room(source.Blocks)
 	return t, err
 }
 
@@ -164,6 +165,10 @@ func (f File) BreaksBefore(offset int64, keepCR bool) (int64, error) {
 	key := version{f.Found.Path, f.Found.Info}
 	key.info.ModTime = key.info.ModTime.UTC()
 	index, _ := f.Indexes.LoadOrStore(key, &Index{KeepCR: keepCR})
+	// It may not wait for memory, since the index has a lock.
+	hold := budget.HoldIn(f.Context)
+	hold.Force(budget.OnHeap(blockSize + lo.Ternary(f.Remote(), f.Request, 0)))
+	defer hold.Release()
 	again := &source.File{Context: f.Context, Found: f.Found, Request: f.Request}
 	before, err := index.(*Index).Breaks(offset, again.Section)
 	return before, errors.Join(err, again.Close())

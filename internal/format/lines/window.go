@@ -9,6 +9,7 @@ import (
 	"math/bits"
 	"strings"
 
+	files "github.com/thence/thence/internal/files/source"
 	"github.com/thence/thence/internal/mem"
 )
 
@@ -31,6 +32,8 @@ var ErrTooLong = errors.New("record too long")
 type Window struct {
 	// Reuse lets a block overwrite the last, for a caller that keeps no part of the text.
 	Reuse bool
+	// Room, if set, is kept at what the block takes, and a record that is decoded from it.
+	Room  *files.Room
 	whole []byte // that the buffer is part of
 
 	source   io.Reader
@@ -95,7 +98,7 @@ func (w *Window) fill(keep int) (string, error) {
 		}
 	}
 	if cap(w.buffer)-keep < need {
-		w.grow(need)
+		w.err = w.grow(need)
 	}
 	for len(w.buffer) < keep+need && w.err == nil {
 		var n int
@@ -109,7 +112,7 @@ func (w *Window) fill(keep int) (string, error) {
 }
 
 // grow moves the block to a new buffer with room for at least need more bytes.
-func (w *Window) grow(need int) {
+func (w *Window) grow(need int) error {
 	keep := len(w.buffer)
 	size := max(2*w.grown, shortRecord)
 	if w.expected >= 0 {
@@ -119,9 +122,18 @@ func (w *Window) grow(need int) {
 	w.grown = min(size, blockSize)
 	size = max(w.grown, keep+need)
 	if !w.Reuse || len(w.whole) < size || len(w.whole) > 2*max(size, blockSize) {
+		if err := w.Room.Reserve(Cost(size)); err != nil {
+			return err
+		}
 		w.whole = make([]byte, size)
 	}
 	w.buffer = w.whole[:copy(w.whole, w.buffer)]
+	return nil
+}
+
+// Cost is the memory that goes with a block: it lives beside the one before it, and then beside the copies that decoding makes.
+func Cost(block int) int64 {
+	return 2 * int64(max(block, blockSize))
 }
 
 // A counter counts the line breaks in consecutive pieces of text.

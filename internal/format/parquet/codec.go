@@ -33,7 +33,7 @@ var decompressors = map[format.CompressionCodec]decompressor{
 			return 0, err
 		}
 		out, err := decoder.DecodeAll(src, dst[:0]) // quicker if it may write a little past the end
-		if len(out) > len(dst) {
+		if len(out) > len(dst) || errors.Is(err, zstd.ErrDecoderSizeExceeded) {
 			return 0, errOverrun
 		}
 		return copy(dst, out), err
@@ -54,6 +54,14 @@ var decompressors = map[format.CompressionCodec]decompressor{
 		return readInto(dst, reader)
 	},
 	format.Brotli: func(dst, src []byte) (int, error) { return readInto(dst, brotli.NewReader(bytes.NewReader(src))) },
+}
+
+// mayHoldMore reports whether a decompressor may have failed for want of room. Snappy and LZ4 do not say, and expand less than 256 times.
+func mayHoldMore(codec format.CompressionCodec, src []byte, room int, err error) bool {
+	if codec == format.Snappy || codec == format.Lz4 || codec == format.Lz4Raw {
+		return err != nil && room/256 < len(src)
+	}
+	return errors.Is(err, errOverrun)
 }
 
 // fillsAsHadoopLZ4 reports whether src is runs that fill dst. A run is its

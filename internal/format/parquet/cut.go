@@ -1,12 +1,13 @@
 package parquet
 
 import (
+	"cmp"
 	"encoding/binary"
-	"errors"
 	"io"
-	"sync"
 
 	"github.com/samber/lo"
+
+	files "github.com/thence/thence/internal/files/source"
 )
 
 // A cutNote says which rows a cut has. Its row groups are those from FirstGroup to the one before EndGroup.
@@ -25,14 +26,13 @@ func (f *footer) noteOf(first, end int) cutNote {
 
 // Cut puts neighbouring row groups together while they fit a size, divides those that would
 // keep the other workers waiting, and calls add for each cut.
-func (in Input) Cut(source Source, splitSize int64, workers int, add func(start, end int64, note []byte)) error {
-	parsed, err := readFooter(source, source.Size())
+func (in Input) Cut(source Source, memory *files.Memory, splitSize int64, workers int, add func(start, end int64, note []byte)) error {
+	parsed, err := in.wholeFooter(source, source.Size(), memory)
 	if err != nil {
 		return err
 	}
-	_, _ = in.footers.get(parsed.digest, func() (*footer, error) { return parsed, nil }) // it only keeps the footer
-	rows, release, err := in.open(source, source, source.Size(), parsed, 0)
-	defer release()
+	in.footers.offer(parsed)
+	rows, err := in.open(source, source, source.Size(), parsed, 0, memory)
 	if err != nil {
 		return err
 	}
@@ -89,69 +89,32 @@ func (r *rowReader) parts(group *rowGroup, most int64) int64 {
 	return lo.Ternary(err == nil, max(parts, 1), 1)
 }
 
-// A footerCache holds the footers that cuts have needed last. Cuts are read in order, so few are enough.
-// A footer is known by its bytes, so none is ever stale.
-type footerCache struct {
-	mutex   sync.Mutex
-	entries map[digest]*cachedFooter
-	// order has the oldest first, and bytes is their stored length.
-	order []digest
-	bytes int64
-}
-
-type cachedFooter struct {
-	// The mutex has one worker read the footer while the others wait.
-	mutex  sync.Mutex
-	parsed *footer
-}
-
-// More than leastFooters are kept only while they fit footerBytes.
-const leastFooters, footerBytes = 8, 2 << 20
-
-func (c *footerCache) entry(key digest) *cachedFooter {
-	c.mutex.Lock()
-	defer c.mutex.Unlock()
-	if c.entries[key] == nil {
-		c.entries[key], c.order, c.bytes = new(cachedFooter), append(c.order, key), c.bytes+key.Length
-	}
-	for len(c.order) > leastFooters && c.bytes > footerBytes {
-		delete(c.entries, c.order[0])
-		c.order, c.bytes = c.order[1:], c.bytes-c.order[0].Length
-	}
-	return c.entries[key]
-}
-
-// get calls read if the footer is not at hand.
-func (c *footerCache) get(key digest, read func() (*footer, error)) (*footer, error) {
-	entry := c.entry(key)
-	entry.mutex.Lock()
-	defer entry.mutex.Unlock()
-	if entry.parsed == nil {
-		parsed, err := read()
-		if err != nil {
-			return nil, err
-		}
-		if parsed.digest != key {
-			return nil, errors.New("the file changed while the job was running")
-		}
-		entry.parsed = parsed
-	}
-	return entry.parsed, nil
-}
-
-// footerOf returns a cut's footer, and which rows it has. A whole file has no note.
-func (in Input) footerOf(content io.ReaderAt, size int64, encoded []byte) (_ *footer, note cutNote, _ error) {
-	read := func() (*footer, error) { return readFooter(content, size) }
+// footerOf returns a cut's footer, and which rows it has. A whole file has no note. The caller calls done, even after an error.
+func (in Input) footerOf(content io.ReaderAt, size int64, encoded []byte, memory *files.Memory) (_ *footer, note cutNote, done func(), _ error) {
 	if len(encoded) == 0 {
-		parsed, err := read()
-		if err != nil {
-			return nil, note, err
+		parsed, err := in.wholeFooter(content, size, memory)
+		if err == nil {
+			note = parsed.noteOf(0, len(parsed.groups))
 		}
-		return parsed, parsed.noteOf(0, len(parsed.groups)), nil
+		return parsed, note, func() {}, err
 	}
 	if _, err := binary.Decode(encoded, binary.BigEndian, &note); err != nil {
-		return nil, note, err
+		return nil, note, func() {}, err
 	}
-	parsed, err := in.footers.get(note.Footer, read)
-	return parsed, note, err
+	parsed, done, err := in.footers.use(note, memory, func() (*footer, error) { return readFooter(content, size) })
+	return parsed, note, done, err
+}
+
+// wholeFooter reads a footer that no other task shares.
+func (in Input) wholeFooter(content io.ReaderAt, size int64, memory *files.Memory) (*footer, error) {
+	length, err := footerLength(content, size)
+	room := memory.For(files.Blocks)
+	if err := cmp.Or(err, room.Reserve(parsingCost(length))); err != nil {
+		return nil, err
+	}
+	parsed, err := parseFooter(content, size, length)
+	if err == nil {
+		room.Force(parsed.cost)
+	}
+	return parsed, err
 }

@@ -2,8 +2,8 @@ package parquet
 
 import (
 	"bytes"
-	"fmt"
 	"reflect"
+	"sync"
 	"testing"
 
 	"github.com/parquet-go/parquet-go"
@@ -11,8 +11,10 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	files "github.com/thence/thence/internal/files/source"
 	formats "github.com/thence/thence/internal/format"
 	"github.com/thence/thence/internal/mem"
+	"github.com/thence/thence/internal/mem/budget"
 	"github.com/thence/thence/internal/schema"
 )
 
@@ -56,14 +58,14 @@ func cutFile(rows int, options ...parquet.WriterOption) *countingSource {
 func cutInput() Input { return lo.Must(NewInput(schema.Of(reflect.TypeFor[cutRow](), schema.Parquet))) }
 
 func notesOf(t *testing.T, in Input, source Source, workers int) (notes [][]byte) {
-	require.NoError(t, in.Cut(source, 1, workers, func(_, _ int64, note []byte) { notes = append(notes, note) }))
+	require.NoError(t, in.Cut(source, nil, 1, workers, func(_, _ int64, note []byte) { notes = append(notes, note) }))
 	return notes
 }
 
 // readCuts returns how many rows there were, having checked each.
 func readCuts(t *testing.T, in Input, source Source, notes [][]byte) (count int) {
 	for _, note := range notes {
-		_, err := in.Read(t.Context(), source, note, 1<<20, "", quietFeed{}, func(number int64, rows mem.Slice) bool {
+		_, err := in.Read(t.Context(), source, nil, note, 1<<20, "", quietFeed{}, func(number int64, rows mem.Slice) bool {
 			for i, row := range *mem.At[[]cutRow](mem.AddressOf(&rows)) {
 				if want := cutRowOf(count); int(number)+i != count || row.N != want.N || row.Word != want.Word || lo.FromPtrOr(row.Half, -1) != lo.FromPtrOr(want.Half, -1) {
 					t.Fatalf("row %d came as row %d: %v", count, int(number)+i, row)
@@ -86,18 +88,31 @@ func TestAFooterIsReadOnceAProcess(t *testing.T) {
 	assert.Equal(t, 1000, readCuts(t, cutInput(), source, notes))
 	assert.Equal(t, 2, source.footers)
 
-	_, err := cutInput().Read(t.Context(), cutFile(999), notes[0], 0, "", quietFeed{}, nil)
+	_, err := cutInput().Read(t.Context(), cutFile(999), nil, notes[0], 0, "", quietFeed{}, nil)
 	assert.ErrorContains(t, err, "changed")
 }
 
-func TestFewFootersAreKept(t *testing.T) {
-	cache := cutInput().footers
-	for i := range 1000 {
-		key := digest{Length: footerBytes / 20}
-		copy(key.Sum[:], fmt.Sprint(i))
-		lo.Must(cache.get(key, func() (*footer, error) { return &footer{digest: key}, nil }))
+func TestOnlyTheFootersInUseAreKeptAndEachIsCountedOnce(t *testing.T) {
+	cache, ctx := cutInput().footers, new(budget.Budget).Open(1<<30).Context(t.Context(), nil)
+	use := func(file, endRow int64) (*files.Room, func()) {
+		memory, key := files.NewMemory(ctx, new(sync.Pool)), digest{Length: file}
+		_, done := lo.Must2(cache.use(cutNote{Footer: key, EndRow: endRow}, memory, func() (*footer, error) {
+			return &footer{digest: key, cost: 1000, groups: []rowGroup{{rows: 2}}}, nil
+		}))
+		return memory.For(files.Columns), done
 	}
-	assert.Len(t, cache.entries, 20)
+	first, firstDone := use(1, 1)
+	last, lastDone := use(1, 2)
+	for file := range int64(100) {
+		_, done := use(2+file, 1)
+		done()
+	}
+	assert.Len(t, cache.entries, 2)
+	assert.Equal(t, []int64{1000, 0}, []int64{first.Size(), last.Size()})
+	firstDone()
+	assert.Equal(t, []int64{0, 1000}, []int64{first.Size(), last.Size()})
+	lastDone()
+	assert.Len(t, cache.entries, 1)
 }
 
 func TestABigRowGroupIsSharedAmongWorkers(t *testing.T) {

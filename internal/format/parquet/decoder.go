@@ -128,7 +128,7 @@ func (d *decoder) readDictionary(pages *pageStream) {
 		d.valueRuns = packedBits(body)
 		all = d.booleans(count, &d.dictionaryRoom)
 	default:
-		all, err = d.leaf.plainValues(body, count, &d.dictionaryRoom)
+		all, err = d.plainValues(body, count, &d.dictionaryRoom)
 	}
 	d.check(err)
 	d.dictionary, d.passed = d.cut(&all, count), chunk{}
@@ -190,9 +190,9 @@ func (d *decoder) startValues(data []byte, used format.Encoding) {
 	case isBoolean:
 		err = fmt.Errorf("its booleans are encoded as %v", used)
 	case used == format.Plain:
-		d.unread, err = d.leaf.plainValues(data, d.left, &d.pageRoom)
+		d.unread, err = d.plainValues(data, d.left, &d.pageRoom)
 	default:
-		d.unread, err = d.leaf.decodedValues(data, used, d.left, &d.pageRoom)
+		d.unread, err = d.decodedValues(data, used, d.left, &d.pageRoom)
 	}
 	d.check(err)
 }
@@ -235,14 +235,14 @@ func (d *decoder) cut(from *values, n int) values {
 }
 
 func (d *decoder) numbers(from *runs, room *[]int32, n int) []int32 {
-	numbers := resize(room, n)
+	numbers := d.pages.file.resize(room, n)
 	d.check(from.read(numbers))
 	return numbers
 }
 
 // booleans gives each a byte.
 func (d *decoder) booleans(n int, room *valueBuffers) values {
-	data := resize(&room.decoded, n)
+	data := d.pages.file.resize(&room.decoded, n)
 	for at := 0; at < n; at += stretchEntries {
 		for i, bit := range d.numbers(&d.valueRuns, &d.indexRoom, min(n-at, stretchEntries)) {
 			data[at+i] = byte(uint32(-bit) >> 31)

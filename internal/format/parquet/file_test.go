@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math"
 	"math/rand/v2"
 	"os"
 	"reflect"
@@ -39,8 +40,8 @@ func scan[T any](stored io.ReaderAt, size int, yield func(T)) error {
 	if err != nil {
 		return err
 	}
-	f := &file{footer: parsed, stored: storedFile{stored}, size: int64(size), limit: testLimit, readSize: 4096}
-	r, err := newRowReader(f, schema.Of(reflect.TypeFor[T](), schema.Parquet), new(workspace))
+	f := &file{footer: parsed, workspace: new(workspace), stored: storedFile{stored}, size: int64(size), limit: testLimit, readSize: 4096}
+	r, err := newRowReader(f, schema.Of(reflect.TypeFor[T](), schema.Parquet))
 	emit := func(_ int64, rows mem.Slice) bool {
 		lo.ForEach(*mem.At[[]T](mem.AddressOf(&rows)), func(row T, _ int) { yield(row) })
 		return true
@@ -169,16 +170,31 @@ func TestEveryFailedReadSurfacesAndIsNotCalledDamage(t *testing.T) {
 func TestAPageThatClaimsTooMuchIsRefusedBeforeItIsRead(t *testing.T) {
 	for want, header := range map[string]format.PageHeader{
 		"more than there is": {CompressedPageSize: 1 << 30},
-		"too long":           {UncompressedPageSize: 1 << 30},
 		"claims more":        {DictionaryPageHeader: thrift.New(format.DictionaryPageHeader{NumValues: 1 << 30})},
 		"past the limit":     {DataPageHeader: thrift.New(format.DataPageHeader{NumValues: 1 << 30})},
 	} {
 		data := lo.Must(thrift.Marshal(new(thrift.CompactProtocol), &header))
 		var pages pageStream
-		f := &file{stored: bytes.NewReader(data), size: int64(len(data)), limit: testLimit, readSize: 4096}
+		f := &file{workspace: new(workspace), stored: bytes.NewReader(data), size: int64(len(data)), limit: testLimit, readSize: 4096}
 		require.NoError(t, pages.open(f, chunk{length: f.size, entries: 1 << 40}))
 		_, err := pages.readHeader()
 		assert.ErrorContains(t, err, want)
+	}
+}
+
+func TestALargePageIsBelievedAsFarAsItsDataGoes(t *testing.T) {
+	for _, codec := range []format.CompressionCodec{format.Zstd, format.Lz4Raw} {
+		for size, claim := range map[int]int32{1000: math.MaxInt32, usualPage + 1: usualPage + 1} {
+			body := lo.Must(parquet.LookupCompressionCodec(codec).Encode(nil, make([]byte, size)))
+			header := format.PageHeader{UncompressedPageSize: claim, CompressedPageSize: int32(len(body))}
+			data := append(lo.Must(thrift.Marshal(new(thrift.CompactProtocol), &header)), body...)
+			var pages pageStream
+			f := &file{workspace: new(workspace), stored: bytes.NewReader(data), size: int64(len(data)), readSize: 4096}
+			require.NoError(t, pages.open(f, chunk{length: f.size, codec: codec}))
+			lo.Must(pages.readHeader())
+			assert.Len(t, lo.Must(pages.readBody(new([]byte))), size)
+			assert.Less(t, f.kept, int64(2*usualPage))
+		}
 	}
 }
 

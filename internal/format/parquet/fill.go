@@ -22,6 +22,8 @@ type flatField struct {
 	isString bool
 	// longest is the most bytes that a string of the last batch may have.
 	longest int
+	// reserved is for the table, or the copies of a batch's strings.
+	reserved int
 	// fill stores the cursor's stretch, and reports whether all is well.
 	fill func(to slots) bool
 }
@@ -115,8 +117,19 @@ type filler[E any] struct {
 	dense        []E
 }
 
-// maxTable is the most bytes that a dictionary may take again, converted.
-const maxTable = 16 << 20
+// reserve reports whether the field has room for n bytes. It waits for a few, and does without many.
+func (f *flatField) reserve(w *workspace, n int) bool {
+	const few = maxBatchText
+	more := n - f.reserved
+	if all := w.kept + w.passing + int64(more); n > few && all > w.room.Size() && !w.room.Try(all) {
+		return false
+	}
+	if more > 0 {
+		f.reserved = n
+		w.pass(more)
+	}
+	return true
+}
 
 func withFiller[E any](f *flatField, c *cursor, convert converter, same bool) *flatField {
 	f.fill = (&filler[E]{flatField: f, from: c, convert: convert, same: same}).fillBatch
@@ -158,10 +171,15 @@ func (f *filler[E]) place(to slots) bool {
 		return true
 	case c.indexes == nil:
 		f.dictionaries = 0 // longest is no longer the table's
-		return (!f.isString || c.offsets == nil || c.offsets[c.count]-c.offsets[0] <= maxBatchText) && f.convert(to, c.values)
+		if f.isString && c.offsets != nil {
+			if text := c.offsets[c.count] - c.offsets[0]; text > maxBatchText || !f.reserve(c.pages.file.workspace, int(text)) {
+				return false
+			}
+		}
+		return f.convert(to, c.values)
 	case f.dictionaries != c.dictionaries:
 		f.dictionaries, f.table = c.dictionaries, f.table[:0]
-		if c.count > 0 && len(c.data)+c.count*int(f.size) <= maxTable {
+		if c.count > 0 && f.reserve(c.pages.file.workspace, len(c.data)+c.count*int(f.size)) {
 			if table := resize(&f.table, c.count); f.convert(f.slotsOf(table), c.values) {
 				f.table = table
 			} else {

@@ -27,8 +27,8 @@ import (
 func outcomes(t *testing.T, data []byte, row reflect.Type, limit rowLimit, byRows bool) (all []any, filled int, err error) {
 	parsed, err := readFooter(bytes.NewReader(data), int64(len(data)))
 	require.NoError(t, err)
-	f := &file{footer: parsed, stored: bytes.NewReader(data), size: int64(len(data)), limit: limit, readSize: 4096}
-	r, err := newRowReader(f, schema.Of(row, schema.Parquet), &workspace{batch: reflect.MakeSlice(reflect.SliceOf(row), 21, 21)})
+	f := &file{footer: parsed, workspace: &workspace{batch: reflect.MakeSlice(reflect.SliceOf(row), 21, 21)}, stored: bytes.NewReader(data), size: int64(len(data)), limit: limit, readSize: 4096}
+	r, err := newRowReader(f, schema.Of(row, schema.Parquet))
 	if byRows {
 		r.flat, r.unflat = nil, r.members
 	}

@@ -18,6 +18,8 @@ import (
 // A footer is what reading needs of a file's metadata. It never changes, so workers share it.
 type footer struct {
 	digest digest
+	// cost is about what it takes in memory.
+	cost   int64
 	root   *column
 	groups []rowGroup
 	// rawStrings is set for a file that holds a string type's string where it would now have its text.
@@ -55,12 +57,13 @@ type storedGroup struct {
 type storedChunk struct {
 	FilePath string `thrift:"1,optional"`
 	MetaData struct {
-		Type                 format.Type             `thrift:"1,required"`
-		Codec                format.CompressionCodec `thrift:"4,required"`
-		NumValues            int64                   `thrift:"5,required"`
-		TotalCompressedSize  int64                   `thrift:"7,required"`
-		DataPageOffset       int64                   `thrift:"9,required"`
-		DictionaryPageOffset int64                   `thrift:"11,optional"`
+		Type                  format.Type             `thrift:"1,required"`
+		Codec                 format.CompressionCodec `thrift:"4,required"`
+		NumValues             int64                   `thrift:"5,required"`
+		TotalUncompressedSize int64                   `thrift:"6,optional"`
+		TotalCompressedSize   int64                   `thrift:"7,required"`
+		DataPageOffset        int64                   `thrift:"9,required"`
+		DictionaryPageOffset  int64                   `thrift:"11,optional"`
 	} `thrift:"3,optional"`
 	CryptoMetadata format.ColumnCryptoMetaData `thrift:"8,optional"`
 }
@@ -76,6 +79,13 @@ func readFooter(stored io.ReaderAt, size int64) (*footer, error) {
 	if err != nil {
 		return nil, err
 	}
+	return parseFooter(stored, size, length)
+}
+
+// parsingCost is about the most memory that parsing a footer of some length takes.
+func parsingCost(length int64) int64 { return 8 * length }
+
+func parseFooter(stored io.ReaderAt, size, length int64) (_ *footer, err error) {
 	var f footer
 	var m *metadata
 	if err := guarded(func() { m, f.digest = readMetadata(storedFile{stored}, size, length) }); err != nil {
@@ -97,6 +107,8 @@ func readFooter(stored io.ReaderAt, size int64) (*footer, error) {
 		}
 		f.groups, first = append(f.groups, group), first+group.rows
 	}
+	const columnSize, chunkSize = 256, 64
+	f.cost = int64(len(m.Schema)) * (columnSize + chunkSize*int64(len(f.groups)))
 	return &f, nil
 }
 
@@ -106,7 +118,8 @@ func footerLength(stored io.ReaderAt, size int64) (int64, error) {
 		return 0, err
 	}
 	if string(tail[4:]) == magic && size > tailSize {
-		return int64(binary.LittleEndian.Uint32(tail[:])), nil
+		length := int64(binary.LittleEndian.Uint32(tail[:]))
+		return length, checkLength(stored, size, length)
 	}
 	var start [len(magic)]byte
 	n, err := stored.ReadAt(start[:], 0)
@@ -114,6 +127,24 @@ func footerLength(stored io.ReaderAt, size int64) (int64, error) {
 		return 0, err
 	}
 	return 0, wrongStart(start[:n])
+}
+
+// checkLength spares the reading of gigabytes for a damaged length. A footer starts with its version, in field 1.
+func checkLength(stored io.ReaderAt, size, length int64) error {
+	const usual, versionField = 1 << 20, 0x15
+	first := []byte{versionField}
+	if length > size-tailSize {
+		return damaged(errors.New("its footer is longer than it is"))
+	}
+	if length > usual {
+		if _, err := stored.ReadAt(first, size-tailSize-length); err != nil {
+			return err
+		}
+	}
+	if first[0] != versionField {
+		return damaged(fmt.Errorf("it claims a footer of %d bytes, and none starts there", length))
+	}
+	return nil
 }
 
 // wrongStart explains a file that has no footer to read.
@@ -128,9 +159,6 @@ func wrongStart(start []byte) error {
 }
 
 func readMetadata(stored io.ReaderAt, size, length int64) (*metadata, digest) {
-	if length > size-tailSize {
-		panic("its footer is longer than it is")
-	}
 	m, footer := new(metadata), make([]byte, length)
 	must(stored.ReadAt(footer, size-tailSize-length))
 	in := new(thrift.CompactProtocol).NewReaderFromBytes(footer)

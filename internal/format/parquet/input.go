@@ -7,10 +7,10 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"sync"
 
 	"github.com/samber/lo"
 
+	files "github.com/thence/thence/internal/files/source"
 	"github.com/thence/thence/internal/files/vfs"
 	formats "github.com/thence/thence/internal/format"
 	"github.com/thence/thence/internal/format/hive"
@@ -31,32 +31,37 @@ type Source interface {
 
 // An Input reads rows of one type.
 type Input struct {
-	row        *schema.Type
-	leaves     int
-	footers    *footerCache
-	workspaces *sync.Pool
+	row     *schema.Type
+	leaves  int
+	footers *footerCache
 }
 
 // NewInput returns an error for a type that no file's rows could fit.
 func NewInput(row *schema.Type) (Input, error) {
 	leaves, err := Check(row, true)
-	return Input{row, leaves, &footerCache{entries: map[digest]*cachedFooter{}}, &sync.Pool{New: func() any { return new(workspace) }}}, err
+	return Input{row, leaves, &footerCache{entries: map[digest]*cachedFooter{}}}, err
 }
 
 func isRemote(source Source) bool { return source.Seekable() && vfs.Scheme(source.Name()) != "" }
 
 // open shares a budget among the columns. Few large reads suit a remote store. On a local disk,
-// what is read ahead is copied twice, so little is. The caller calls release, even after an error.
-func (in Input) open(source Source, content io.ReaderAt, size int64, parsed *footer, budget int64) (_ *rowReader, release func(), _ error) {
+// what is read ahead is copied twice, so little is.
+func (in Input) open(source Source, content io.ReaderAt, size int64, parsed *footer, budget int64, memory *files.Memory) (*rowReader, error) {
 	const least, mostLocal, mostRemote = 4 << 10, 16 << 10, 4 << 20
 	readSize := min(max(budget/int64(in.leaves), least), lo.Ternary[int64](isRemote(source), mostRemote, mostLocal))
-	w := in.workspaces.Get().(*workspace)
-	rows, err := newRowReader(&file{footer: parsed, stored: storedFile{content}, size: size, limit: source.CheckRecord, folders: hive.Parse(source.Partition()), readSize: int(readSize)}, in.row, w)
-	return rows, func() { in.workspaces.Put(w) }, err
+	room := memory.For(files.Pages)
+	w := room.Kept[workspace]()
+	w.room, w.passing = room, 0
+	if err := guarded(func() { w.pass(in.leaves * columnCost) }); err != nil {
+		return nil, err
+	}
+	return newRowReader(&file{
+		footer: parsed, workspace: w, stored: storedFile{content}, size: size, limit: source.CheckRecord, folders: hive.Parse(source.Partition()), readSize: int(readSize),
+	}, in.row)
 }
 
 // Read passes a cut's rows to emit in batches, each with the number in the file of its first, and reports whether the feed wants more.
-func (in Input) Read(ctx context.Context, source Source, encodedNote []byte, budget int64, tempDir string,
+func (in Input) Read(ctx context.Context, source Source, memory *files.Memory, encodedNote []byte, budget int64, tempDir string,
 	feed formats.Feed, emit func(number int64, rows mem.Slice) bool,
 ) (bool, error) {
 	var content io.ReaderAt = source
@@ -73,12 +78,12 @@ func (in Input) Read(ctx context.Context, source Source, encodedNote []byte, bud
 			return false, err
 		}
 	}
-	parsed, cut, err := in.footerOf(content, size, encodedNote)
+	parsed, cut, done, err := in.footerOf(content, size, encodedNote, memory)
+	defer done()
 	if err != nil {
 		return false, err
 	}
-	rows, release, err := in.open(source, content, size, parsed, budget)
-	defer release()
+	rows, err := in.open(source, content, size, parsed, budget, memory)
 	if err != nil {
 		return false, err
 	}

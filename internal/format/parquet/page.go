@@ -17,10 +17,9 @@ import (
 )
 
 const (
-	// pageAllowance is how much more than the longest record a page may hold.
-	// DuckDB, whose pages are the largest, ends one once it has passed 100 MiB.
-	pageAllowance = 192 << 20
-	// maxPageEntries bounds a page of nulls or repeats, which takes almost no bytes in the file.
+	// usualPage is the size up to which a page is taken at its word.
+	usualPage = 16 << 20
+	// maxPageEntries tells damage from a page of nulls or repeats, which takes almost no bytes in the file.
 	maxPageEntries = 1 << 27
 	// maxUncounted is how far a chunk may run past its size, from which
 	// parquet-mr before 1.2.9 left out the header of the dictionary's page.
@@ -31,16 +30,18 @@ const (
 
 // A chunk is where one column of a row group lies.
 type chunk struct {
-	start, length, entries int64
-	physical               format.Type
-	codec                  format.CompressionCodec
+	// length is as it is stored, and plain what that is said to hold.
+	start, length, plain, entries int64
+	physical                      format.Type
+	codec                         format.CompressionCodec
 	// refused says why it cannot be read.
 	refused error
 }
 
 func chunkOf(stored *storedChunk) chunk {
 	described := &stored.MetaData
-	c := chunk{start: described.DataPageOffset, length: described.TotalCompressedSize, entries: described.NumValues, physical: described.Type, codec: described.Codec}
+	c := chunk{start: described.DataPageOffset, length: described.TotalCompressedSize, plain: described.TotalUncompressedSize,
+		entries: described.NumValues, physical: described.Type, codec: described.Codec}
 	if dictionary := described.DictionaryPageOffset; dictionary > 0 && (dictionary < c.start || c.start == 0) {
 		c.start = dictionary
 	}
@@ -58,14 +59,13 @@ func chunkOf(stored *storedChunk) chunk {
 // A file is one worker's way to the pages of a Parquet file.
 type file struct {
 	*footer
+	*workspace
 	stored  io.ReaderAt
 	size    int64
 	limit   rowLimit
 	folders hive.Columns
 	// readSize is how much of a column is read ahead.
 	readSize int
-	// compressed holds a page only until it is decompressed, so columns share it.
-	compressed *[]byte
 }
 
 // A pageStream reads, checks and decompresses the pages of one column chunk after another.
@@ -88,6 +88,7 @@ func (s *pageStream) open(f *file, c chunk) error {
 	}
 	*s = pageStream{file: f, in: s.in, next: c.start, end: c.start + c.length, entries: c.entries, codec: c.codec}
 	if size := int(min(int64(f.readSize), 2*(c.length+maxUncounted))); s.in == nil || 2*s.in.Size() < size {
+		f.keep(size)
 		s.in = bufio.NewReaderSize(nil, size)
 	}
 	s.seekNext()
@@ -118,9 +119,6 @@ func (s *pageStream) readHeader() (entries int, _ error) {
 	case parquet.LookupEncoding(s.encoding()) == encoding.NotSupported{}:
 		return 0, refusal{fmt.Errorf("its encoding, number %d, is not known: write the file again with another", s.encoding())}
 	}
-	if err := s.file.limit(max(size, stored) - pageAllowance); err != nil {
-		return 0, refusal{fmt.Errorf("it claims %d bytes, so the file is damaged or %w", max(size, stored), err)}
-	}
 	return entries, nil
 }
 
@@ -144,13 +142,15 @@ func (s *pageStream) readBody(room *[]byte) (_ []byte, err error) {
 	var stored []byte
 	switch {
 	case !compressed:
-		stored = resize(room, size)
+		s.file.expect(int64(size))
+		stored = s.file.resize(room, size)
 		_, err = io.ReadFull(s.in, stored)
 	case size <= s.in.Buffered():
 		stored, err = s.in.Peek(size)
 		s.skipBody()
 	default:
-		stored = resize(s.file.compressed, size)
+		s.file.expect(int64(size))
+		stored = s.file.resize(&s.file.compressed, size)
 		_, err = io.ReadFull(s.in, stored)
 	}
 	switch {
@@ -161,16 +161,15 @@ func (s *pageStream) readBody(room *[]byte) (_ []byte, err error) {
 	case !compressed:
 		return stored, nil
 	}
-	plain := resize(room, int(s.header.UncompressedPageSize))
-	copy(plain, slices.Clip(stored)[:levels])
-	n, err := decompressors[s.codec](plain[levels:len(plain):len(plain)+overrun], stored[levels:])
-	return plain[:levels+n], err
-}
-
-// resize returns length elements of a buffer, whatever they hold. A new one has room for the next to be a little longer.
-func resize[E any](buffer *[]E, length int) []E {
-	if length+overrun > cap(*buffer) {
-		*buffer = make([]E, length+min(length/8, 1<<20)+overrun)
+	// A large claim is believed only as far as the data bears it out.
+	claimed := int(s.header.UncompressedPageSize)
+	for length := int(min(int64(claimed), max(usualPage, 8*int64(size)))); ; length = int(min(int64(claimed), 4*int64(length))) {
+		s.file.expect(int64(length))
+		plain := s.file.resize(room, length)
+		copy(plain, slices.Clip(stored)[:levels])
+		n, err := decompressors[s.codec](plain[levels:len(plain):len(plain)+overrun], stored[levels:])
+		if length == claimed || !mayHoldMore(s.codec, stored[levels:], length, err) {
+			return plain[:levels+n], err
+		}
 	}
-	return (*buffer)[:length]
 }

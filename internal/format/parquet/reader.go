@@ -20,13 +20,6 @@ const (
 	maxLoaded = 256 << 10
 )
 
-// A workspace is the memory that reading rows of one type needs. It serves one file after another.
-type workspace struct {
-	batch      reflect.Value
-	decoders   []*decoder
-	compressed []byte
-}
-
 // A receiver takes the rows of a file, which it numbers from 0. Its methods report whether to go on.
 type receiver struct {
 	// emit must copy the rows that it keeps.
@@ -42,11 +35,13 @@ type rowReader struct {
 	rows  slots
 }
 
-func newRowReader(f *file, row *schema.Type, w *workspace) (*rowReader, error) {
+func newRowReader(f *file, row *schema.Type) (*rowReader, error) {
 	a, err := newAssembler(row, f)
+	w := f.workspace
 	if !w.batch.IsValid() {
 		size := int(max(row.Size, 1))
 		rows := min(max(batchBytes/size, leastBatchRows), batchRows, 1+maxLoaded/size)
+		w.kept += maxLoaded + int64(rows*size)
 		w.batch = reflect.MakeSlice(reflect.SliceOf(row.Go), rows, rows)
 	}
 	w.batch.Clear()
@@ -56,7 +51,6 @@ func newRowReader(f *file, row *schema.Type, w *workspace) (*rowReader, error) {
 		}
 		c.decoder = w.decoders[i]
 	}
-	f.compressed = &w.compressed
 	return &rowReader{a, f, w.batch, slots{mem.AddressAt(w.batch.UnsafePointer()), row.Size}}, err
 }
 
@@ -94,6 +88,10 @@ func (r *rowReader) emit(number int64, start, end int, to receiver) bool {
 }
 
 func (r *rowReader) open(group *rowGroup, skipped int64) {
+	r.file.chunks = r.file.chunks[:0]
+	for _, c := range r.cursors {
+		r.file.chunks = append(r.file.chunks, group.chunks[c.index].plain)
+	}
 	for _, c := range r.cursors {
 		c.stretch = stretch{}
 		c.open(r.file, c.column, group.chunks[c.index], skipped)

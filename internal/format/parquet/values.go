@@ -36,7 +36,8 @@ func (v *values) cut(n, width int) values {
 }
 
 // plainValues leaves the values where they lie. It finds at most most of no fixed width.
-func (c *column) plainValues(data []byte, most int, room *valueBuffers) (values, error) {
+func (d *decoder) plainValues(data []byte, most int, room *valueBuffers) (values, error) {
+	c := d.leaf
 	if c.physical != format.ByteArray {
 		// fastparquet ends each page with 8 zeros.
 		if c.width <= 0 || len(data)%c.width != 0 && !bytes.HasSuffix(data, make([]byte, 8)) {
@@ -49,7 +50,7 @@ func (c *column) plainValues(data []byte, most int, room *valueBuffers) (values,
 		}
 		return values{count: len(data) / c.width, data: data}, nil
 	}
-	offsets := resize(&room.offsets, min(most, len(data)/4)+1)
+	offsets := d.pages.file.resize(&room.offsets, min(most, len(data)/4)+1)
 	offsets[0] = 0
 	count, at := 0, uint64(0)
 	for ; count+1 < len(offsets) && at+4 <= uint64(len(data)); count++ {
@@ -68,7 +69,8 @@ var libraryTypes = map[format.Type]parquet.Type{
 }
 
 // decodedValues has the library decode a page of at most most values, in one of the rarer encodings.
-func (c *column) decodedValues(data []byte, used format.Encoding, most int, room *valueBuffers) (values, error) {
+func (d *decoder) decodedValues(data []byte, used format.Encoding, most int, room *valueBuffers) (values, error) {
+	c, w := d.leaf, d.pages.file
 	switch used {
 	case format.RLE, format.BitPacked:
 		return values{}, fmt.Errorf("its values are encoded as %v, which is for levels", used)
@@ -78,8 +80,12 @@ func (c *column) decodedValues(data []byte, used format.Encoding, most int, room
 		}
 	}
 	decode := func(t parquet.Type) (values, error) {
+		// Only the library knows what shared prefixes come to, so the rest is reserved afterwards.
+		before := cap(room.decoded) + 4*cap(room.offsets)
+		w.need(w.kept + w.passing + max(int64(len(data))+int64(most)*int64(max(c.width, 8))-int64(before), 0))
 		decoded, err := t.Decode(t.NewValues(room.decoded[:0], room.offsets[:0]), data, parquet.LookupEncoding(used))
 		room.decoded, room.offsets = decoded.Data()
+		w.keep(cap(room.decoded) + 4*cap(room.offsets) - before)
 		if c.physical == format.ByteArray {
 			return values{count: max(len(room.offsets)-1, 0), data: room.decoded, offsets: room.offsets}, err
 		}

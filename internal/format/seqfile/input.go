@@ -35,6 +35,9 @@ func Read(file *files.File, start, end int64, key, value Half, feed format.Feed,
 			return ended(file, err)
 		}
 		feed.At(record.Offset)
+		if err := file.CheckRecord(int64(len(record.Key) + len(record.Value))); err != nil {
+			return false, err
+		}
 		keyErr, valueErr := keys(record.Key, key.At), values(record.Value, value.At)
 		if keyErr == nil && valueErr == nil {
 			more = emit()
@@ -53,15 +56,15 @@ func open(file *files.File, start, end int64) (*Reader, error) {
 	limit := int64(file.MaxRecord)
 	switch {
 	case !file.Seekable():
-		return NewReader(file, end, limit)
+		return NewReader(file, end, limit, file.Memory)
 	case start == 0:
-		return NewReader(file.Section(0, end), end, limit)
+		return NewReader(file.Section(0, end), end, limit, file.Memory)
 	}
 	header, err := ReadHeader(io.NewSectionReader(file, 0, file.Size()))
 	if err != nil {
 		return nil, err
 	}
-	return Resume(header, file.Section(start, end), start, end, limit)
+	return Resume(header, file.Section(start, end), start, end, limit, file.Memory)
 }
 
 // ended gives Read's results for the error that ended the records.

@@ -8,12 +8,12 @@ import (
 	"io"
 	"math"
 
+	files "github.com/thence/thence/internal/files/source"
 	"github.com/thence/thence/internal/format/compress"
 )
 
-// blockAllowance is how much more than the longest record a block may hold.
-// Hadoop ends a block once it has passed 1 MB, unless told otherwise.
-const blockAllowance = 64 << 20
+// largest is the size of a record or a section that fits Java's arrays, and leaves room to add to it.
+const largest = math.MaxInt32 - 1<<20
 
 // A Record is a key and a value as their Writables serialise them.
 type Record struct {
@@ -49,19 +49,19 @@ type block struct {
 // NewReader returns a reader of the range from 0 to end, given the file from
 // its start. It refuses records of more than limit bytes. The error is io.EOF
 // if the file is empty.
-func NewReader(file io.Reader, end, limit int64) (*Reader, error) {
-	in := newSource(file, 0, end)
+func NewReader(file io.Reader, end, limit int64, memory *files.Memory) (*Reader, error) {
+	in := newSource(file, 0, end, memory)
 	header, err := readHeader(in)
 	if err != nil {
 		return nil, err
 	}
-	return newReader(header, in, end, limit)
+	return newReader(header, in, end, limit, memory)
 }
 
 // Resume is like NewReader for the range from start to end, where start is
 // above 0, given the rest of the file from start.
-func Resume(header Header, rest io.Reader, start, end, limit int64) (*Reader, error) {
-	r, err := newReader(header, newSource(rest, start, end), end, limit)
+func Resume(header Header, rest io.Reader, start, end, limit int64, memory *files.Memory) (*Reader, error) {
+	r, err := newReader(header, newSource(rest, start, end, memory), end, limit, memory)
 	if err != nil {
 		return nil, err
 	}
@@ -73,14 +73,16 @@ func Resume(header Header, rest io.Reader, start, end, limit int64) (*Reader, er
 	return r, err
 }
 
-func newSource(r io.Reader, start, end int64) *source {
-	return &source{reader: r, offset: start, chunk: int(min(max(end-start, 4<<10), 256<<10))}
+func newSource(r io.Reader, start, end int64, memory *files.Memory) *source {
+	room := memory.For(files.Blocks)
+	room.Force(0) // The last file's buffers are gone.
+	return &source{reader: r, room: room, offset: start, chunk: int(min(max(end-start, 4<<10), 256<<10))}
 }
 
-func newReader(header Header, in *source, end, limit int64) (r *Reader, err error) {
-	r = &Reader{Header: header, in: in, end: end, limit: int(min(limit, math.MaxInt32-2*blockAllowance))}
+func newReader(header Header, in *source, end, limit int64, memory *files.Memory) (r *Reader, err error) {
+	r = &Reader{Header: header, in: in, end: end, limit: int(min(limit, largest))}
 	if header.codec != "" {
-		r.inflate, err = compress.NewInflater(header.codec)
+		r.inflate, err = compress.NewInflater(header.codec, memory)
 	}
 	return r, err
 }
@@ -212,30 +214,54 @@ func (r *Reader) readBlock() error {
 	if !synced || b.records < 0 {
 		return damaged("no block starts here")
 	}
-	room := r.limit + blockAllowance
+	// Each section bounds the next, so a block may have any size, and a false claim costs nothing.
+	var room int
 	for i, section := range []*[]byte{&b.keyLengths, &b.keys, &b.valueLengths, &b.values} {
 		size, err := r.in.varint()
 		if err != nil {
 			return err
 		}
-		if size < 0 {
-			return damaged("a block has a section of %d bytes", size)
+		if i%2 == 0 {
+			room = int(min(b.records, largest/maxVarint) * maxVarint)
 		}
-		if size > int64(room) {
-			return ErrTooLong
+		if mostStored := int64(room) + int64(room/4) + 64<<10; size < 0 || size > min(mostStored, largest) {
+			return damaged("a block has a section of %d bytes", size)
 		}
 		stored, err := r.takeStored(int(size))
 		if err != nil {
 			return err
 		}
 		b.buffers[i], err = r.inflate(b.buffers[i], stored, room)
-		if err != nil {
+		if errors.Is(err, compress.ErrTooLong) {
+			return damaged("a block holds more than it says")
+		} else if err != nil {
 			return inflateError(err)
 		}
 		*section = b.buffers[i]
-		room -= len(*section)
+		if i%2 == 0 {
+			room, err = r.total(*section)
+		}
+		if err != nil {
+			return err
+		}
 	}
 	return nil
+}
+
+// total adds up a section of lengths.
+func (r *Reader) total(lengths []byte) (int, error) {
+	var sum int64
+	for len(lengths) > 0 {
+		n, size := varint(lengths)
+		switch {
+		case size == 0 || n < 0:
+			return 0, damaged("a block holds less than it says")
+		case n > int64(r.limit) || sum+n > largest:
+			return 0, ErrTooLong
+		}
+		sum, lengths = sum+n, lengths[size:]
+	}
+	return int(sum), nil
 }
 
 // cutField removes the next length from lengths, and that many bytes from data.

@@ -49,13 +49,13 @@ func drain(r *Reader, records [][2]string) ([][2]string, error) {
 }
 
 func readSplit(data []byte, size int) (records [][2]string, _ error) {
-	r, err := NewReader(bytes.NewReader(data), int64(size), testLimit)
+	r, err := NewReader(bytes.NewReader(data), int64(size), testLimit, nil)
 	for start := size; err == nil; start += size {
 		records, err = drain(r, records)
 		if err != nil || start >= len(data) {
 			break
 		}
-		r, err = Resume(r.Header, bytes.NewReader(data[start:]), int64(start), int64(start+size), testLimit)
+		r, err = Resume(r.Header, bytes.NewReader(data[start:]), int64(start), int64(start+size), testLimit, nil)
 	}
 	return records, err
 }
@@ -79,7 +79,7 @@ func TestEverySplitSizeGivesTheSameRecords(t *testing.T) {
 
 func TestAwkwardReadsAndFailures(t *testing.T) {
 	for name, data := range samples(t, "lines-*lz4*") {
-		r, err := NewReader(iotest.DataErrReader(iotest.OneByteReader(bytes.NewReader(data))), math.MaxInt64, testLimit)
+		r, err := NewReader(iotest.DataErrReader(iotest.OneByteReader(bytes.NewReader(data))), math.MaxInt64, testLimit, nil)
 		require.NoError(t, err)
 		records, err := drain(r, nil)
 		require.NoError(t, err)
@@ -87,7 +87,7 @@ func TestAwkwardReadsAndFailures(t *testing.T) {
 
 		failure := fmt.Errorf("the connection broke: %w", io.EOF)
 		for n := range len(data) + 1 {
-			r, err := NewReader(io.MultiReader(bytes.NewReader(data[:n]), iotest.ErrReader(failure)), math.MaxInt64, testLimit)
+			r, err := NewReader(io.MultiReader(bytes.NewReader(data[:n]), iotest.ErrReader(failure)), math.MaxInt64, testLimit, nil)
 			if err == nil {
 				_, err = drain(r, nil)
 			}
@@ -167,14 +167,14 @@ func TestFalseLengthsAndBombsTakeLittleMemory(t *testing.T) {
 		"metadata":           {[]byte("SEQ\x06\x01K\x01V\x00\x00\x7f\xff\xff\xff"), testLimit, "cut short"},
 		"record":             {slices.Concat(header("lines-plain.seq"), []byte("\x7f\xff\xff\xff\x00\x00\x00\x00")), testLimit, "too much"},
 		"record under limit": {slices.Concat(header("lines-plain.seq"), []byte("\x40\x00\x00\x00\x00\x00\x00\x00")), math.MaxInt64, "cut short"},
-		"section":            {appendVarint(slices.Concat(blocks, []byte(syncEscape), blocks[len(blocks)-markerSize:], []byte{1}), 1<<30), math.MaxInt64, "cut short"},
+		"section":            {appendVarint(slices.Concat(blocks, []byte(syncEscape), blocks[len(blocks)-markerSize:], []byte{1}), 1<<30), math.MaxInt64, "damaged"},
 		"frame":              {slices.Concat(header("lines-record-snappy.seq"), frame("", "\x40\x00\x00\x00\x00\x00\x00\x01x")), math.MaxInt64, "damaged"},
 		"snappy chunk":       {slices.Concat(header("lines-record-snappy.seq"), frame("", "\x00\x00\x00\x01\x00\x00\x00\x05\xff\xff\xff\xff\x07")), testLimit, "damaged"},
 		"bomb":               {slices.Concat(header("lines-record-default.seq"), frame("", bomb.String())), testLimit, "too much"},
 	} {
 		var before, after runtime.MemStats
 		runtime.ReadMemStats(&before)
-		r, err := NewReader(bytes.NewReader(c.data), math.MaxInt64, c.limit)
+		r, err := NewReader(bytes.NewReader(c.data), math.MaxInt64, c.limit, nil)
 		if err == nil {
 			_, err = drain(r, nil)
 		}
@@ -224,7 +224,7 @@ func TestRecordsTakeNoAllocation(t *testing.T) {
 	block, word, seven := make([]byte, 0, 1<<20), mem.AddressOf(new("word")), mem.AddressOf(new(int64(7)))
 	assert.Zero(t, testing.AllocsPerRun(2000, func() { block, _ = AppendRecord(block, keys, word, values, seven) }))
 
-	r := lo.Must(NewReader(bytes.NewReader(write(t, block)), math.MaxInt64, testLimit))
+	r := lo.Must(NewReader(bytes.NewReader(write(t, block)), math.MaxInt64, testLimit, nil))
 	key, value := lo.Must(decoderOf[string](textClass)), lo.Must(decoderOf[int64](longClass))
 	var total int64
 	assert.Zero(t, testing.AllocsPerRun(2000, func() {
@@ -261,7 +261,7 @@ func FuzzReader(f *testing.F) {
 func TestBzip2StopsAtTheLimit(t *testing.T) {
 	const name = "randomised-bzip2.seq"
 	file := samples(t, name)[name]
-	values, inflate := file[bytes.LastIndex(file, []byte("BZh9")):], lo.Must(compress.NewInflater("BZip2Codec"))
+	values, inflate := file[bytes.LastIndex(file, []byte("BZh9")):], lo.Must(compress.NewInflater("BZip2Codec", nil))
 	_, err := inflate(nil, values, 399_999)
 	require.ErrorIs(t, inflateError(err), ErrTooLong)
 	want := bytes.Repeat([]byte{0, 0, 0, 1}, 200_000)
@@ -278,7 +278,7 @@ func BenchmarkRead(b *testing.B) {
 	key, value := lo.Must(decoderOf[string](textClass)), lo.Must(decoderOf[int64](longClass))
 	b.SetBytes(int64(len(data)))
 	for b.Loop() {
-		r := lo.Must(NewReader(bytes.NewReader(data), math.MaxInt64, testLimit))
+		r := lo.Must(NewReader(bytes.NewReader(data), math.MaxInt64, testLimit, nil))
 		for record, err := r.Next(); err == nil; record, err = r.Next() {
 			_, _ = key(record.Key)
 			_, _ = value(record.Value)

@@ -3,12 +3,15 @@ package seqfile
 import (
 	"bytes"
 	"io"
+
+	files "github.com/thence/thence/internal/files/source"
 )
 
 // A source lends out the bytes of a stream. Its buffer grows only as bytes
 // arrive, so a false length costs no more memory than the stream really has.
 type source struct {
 	reader io.Reader
+	room   *files.Room
 	chunk  int   // the buffer's first size
 	offset int64 // of unread[0], in the file
 	buffer []byte
@@ -29,9 +32,9 @@ func (s *source) fill(n int) {
 	have := copy(s.buffer, s.unread)
 	for have < n && s.err == nil {
 		if have == len(s.buffer) {
-			larger := make([]byte, max(s.chunk, min(2*have, n+s.chunk)))
-			copy(larger, s.buffer)
-			s.buffer = larger
+			s.buffer, s.err = s.room.Grow(s.buffer, max(s.chunk, min(2*have, n+s.chunk))-have)
+			s.buffer = s.buffer[:cap(s.buffer)]
+			continue
 		}
 		var read int
 		read, s.err = s.reader.Read(s.buffer[have:])

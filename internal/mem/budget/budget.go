@@ -11,6 +11,7 @@ package budget
 
 import (
 	"context"
+	"math"
 	"sync"
 	"sync/atomic"
 )
@@ -126,6 +127,17 @@ func (h *Hold) Account() *Account { return h.account }
 
 // Size is the bytes that are held.
 func (h *Hold) Size() int64 { return h.size }
+
+// Free is the bytes that the budget has room for now.
+func (h *Hold) Free() int64 {
+	if h.account == nil {
+		return math.MaxInt64
+	}
+	b := h.account.budget
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return b.limit - b.used
+}
 
 // Try makes the hold n bytes in all, if that is less than it is, or the budget has room.
 // So trying the present size tells whether the budget is overdrawn.
