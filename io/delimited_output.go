@@ -42,7 +42,11 @@ func tableOutput(fileType FileType, usual delimited.Dialect, path string, given 
 	o, gatherErr := gather(fileType.Kind, anyOutput|delimitedOutput|fieldsToCells, given)
 	dialect, err := o.dialect(usual)
 	style := delimited.Style{Dialect: dialect, Notation: o.notation, Spreadsheet: o.spreadsheet}
-	return declareOutput(path, nil, o, cmp.Or(gatherErr, err)), func(r schema.Record) (fileFormat, recordEncoder) {
+	files := declareOutput(path, nil, o, cmp.Or(gatherErr, err))
+	if !o.noHeader {
+		files.named, files.chosenColumns = schema.CSV, o.columnNames
+	}
+	return files, func(r schema.Record) (fileFormat, recordEncoder) {
 		table := &tableOutputFormat{Output: delimited.Output{Style: style, Names: o.columnNames, NoHeader: o.noHeader}, fileType: fileType}
 		table.err = cmp.Or(table.checkOptions(r), table.Bind(r))
 		return table, table.Encoder

@@ -81,7 +81,13 @@ func jsonInput(path string, given []Option, byLine bool, t reflect.Type, newEmit
 // null for a nil slice or map or an absent Maybe, and nanoseconds for a duration.
 // A value that JSON cannot hold, such as NaN or a string that is not UTF-8, fails the job.
 func JSONLinesOutput[K, V any](path string, options ...Option) Output[K, V] {
-	return outputOf[K, V](newFileOutput(path, bareFormat{fileType: jsonFiles}, options), chooseJSON)
+	return outputOf[K, V](jsonOutput(path, options), chooseJSON)
+}
+
+func jsonOutput(path string, options []Option) *fileOutput {
+	files := newFileOutput(path, bareFormat{fileType: jsonFiles}, options)
+	files.named = schema.JSON
+	return files
 }
 
 var jsonFiles = FileType{Kind: "JSONLinesOutput", Ending: ".jsonl"}

@@ -4,6 +4,9 @@ import (
 	"context"
 	"io"
 	"reflect"
+	"strings"
+
+	"github.com/samber/lo"
 
 	"github.com/thence/thence/chain"
 	"github.com/thence/thence/internal/mem"
@@ -62,7 +65,7 @@ type FileType struct {
 func FileOutput[K, V any](path string, format OutputFormat[K, V], options ...Option) Output[K, V] {
 	files := newFileOutput(path, format, options)
 	_, paged := format.(pagedFormat)
-	files.foreign = !paged
+	files.foreign, files.named = !paged, lo.Ternary(paged, schema.Parquet, "")
 	return Output[K, V]{files: files, choose: func(files *fileOutput, role chain.KeyRole) (fileFormat, encoderMaker[K, V]) {
 		chosen := format
 		switch format := format.(type) {
@@ -73,7 +76,7 @@ func FileOutput[K, V any](path string, format OutputFormat[K, V], options ...Opt
 		case interface {
 			ForRecord(_ schema.Record, compression *string) OutputFormat[K, V]
 		}:
-			chosen = format.ForRecord(recordOf(reflect.TypeFor[K](), reflect.TypeFor[V](), role), files.options.compression)
+			chosen = format.ForRecord(files.record, files.options.compression)
 		}
 		return chosen, chosen.Encoder
 	}}
@@ -90,8 +93,8 @@ type formatChooser func(schema.Record) (fileFormat, recordEncoder)
 //
 //go:noinline
 func outputOf[K, V any](files *fileOutput, choose formatChooser) Output[K, V] {
-	return Output[K, V]{files: files, choose: func(_ *fileOutput, role chain.KeyRole) (fileFormat, encoderMaker[K, V]) {
-		format, newEncoder := choose(recordOf(reflect.TypeFor[K](), reflect.TypeFor[V](), role))
+	return Output[K, V]{files: files, choose: func(files *fileOutput, _ chain.KeyRole) (fileFormat, encoderMaker[K, V]) {
+		format, newEncoder := choose(files.record)
 		return format, func(chain.Settings) (func([]byte, K, V) ([]byte, error), error) {
 			record := new(chain.Pair[K, V])
 			encode := newEncoder(mem.AddressOf(record), mem.AddressOf(&record.Value))
@@ -100,8 +103,14 @@ func outputOf[K, V any](files *fileOutput, choose formatChooser) Output[K, V] {
 	}}
 }
 
-func recordOf(key, value reflect.Type, role chain.KeyRole) schema.Record {
-	return schema.Record{Key: key, Value: value, Position: role == chain.KeyPosition, Grouped: role == chain.KeyGroup, Open: value == rowType}
+// of returns a copy that knows its records.
+func (f *fileOutput) of(key, value reflect.Type, role chain.KeyRole) *fileOutput {
+	known := *f
+	known.record = schema.Record{Key: key, Value: value, Position: role == chain.KeyPosition, Grouped: role == chain.KeyGroup, Open: value == rowType && f.named != schema.Parquet}
+	if f.named != "" {
+		known.record.Partitions = strings.Join(f.columns, "/")
+	}
+	return &known
 }
 
 // Apply adds the output to a chain.
@@ -109,9 +118,9 @@ func recordOf(key, value reflect.Type, role chain.KeyRole) schema.Record {
 //go:noinline
 func (o Output[K, V]) Apply(records chain.Chain[K, V]) chain.Chain[K, V] {
 	if o.choose != nil {
-		files := *o.files
-		files.format, o.encoder = o.choose(&files, chain.KeyRoleOf(records))
-		o.files = &files
+		role := chain.KeyRoleOf(records)
+		o.files = o.files.of(reflect.TypeFor[K](), reflect.TypeFor[V](), role)
+		o.files.format, o.encoder = o.choose(o.files, role)
 	}
 	if o.partition != nil {
 		return o.partition(o, records)

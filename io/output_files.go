@@ -15,6 +15,7 @@ import (
 	"github.com/thence/thence/internal/format/compress"
 	"github.com/thence/thence/internal/format/hive"
 	"github.com/thence/thence/internal/format/part"
+	"github.com/thence/thence/internal/schema"
 )
 
 // A fileOutput is an [Output] without its types. It does nearly all the work,
@@ -31,6 +32,12 @@ type fileOutput struct {
 	stream  bool
 	// foreign marks a format of the user's.
 	foreign bool
+	// named is set if the files name their columns, and so leave out those of their folders.
+	named schema.Format
+	// chosenColumns are those of io.Columns.
+	chosenColumns []string
+	// record is set when the output is applied to a chain.
+	record schema.Record
 	// err is what is wrong with the declaration.
 	err error
 }

@@ -80,12 +80,23 @@ func folderKey[K, V any](o Output[K, V]) func(K, V) string {
 // segmentEncoder returns an encoder that labels the records of a block with their folders.
 func segmentEncoder[K, V any](o Output[K, V], encode func([]byte, K, V) ([]byte, error)) func([]byte, K, V) ([]byte, error) {
 	f, setters := newFolder(o.files.layout, o.values)
+	record := new(chain.Pair[K, V])
+	omissions := o.files.omissions(f.levels, mem.AddressOf(record), mem.AddressOf(&record.Value))
 	return func(block []byte, key K, value V) ([]byte, error) {
 		for _, set := range setters {
 			set(key, value)
 		}
 		if err := f.rename(); err != nil {
 			return block, err
+		}
+		if omissions != nil {
+			record.Key, record.Value = key, value
+			for _, omit := range omissions {
+				if err := omit(); err != nil {
+					return block, err
+				}
+			}
+			value = record.Value
 		}
 		earlier, records := part.OpenSegment(block, f.name)
 		grown, err := encode(records, key, value)

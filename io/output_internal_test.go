@@ -2,6 +2,7 @@ package io
 
 import (
 	"errors"
+	"reflect"
 	"strconv"
 	"testing"
 
@@ -30,8 +31,10 @@ func TestEncodingARecordAllocatesNothing(t *testing.T) {
 		"text":        text,
 		"partitioned": text.PartitionBy("name", func(key string, _ measuredRow) string { return key }),
 		"csv":         CSVOutput[string, measuredRow]("out"),
+		"omitting":    CSVOutput[string, measuredRow]("out").PartitionBy("name", func(_ string, row measuredRow) string { return row.Name }),
 		"json":        JSONLinesOutput[string, measuredRow]("out"),
 	} {
+		output.files = output.files.of(reflect.TypeFor[string](), reflect.TypeFor[measuredRow](), chain.KeyOther)
 		_, newEncoder := output.choose(output.files, chain.KeyOther)
 		encode := lo.Must(newEncoder(chain.Settings{}))
 		if output.values != nil {
@@ -39,7 +42,7 @@ func TestEncodingARecordAllocatesNothing(t *testing.T) {
 		}
 		block := make([]byte, 0, 1<<20)
 		assert.Zero(t, testing.AllocsPerRun(1000, func() { block, _ = encode(block, "key", measuredRow{"name", 1 << 40, 0.25}) }), name)
-		assert.NotEmpty(t, block)
+		assert.NotEmpty(t, block, name)
 	}
 }
 

@@ -5,12 +5,12 @@ import (
 	"fmt"
 	"reflect"
 	"slices"
-	"strings"
 
 	"github.com/samber/lo"
 
 	"github.com/thence/thence/internal/format/hive"
 	"github.com/thence/thence/internal/mem"
+	"github.com/thence/thence/internal/schema"
 )
 
 // PartitionBy returns an output that sorts records into Hive's column=value
@@ -23,6 +23,10 @@ import (
 // unless S can also be nil: then it fails the job, since the two would be confused.
 // So does a value that is not UTF-8, or that makes a folder's name longer than
 // 255 bytes. The function may be called more than once for a record.
+//
+// CSV and TSV with a header, JSON Lines and Parquet leave a column of the same name
+// out of their files, unless it is the only one, and inputs take it from the folder.
+// If that would not give the record's own value back, the job fails.
 func (o Output[K, V]) PartitionBy[S any](column string, value func(K, V) S) Output[K, V] {
 	o.files, o.partition = o.files.withColumn(column, reflect.TypeFor[S]()), writePartitioned[K, V]
 	o.values = append(slices.Clip(o.values), func() (mem.Address, func(K, V)) {
@@ -40,7 +44,7 @@ func (f *fileOutput) withColumn(column string, t reflect.Type) *fileOutput {
 	if err != nil {
 		refuse(err)
 	}
-	if slices.ContainsFunc(with.columns, func(name string) bool { return strings.EqualFold(name, column) }) {
+	if slices.ContainsFunc(with.columns, func(name string) bool { return schema.Distance(name, column) > 0 }) {
 		refuse(errors.New("the output has that column already"))
 	}
 	with.columns = append(slices.Clip(with.columns), column)

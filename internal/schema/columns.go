@@ -82,7 +82,7 @@ func (t *Type) Columns(reading bool) ([]Column, error) {
 	if len(w.columns) == 1 && !w.columns[0].Blank {
 		w.columns[0].Name = cmp.Or(w.columns[0].Name, "value")
 	}
-	return w.finish()
+	return w.finish(t.omitted)
 }
 
 // Members returns the fields of a struct, with those of an embedded struct in its place. Their paths go on from path.
@@ -93,7 +93,7 @@ func (t *Type) Members(path string, reading bool) ([]Column, error) {
 func (t *Type) walk(path string, reading, flat bool) ([]Column, error) {
 	w := walker{reading: reading, format: t.format, flat: flat}
 	w.addFields(Column{Field: Field{Type: t, Path: path}})
-	return w.finish()
+	return w.finish(t.omitted)
 }
 
 type walker struct {
@@ -163,7 +163,7 @@ func (t *Type) WrapsOneField() bool {
 
 // finish lets a field hide one of the same name in an embedded struct, as Go does.
 // Of two at one depth, one that its tag names wins.
-func (w *walker) finish() (kept []Column, _ error) {
+func (w *walker) finish(omitted []string) (kept []Column, _ error) {
 	if w.err != nil || w.format == Lines {
 		return w.columns, w.err
 	}
@@ -172,6 +172,7 @@ func (w *walker) finish() (kept []Column, _ error) {
 	for _, c := range w.columns {
 		rivals := lo.Filter(byName[c.Name], func(rival Column, _ int) bool { return !c.Blank && rival.Path != c.Path && rank(rival) <= rank(c) })
 		switch {
+		case slices.Contains(omitted, c.Name):
 		case len(rivals) == 0:
 			kept = append(kept, c)
 		case !slices.ContainsFunc(rivals, func(rival Column) bool { return rank(rival) < rank(c) }):

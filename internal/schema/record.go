@@ -1,6 +1,7 @@
 package schema
 
 import (
+	"cmp"
 	"fmt"
 	"reflect"
 	"slices"
@@ -71,6 +72,8 @@ type Record struct {
 	Position, Grouped bool
 	// Open marks a value whose names are known only from each value, as those of an io.Row are.
 	Open bool
+	// Partitions are the columns that the files' folders have, with slashes between them.
+	Partitions string
 }
 
 // WritesKey reports whether the key means something, and the value cannot be trusted to hold it.
@@ -79,8 +82,72 @@ func (r Record) WritesKey(format Format) bool {
 }
 
 // Row returns what is written of a struct of the key and the value, and where in it that starts:
-// the value alone, or one row of the key's columns and then the value's.
+// the value alone, or one row of the key's columns and then the value's. It lacks
+// the columns that folders have, unless that would leave none.
 func (r Record) Row(format Format) (_ *Type, offset uintptr, _ error) {
+	row, offset, err := r.wholeRow(format)
+	if err != nil || r.Partitions == "" {
+		return row, offset, err
+	}
+	return cmp.Or(r.WithoutFolders(row), row), offset, nil
+}
+
+// WithoutFolders returns a row without the columns that folders have, or nil if it has no others.
+func (r Record) WithoutFolders(row *Type) *Type {
+	columns := row.namedColumns()
+	omitted := lo.Map(lo.Compact(r.among(columns)), func(c *Column, _ int) string { return c.Name })
+	switch len(omitted) {
+	case 0:
+		return row
+	case len(columns):
+		return nil
+	}
+	without := *row
+	without.omitted = omitted
+	if row.Kind == Pointer {
+		target := *row.Elem
+		target.omitted, without.Elem = omitted, &target
+	}
+	return &without
+}
+
+// InFolders returns the row with all its columns, and for each level of folders the column that it has too, or nil.
+func (r Record) InFolders(format Format) (row *Type, offset uintptr, columns []*Column) {
+	row, offset, err := r.wholeRow(format)
+	if err != nil {
+		return nil, 0, nil
+	}
+	return row, offset, r.among(row.namedColumns())
+}
+
+// among gives each level of folders the column with the closest name.
+func (r Record) among(columns []Column) []*Column {
+	return lo.Map(strings.Split(r.Partitions, "/"), func(folder string, _ int) (closest *Column) {
+		least := 0
+		for i, c := range columns {
+			if distance := Distance(c.Name, folder); !c.Open && distance > 0 && (least == 0 || distance < least) {
+				closest, least = &columns[i], distance
+			}
+		}
+		return closest
+	})
+}
+
+// namedColumns returns the outermost columns that the type's format writes for a row, if that has several.
+func (t *Type) namedColumns() (columns []Column) {
+	switch {
+	case !t.isRow():
+	case t.format == CSV:
+		columns, _ = t.Columns(false)
+	case t.format == JSON && t.inner().Writes == Struct && t.Kind == Pointer:
+		columns, _ = wrap(t, Field{Path: "Value", Embedded: true}).Members("", false)
+	case t.Kind == Struct && (t.format != JSON || t.Writes == Struct):
+		columns, _ = t.Members("", false)
+	}
+	return lo.Reject(columns, func(c Column, _ int) bool { return c.Blank })
+}
+
+func (r Record) wholeRow(format Format) (_ *Type, offset uintptr, _ error) {
 	value := Of(r.Value, format)
 	record := pairOf(Key(r.Key, format), value)
 	if !r.WritesKey(format) {

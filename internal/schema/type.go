@@ -80,6 +80,8 @@ type Type struct {
 	text   Coder
 	// isPair marks the struct of a key and a value, which no user has declared.
 	isPair bool
+	// omitted are the names of the columns that a row goes without.
+	omitted []string
 	// absent is the type's method Absent, or a Maybe's lack of a value.
 	absent func(mem.Address) bool
 }

@@ -56,7 +56,6 @@ type files struct {
 var layouts sync.Map
 
 func filesOf(record schema.Record, codec string) files {
-	record.Open = false
 	known, ok := layouts.Load(record)
 	if !ok {
 		var f files

@@ -9,6 +9,7 @@ import (
 
 	"github.com/samber/lo"
 
+	"github.com/thence/thence/internal/format/hive"
 	"github.com/thence/thence/internal/mem"
 	"github.com/thence/thence/internal/schema"
 )
@@ -37,13 +38,22 @@ func (o *Output) Bind(r schema.Record) (err error) {
 		}
 		o.binding, err = Bind(row, false)
 	} else if r.WritesKey(schema.CSV) {
-		o.binding, err = Bind(schema.Key(r.Key, schema.CSV), false)
+		key := schema.Key(r.Key, schema.CSV)
+		if o.Names == nil {
+			key = r.WithoutFolders(key)
+		}
+		if key != nil {
+			o.binding, err = Bind(key, false)
+		}
 	}
 	if err != nil {
 		return err
 	}
+	folders := hive.Parse(r.Partitions)
 	if !r.Open {
 		o.Names = o.binding.Names()
+	} else if others := lo.Reject(o.Names, func(name string, _ int) bool { return lo.T2(folders.Find(name)).B }); len(others) > 0 {
+		o.Names = others
 	}
 	_, err = o.Header(o.Names)
 	return err

@@ -35,6 +35,7 @@ type Level struct {
 	value  schema.Column
 	// form writes a list or a map, and is nil for a scalar.
 	form *codec.TextForm
+	// text is that of the last value, and is empty for a null.
 	text []byte
 }
 
@@ -72,6 +73,7 @@ func (l *Level) appendValue(dst []byte, from mem.Address) (_ []byte, err error) 
 	value, present := l.value.Locate(from)
 	switch {
 	case !present || l.value.IsNull(value):
+		l.text = l.text[:0]
 		return append(dst, nullPartition...), nil
 	case l.form != nil:
 		l.text, err = l.form.Append(l.text[:0], from, true)
