@@ -67,7 +67,7 @@ type Operation struct {
 	ID          int
 	From, Sides []int
 	// Role is "input", "read" (of shuffles), "side", "step", "trap" (its bad records),
-	// "shuffle", "combine" (a shuffle that combines first), "buffer" (one that does not sort) or "output".
+	// "shuffle", "combine" (a shuffle that combines first), "buffer" (one that does not sort), "cache" or "output".
 	Role string
 	// Name is the operator, within its task's name. Site is the file and line that declared it.
 	Name, Site string

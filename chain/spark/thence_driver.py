@@ -67,6 +67,8 @@ def configure(command: dict[str, Any]) -> SparkConf:
     if conf.get("spark.app.name") == Path(__file__).name:
         conf.setAppName(command["Name"])
     conf.setIfMissing("spark.ui.showConsoleProgress", "false")
+    # Spark removes a shuffle's files only once the driver has collected its garbage.
+    conf.setIfMissing("spark.cleaner.periodicGC.interval", "15s")
     if conf.get("spark.master", "").startswith("local"):
         conf.setIfMissing("spark.ui.enabled", "false")
         conf.setIfMissing("spark.driver.host", "127.0.0.1")
@@ -124,7 +126,9 @@ class Application:
             else None
         )
         return items.mapPartitionsWithIndex(
-            partial(route_blocks, route["Op"], ends, route["First"], expected)
+            partial(
+                route_blocks, route["Op"], route["As"], ends, route["First"], expected
+            )
         )
 
     def run(self, command: dict[str, Any]) -> None:
@@ -149,8 +153,15 @@ class Application:
         items = inputs.mapPartitions(
             partial(run_task, base64.b64decode(command["Job"]))
         )
+        if command["Caches"]:
+            # A second copy stands in for the lineage, which would grow with a loop's rounds.
+            items.persist(StorageLevel.DISK_ONLY_2).localCheckpoint()
+        elif command["Keep"]:
+            items.persist(StorageLevel.DISK_ONLY)
         if command["Keep"]:
-            self.kept[command["Stage"]] = items.persist(StorageLevel.DISK_ONLY), []
+            # Unlike items, a plain RDD does not keep Python's references to earlier rounds.
+            items = RDD(items._jrdd, self.context, items._jrdd_deserializer)
+            self.kept[command["Stage"]] = items, []
         # Counters travel here, with the one attempt that counts. Accumulators would count retries too.
         for result, checksums in (
             items.filter(lambda item: item[0] == SUMMARY).values().collect()

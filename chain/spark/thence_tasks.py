@@ -173,6 +173,7 @@ def read_items(output: IO[bytes]) -> Generator[Item, None, bool]:
 
 def route_blocks(
     op: int,
+    read_as: int,
     ends: list[bytes],
     first: int,
     checksums: list[int] | None,
@@ -204,7 +205,8 @@ def route_blocks(
                 yield first + target, (b"P", bytes(pieces.pop(target)))
             for target in range(start, min(bisect_right(bounds, high) + 1, len(ends))):
                 if target not in pieces:
-                    pieces[target] = bytearray(struct.pack(">III", op, worker, number))
+                    header = struct.pack(">III", read_as, worker, number)
+                    pieces[target] = bytearray(header)
                 pieces[target] += block
             number += 1
     for target, piece in pieces.items():

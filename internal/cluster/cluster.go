@@ -33,6 +33,7 @@ type Scheduler interface {
 // A Round is one stage's workers. Each reads a JobFrame, then its AssignmentFrame
 // and PieceFrames in any order, then an EndFrame. Its input stays open while it is wanted.
 type Round struct {
+	// Stage is a number that no stage of another execution has.
 	Stage       int
 	Name        string
 	Job         []byte
@@ -40,12 +41,14 @@ type Round struct {
 	Routes      []Route
 	// Keep says that the workers write BlockFrames, which later routes will need.
 	Keep bool
+	// Caches says that later executions will need them, so they must survive a machine's loss without those of earlier rounds.
+	Caches bool
 }
 
 // A Route takes the blocks of a shuffle to those who read it.
 type Route struct {
-	// Stage is the round that wrote the shuffle, and Op its ID.
-	Stage, Op int
+	// Stage is the round that wrote the shuffle, and Op its ID there. Its pieces get the ID As.
+	Stage, Op, As int
 	// Ranges follow one another from the least key on. The ith goes to target First+i.
 	Ranges []shuffle.Range
 	First  int

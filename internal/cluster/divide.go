@@ -40,14 +40,18 @@ func (d *division) add(source int, tasks ...exec.Task) {
 func (d *division) addWorker() { d.workers = append(d.workers, nil) }
 
 // feed routes ranges of a source's shuffles to the workers from first on.
-func (d *division) feed(source *plan.Op, ranges []shuffle.Range, first int) {
+func (x *execution) feed(d *division, source *plan.Op, ranges []shuffle.Range, first int) {
 	for _, in := range lo.Uniq(source.In) {
-		d.routes = append(d.routes, routeOf(in, ranges, first))
+		d.routes = append(d.routes, x.routeOf(in, ranges, first))
 	}
 }
 
-func routeOf(op *plan.Op, ranges []shuffle.Range, first int) Route {
-	return Route{Stage: op.Stage.ID, Op: op.ID, Ranges: ranges, First: first, Positional: op.Buffers}
+func (x *execution) routeOf(op *plan.Op, ranges []shuffle.Range, first int) Route {
+	route := Route{Stage: x.firstStage + op.Stage.ID, Op: op.ID, As: op.ID, Ranges: ranges, First: first, Positional: op.Buffers}
+	if c := x.caches[op]; c != nil {
+		route.Stage, route.Op = c.stage, c.op
+	}
+	return route
 }
 
 // divide shares a stage out. Each worker writes one part of its outputs.
@@ -61,7 +65,7 @@ func (x *execution) divide(stage *plan.Stage, slots int) (d division) {
 			continue
 		}
 		ranges := x.ranges(source, slots)
-		d.feed(source, ranges, len(d.workers))
+		x.feed(&d, source, ranges, len(d.workers))
 		for _, keys := range ranges {
 			d.addWorker()
 			d.add(i, exec.Task{Range: keys})
@@ -83,7 +87,7 @@ func (x *execution) startOf(stage *plan.Stage, limit int) (d division, whole boo
 		}
 		ranges := x.fetchRanges(source)
 		keys := shuffle.Range{End: ranges[min(limit, len(ranges))-1].End}
-		d.feed(source, []shuffle.Range{keys}, 0)
+		x.feed(&d, source, []shuffle.Range{keys}, 0)
 		d.add(i, exec.Task{Range: keys})
 		if limit < len(ranges) {
 			return d, false

@@ -9,6 +9,7 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"github.com/thence/thence/internal/exec"
+	"github.com/thence/thence/internal/plan"
 	"github.com/thence/thence/internal/shuffle"
 )
 
@@ -27,6 +28,9 @@ type Driver struct {
 	broken error
 
 	earlier []pastExecution
+	// stages counts theirs. released are the caches that wait for the scheduler to be free.
+	stages   int
+	released []*cache
 	// kept has the records that earlier executions returned, each in a section.
 	kept     *spool
 	sections []section
@@ -46,8 +50,9 @@ func (d *Driver) Execute(ctx context.Context, run *exec.Run, connect func(contex
 	}
 	x := &execution{
 		driver: d, run: run, record: pastExecution{Outline: outlineOf(run.Plan)},
-		samples: map[int][]shuffle.Sample{}, sides: map[int]string{},
+		samples: map[int][]shuffle.Sample{}, sides: map[int]string{}, caches: map[*plan.Op]*cache{}, firstStage: d.stages,
 	}
+	d.stages += len(run.Plan.Stages)
 	err := run.Transact(ctx, func(ctx context.Context) error { return x.work(ctx, connect) })
 	x.record.Progress, x.record.Failure = run.Progress(), failureOf(err)
 	d.leave(x.record)
@@ -71,6 +76,7 @@ func (d *Driver) leave(record pastExecution) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	d.earlier, d.cancel = append(d.earlier, record), nil
+	d.freeReleased()
 }
 
 // forget gives up a streamed result that has grown too large, and with it all later executions.

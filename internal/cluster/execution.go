@@ -21,6 +21,9 @@ type execution struct {
 	scheduler Scheduler
 	job       []byte
 	record    pastExecution
+	// firstStage is the scheduler's number for the plan's first.
+	firstStage int
+	caches     map[*plan.Op]*cache
 
 	// samples are the keys that workers have seen in each shuffle, by op ID.
 	samples map[int][]shuffle.Sample
@@ -40,7 +43,10 @@ func (x *execution) work(ctx context.Context, connect func(context.Context) (Sch
 	if err != nil {
 		return err
 	}
-	defer x.release(context.WithoutCancel(ctx), len(x.run.Plan.Stages))
+	if err := x.borrowCaches(); err != nil {
+		return err
+	}
+	defer x.release(context.WithoutCancel(ctx), func(*plan.Op) bool { return false })
 	for _, s := range x.driver.sections {
 		if err := x.scheduler.Share(ctx, s.name, io.NewSectionReader(x.driver.kept, s.start, s.size)); err != nil {
 			return err
@@ -50,19 +56,19 @@ func (x *execution) work(ctx context.Context, connect func(context.Context) (Sch
 		if err := x.run.Track(ctx, stage, func() error { return x.runStage(ctx, stage) }); err != nil {
 			return err
 		}
-		x.release(ctx, stage.ID)
+		x.release(ctx, func(op *plan.Op) bool { return x.run.Plan.ReadAfter(op, stage.ID) })
 	}
+	x.fillCaches()
 	return nil
 }
 
-// release frees the blocks that no stage after a given one reads.
-func (x *execution) release(ctx context.Context, done int) {
-	readLater := func(op *plan.Op) bool { return x.run.Plan.ReadAfter(op, done) }
+// release frees the blocks of the stages that have no shuffle which is read later.
+func (x *execution) release(ctx context.Context, readLater func(*plan.Op) bool) {
 	x.held = slices.DeleteFunc(x.held, func(stage *plan.Stage) bool {
 		if slices.ContainsFunc(stage.Sinks(), readLater) {
 			return false
 		}
-		if err := x.scheduler.Release(ctx, stage.ID); err != nil {
+		if err := x.scheduler.Release(ctx, x.firstStage+stage.ID); err != nil {
 			x.run.Logger.DebugContext(ctx, "could not free a stage's blocks", "stage", stage.Name(), "error", err)
 		}
 		return true
@@ -71,6 +77,8 @@ func (x *execution) release(ctx context.Context, done int) {
 
 func (x *execution) runStage(ctx context.Context, stage *plan.Stage) error {
 	switch {
+	case stage.Sources[0].Cached:
+		return nil
 	case stage.Sources[0].Kind == plan.Side:
 		return x.shareSide(ctx, stage.Sources[0])
 	case slices.ContainsFunc(stage.Ops, func(op *plan.Op) bool { return op.Local }):
@@ -123,15 +131,16 @@ func (x *execution) runSerial(ctx context.Context, stage *plan.Stage, slots int)
 
 func (x *execution) runRound(ctx context.Context, stage *plan.Stage, d division, slots int) ([]result, error) {
 	round := Round{
-		Stage: stage.ID, Name: stage.Name(), Job: x.job,
-		Keep: slices.ContainsFunc(stage.Ops, func(op *plan.Op) bool { return op.Kind == plan.Shuffle }),
+		Stage: x.firstStage + stage.ID, Name: stage.Name(), Job: x.job,
+		Caches: slices.ContainsFunc(stage.Sinks(), func(op *plan.Op) bool { return op.Caches }),
+		Keep:   slices.ContainsFunc(stage.Ops, func(op *plan.Op) bool { return op.Kind == plan.Shuffle }),
 	}
 	sides := map[int]string{}
 	for _, side := range stage.Sides() {
 		sides[side.In[0].ID] = x.sides[side.In[0].ID]
 	}
 	// A shuffle that a side reads reaches every worker whole.
-	round.Routes = lo.Reject(d.routes, func(route Route, _ int) bool { return lo.HasKey(sides, route.Op) })
+	round.Routes = lo.Reject(d.routes, func(route Route, _ int) bool { return lo.HasKey(sides, route.As) })
 	for i, tasks := range d.workers {
 		round.Assignments = append(round.Assignments, encode(assignment{
 			Assignment: x.run.Assign(stage, tasks, len(d.workers)), Worker: i, Workers: len(d.workers), Slots: slots, Sides: sides,

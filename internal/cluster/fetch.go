@@ -40,7 +40,7 @@ func (x *execution) shareSide(ctx context.Context, side *plan.Op) error {
 		return err
 	}
 	defer file.Close() //nolint:errcheck // nothing in it is needed any more
-	route := routeOf(in, x.fetchRanges(side), 0)
+	route := x.routeOf(in, x.fetchRanges(side), 0)
 	for target := range route.Ranges {
 		if err := x.scheduler.Fetch(ctx, route, target, file); err != nil {
 			return err
@@ -54,7 +54,7 @@ func (x *execution) shareSide(ctx context.Context, side *plan.Op) error {
 func (x *execution) runOnDriver(ctx context.Context, stage *plan.Stage) error {
 	source, output := stage.Sources[0], stage.Sinks()[0]
 	buffer := source.In[0]
-	route := routeOf(buffer, x.fetchRanges(source), 0)
+	route := x.routeOf(buffer, x.fetchRanges(source), 0)
 	tasks := lo.Map(route.Ranges, func(keys shuffle.Range, i int) exec.Task { return exec.Task{Index: i, Range: keys} })
 	x.run.Update(func(p *exec.Progress) { p.Stages[stage.ID].Tasks = len(tasks) })
 	file, err := newSpool(ctx, x.run.TempDir)

@@ -81,7 +81,7 @@ func (s *scheduler) pieces(route cluster.Route, target int) (pieces [][]byte) {
 	for worker, blocks := range s.blocks[route.Stage] {
 		for number, b := range slices.DeleteFunc(slices.Clone(blocks), func(b block) bool { return b.op != route.Op }) {
 			if bytes.Compare(b.high, keys.Start) >= 0 && (len(keys.End) == 0 || bytes.Compare(b.low, keys.End) < 0) {
-				piece, _ := binary.Append(nil, binary.BigEndian, []uint32{uint32(b.op), uint32(worker), uint32(number)})
+				piece, _ := binary.Append(nil, binary.BigEndian, []uint32{uint32(route.As), uint32(worker), uint32(number)})
 				pieces = append(pieces, append(piece, b.data...))
 				s.routed += len(b.data)
 			}

@@ -22,6 +22,8 @@ type Impl struct {
 	// Create opens one of an Output's parts, for its blocks, and names the attempt.
 	// It is nil for an Output that keeps records itself.
 	Create func(ctx context.Context, run *Run, op *plan.Op, part, parts int) (_ io.WriteCloser, attempt string, _ error)
+	// Cache is that of a Shuffle that caches, or is cached.
+	Cache *Cache
 	// Endpoint is what the run's [Transaction] lists for an Input, or commits for an Output.
 	Endpoint any
 }

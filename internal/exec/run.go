@@ -127,6 +127,9 @@ func (r *Run) runStages(ctx context.Context) error {
 	} else if !info.IsDir() {
 		return fmt.Errorf("the folder for spills, %s, is not a folder", r.TempDir)
 	}
+	if err := r.BorrowCaches(func(op *plan.Op, kept *shuffle.Kept) { r.states[op.ID].store = kept.Lend(ctx, r.storeConfig()) }); err != nil {
+		return err
+	}
 	for _, stage := range r.Plan.Stages {
 		if err := r.runStage(ctx, stage); err != nil {
 			return err
@@ -139,7 +142,7 @@ func (r *Run) runStages(ctx context.Context) error {
 			}
 		}
 	}
-	return nil
+	return r.fillCaches(ctx)
 }
 
 func (r *Run) free(op *plan.Op) {

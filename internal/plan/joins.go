@@ -90,7 +90,7 @@ func (b *builder) filterKeys(join *Op) (*Op, string) {
 		smallSize := lo.Ternary(large == 0, b.rightSize(join), b.sizeOf(small).bytes())
 		// The small side cannot be made from a shuffle that feeds only this join.
 		// An Aggregate's shuffle is never a join's, so only a combiner, whose errors depend on the settings anyway, sees less.
-		if join.Join.Keeps[large] || len(join.In[large].Out) != 1 || !shuffle.feedsOnlyOne() || 2*smallSize > b.sizeOf(shuffle.In[0]).bytes() {
+		if join.Join.Keeps[large] || shuffle.Cached || len(join.In[large].Out) != 1 || !shuffle.feedsOnlyOne() || 2*smallSize > b.sizeOf(shuffle.In[0]).bytes() {
 			continue
 		}
 		from := shuffle.In[0]
@@ -121,7 +121,7 @@ func (b *builder) sizeOf(op *Op) size {
 	ins := lo.Map(op.In, func(in *Op, _ int) size { return b.sizeOf(in) })
 	switch {
 	case op.Kind == Input:
-		s = size{float64(b.Sizes[op.Node] + 1), 1}
+		s = size{float64(b.Sizes[op.Node] + op.Count + 1), 1}
 	case op.Kind == Limit:
 		s = size{ins[0].read, min(ins[0].share, float64(op.Count+1)*100/ins[0].read)}
 	case op.Join != nil && op.Join.Keeps == [2]bool{}:

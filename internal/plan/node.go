@@ -66,6 +66,9 @@ type Node struct {
 	Secondary bool
 	// Combines marks a Shuffle that combines records before it sorts them.
 	Combines bool
+	// Caches marks a Shuffle that is kept for later executions. Cached marks it in those, and the
+	// Input that stands before it, which has no splits, and whose Count is its size in bytes.
+	Caches, Cached bool
 	// Parts is the number of parts that an Output needs, and that the Gather before it makes; 0 is any.
 	Parts int
 	// Local marks an Output that only the calling process can write, and Returned one that goes to the caller's code.
@@ -101,12 +104,22 @@ const (
 	Unique
 )
 
+// KeyOrder returns what is known of the order of the node's records.
+func (n *Node) KeyOrder() KeyOrder {
+	for n.KeepsKeys || n.Kind == Pass || n.Kind == Limit {
+		n = n.Parents[0]
+	}
+	return n.Keys
+}
+
 // WritesPath reports whether the node is an Output whose Detail is a path, and no stream.
 func (n *Node) WritesPath() bool { return n.Kind == Output && !n.Local }
 
 // Role returns the node's part in plans and reports.
 func (n *Node) Role() string {
 	switch {
+	case n.Kind == Shuffle && (n.Caches || n.Cached):
+		return "cache"
 	case n.Combines:
 		return "combine"
 	case n.Kind == Shuffle && n.Buffers:

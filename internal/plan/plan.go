@@ -216,7 +216,7 @@ func (b *builder) op(node *Node) *Op {
 func (b *builder) hasOutput(node *Node) bool {
 	writes, known := b.writes[node]
 	if !known {
-		writes = node.Kind == Output || slices.ContainsFunc(slices.Concat(node.Also, node.Parents, node.Needs), b.hasOutput)
+		writes = node.Kind == Output || node.Caches || slices.ContainsFunc(slices.Concat(node.Also, node.Parents, node.Needs), b.hasOutput)
 		b.writes[node] = writes
 	}
 	return writes
@@ -298,8 +298,10 @@ func (s *Stage) Sides() []*Op {
 // Readers returns the ops that read a Shuffle's store or a Side's value.
 func (*Plan) Readers(of *Op) []*Op { return of.readers }
 
-// ReadAfter reports whether a stage after the one with a given ID reads a Shuffle's store or a Side's value.
-func (*Plan) ReadAfter(op *Op, stage int) bool { return op.readers != nil && op.lastRead > stage }
+// ReadAfter reports whether a stage after the one with a given ID, or a later execution, reads a Shuffle's store or a Side's value.
+func (*Plan) ReadAfter(op *Op, stage int) bool {
+	return op.Caches || op.readers != nil && op.lastRead > stage
+}
 
 // Overflow returns the shuffle that a hash join's step feeds if its table does not fit.
 func (op *Op) Overflow() *Op {

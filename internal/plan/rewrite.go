@@ -130,7 +130,7 @@ func (b *builder) keepTop(limit *Op) (*Op, string) {
 
 // shareShuffle lets the consumers that shuffle one chain by its key read one shuffle.
 func (b *builder) shareShuffle(op *Op) (*Op, string) {
-	plain := func(op *Op) bool { return op.ByKey && !op.Secondary && !op.StoresKey && op.Top == 0 }
+	plain := func(op *Op) bool { return op.ByKey && !op.Secondary && !op.StoresKey && op.Top == 0 && !op.Caches }
 	if !plain(op) || !slices.Contains(op.In[0].Out, op) { // A hash join's overflow is not among its outputs.
 		return nil, ""
 	}

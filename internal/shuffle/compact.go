@@ -26,7 +26,7 @@ func (s *Store) Compact(memory, workers int, stop *atomic.Bool) error {
 // Evict moves the resident runs to disk.
 func (s *Store) Evict(workers int, stop *atomic.Bool) error {
 	batches := slices.Collect(slices.Chunk(s.runs, 1))
-	return s.rewrite(batches, func(b []*run) bool { return b[0].file == nil }, 0, workers, stop)
+	return s.rewrite(batches, func(b []*run) bool { return b[0].file == nil && !b[0].borrowed }, 0, workers, stop)
 }
 
 // batchesToMerge divides the runs into batches, merging as few as will do in this pass, and giving each worker some.

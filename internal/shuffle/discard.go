@@ -24,7 +24,7 @@ func (s *Store) markRead(keys Range) (unneeded [][]byte) {
 		s.readTo = end
 	}
 	for _, r := range s.runs {
-		if len(r.resident)-r.discarded < offheap.HugePage {
+		if r.borrowed || len(r.resident)-r.discarded < offheap.HugePage {
 			continue
 		}
 		// A seek starts at the last mark below its bound.

@@ -23,7 +23,7 @@ func NewPool(account *budget.Account, limit int64) *Pool {
 func (p *Pool) Reserve(n int64) bool {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	return p.hold.Size()+n <= p.limit/int64(p.account.Sharers()) && p.hold.Try(p.hold.Size()+n)
+	return p.hold.Size()+n <= (p.limit-p.account.Kept())/int64(p.account.Sharers()) && p.hold.Try(p.hold.Size()+n)
 }
 
 // Insist takes n bytes if the pool's limit allows, whatever other executions hold.

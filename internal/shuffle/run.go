@@ -16,6 +16,8 @@ type run struct {
 	end    int64 // the offset past its last record
 	size   int64 // bytes of records, before compression
 	weight int64
+	// borrowed is set if its memory or file is a Kept's.
+	borrowed bool
 
 	resident []byte
 	reserved int64 // of the pool
@@ -28,6 +30,9 @@ type run struct {
 }
 
 func (s *Store) drop(r *run) {
+	if r.borrowed {
+		return
+	}
 	offheap.Free(r.resident)
 	s.config.Pool.Release(r.reserved)
 	if r.file != nil {

@@ -41,6 +41,7 @@ type Store struct {
 	config    Config
 	secondary bool
 	supply    *supply
+	lender    *Kept
 
 	mu         sync.Mutex
 	runs       []*run // in the order written, which breaks ties within a task
@@ -92,4 +93,8 @@ func (s *Store) Close() {
 	s.runs, s.indexBytes = nil, 0
 	s.indexHold.Release()
 	s.retireFiles()
+	if s.lender != nil {
+		s.lender.Close()
+		s.lender = nil
+	}
 }

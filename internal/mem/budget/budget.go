@@ -69,6 +69,32 @@ func (a *Account) Sharers() int {
 	return max(a.budget.accounts, 1)
 }
 
+// kept is the memory of the process's caches. They outlive executions, so every budget counts them, up to a quarter of itself.
+var kept atomic.Int64
+
+func (b *Budget) kept() int64 { return min(kept.Load(), b.limit/4) }
+
+// Kept is what caches take of the budget.
+func (a *Account) Kept() int64 {
+	a.budget.mu.Lock()
+	defer a.budget.mu.Unlock()
+	return a.budget.kept()
+}
+
+// Keep adds n bytes to the caches' memory, if they stay within the budget's quarter. [Unkeep] gives them back.
+func (a *Account) Keep(n int64) bool {
+	a.budget.mu.Lock()
+	defer a.budget.mu.Unlock()
+	fits := kept.Add(n) <= a.budget.limit/4
+	if !fits {
+		Unkeep(n)
+	}
+	return fits
+}
+
+// Unkeep reverses [Account.Keep].
+func Unkeep(n int64) { kept.Add(-n) }
+
 // Wake has those who wait look again at whose turn it is.
 func (a *Account) Wake() {
 	a.budget.mu.Lock()
@@ -185,7 +211,7 @@ func (h *Hold) set(n int64, force, wait bool) (granted bool, changed <-chan stru
 	b := h.account.budget
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	if force || n < h.size || n <= min(h.limit, Least) || n-h.size <= b.limit-b.used {
+	if force || n < h.size || n <= min(h.limit, Least) || n-h.size <= b.limit-b.used-b.kept() {
 		h.account.add(n - h.size)
 		h.size = n
 		return true, nil

@@ -82,7 +82,7 @@ func linksOf(p *plan.Plan, op *plan.Op) string {
 	if len(op.Sides) > 0 {
 		links = append(links, "with "+numbers(op.Sides))
 	}
-	if op.Kind == plan.Shuffle || op.Kind == plan.Side {
+	if len(p.Readers(op)) > 0 && (op.Kind == plan.Shuffle || op.Kind == plan.Side) {
 		links = append(links, "to "+numbers(p.Readers(op)))
 	}
 	return strings.Join(links, ", ")

@@ -169,7 +169,7 @@ func (c *compiler) singleOp(t reflect.Type, path string) op {
 		case c.role == asKey:
 			return op{part: keySlice{t, elem}}
 		default:
-			return op{part: valueSlice{t, elem}}
+			return op{part: valueSlice{t, elem, loopOf(elem)}}
 		}
 	default:
 		kind := scalarOf(t)

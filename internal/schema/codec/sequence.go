@@ -5,6 +5,8 @@ import (
 	"math"
 	"reflect"
 
+	"github.com/samber/lo"
+
 	"github.com/thence/thence/internal/mem"
 )
 
@@ -61,8 +63,9 @@ func (p array) decode(d *decoder, src []byte, a mem.Address, nesting int) (_ []b
 
 // valueSlice is 0 for nil, or the length plus one and the elements.
 type valueSlice struct {
-	typ  reflect.Type
-	elem *program
+	typ     reflect.Type
+	elem    *program
+	numbers *numberLoop
 }
 
 func (p valueSlice) encode(e *encoder, dst []byte, a mem.Address, d depth) ([]byte, error) {
@@ -71,6 +74,9 @@ func (p valueSlice) encode(e *encoder, dst []byte, a mem.Address, d depth) ([]by
 		return append(dst, 0), nil
 	}
 	dst = binary.AppendUvarint(dst, uint64(s.Len)+1)
+	if p.numbers != nil {
+		return p.numbers.encode(dst, s.Data, s.Len), nil
+	}
 	return p.elem.encodeElements(e, dst, s.Data, s.Len, d)
 }
 
@@ -86,7 +92,11 @@ func (p valueSlice) decode(d *decoder, src []byte, a mem.Address, nesting int) (
 	}
 	a.Value(p.typ).Grow(length)
 	s.Len, s.Cap = length, length
-	return array{p.elem, length}.decode(d, src, s.Data, nesting+1)
+	if p.numbers == nil {
+		return array{p.elem, length}.decode(d, src, s.Data, nesting+1)
+	}
+	src = p.numbers.decode(src, s.Data, length)
+	return src, lo.Ternary(src == nil, errDamaged, nil)
 }
 
 // length reads the length of a slice or a map, which is -1 for nil.
