@@ -100,9 +100,12 @@ func randomInput[K, V any](r *rand.Rand, keys keyType[K], values valueType[V], l
 
 // randomGraph returns chains that share their parts in random ways, and how they were made.
 func randomGraph[K, V any](r *rand.Rand, keys keyType[K], values valueType[V], leastRecords int) (twins []twin[K, V], recipe []string) {
+	return extendGraph(r, keys, values, randomInput(r, keys, values, leastRecords), randomInput(r, keys, values, leastRecords))
+}
+
+func extendGraph[K, V any](r *rand.Rand, keys keyType[K], values valueType[V], twins ...twin[K, V]) (_ []twin[K, V], recipe []string) {
 	operators := lo.Assign(recordOperators(keys, values), groupOperators(keys, values), sortOperators(keys, values), joinOperators(keys, values))
 	names := slices.Sorted(maps.Keys(operators))
-	twins = []twin[K, V]{randomInput(r, keys, values, leastRecords), randomInput(r, keys, values, leastRecords)}
 	for range 1 + r.IntN(8) {
 		a, b, name := len(twins)-1, r.IntN(len(twins)), names[r.IntN(len(names))]
 		if r.IntN(3) == 0 {

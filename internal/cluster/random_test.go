@@ -194,3 +194,42 @@ func (o *memoryOutput) Prepare(_ context.Context, attempts []chain.Attempt) erro
 func (o *memoryOutput) Publish(context.Context) error { o.published = o.prepared; return nil }
 func (o *memoryOutput) Undo(context.Context) error    { o.published = nil; return nil }
 func (o *memoryOutput) Close(context.Context) error   { o.prepared = nil; return nil }
+
+func TestRandomChainsOfCachesGiveTheirLocalResults(t *testing.T) {
+	for seed := range uint64(*randomChains / 4) {
+		output := new(memoryOutput)
+		loop := func(ctx context.Context, options ...chain.Option) ([]record, error) {
+			r := rand.New(rand.NewPCG(seed, 3))
+			next := randomChain(seed, output)
+			fixed, release, err := lo.Ternary(seed%2 == 0, next.SortByKey(), next).Cache(ctx, options...)
+			defer release()
+			for range 3 {
+				if err == nil {
+					next, release, err = operators[r.IntN(len(operators))](fixed, next.Limit(40), r.Int64N(100)).Cache(ctx, options...)
+					defer release()
+				}
+			}
+			return next.Union(fixed).Collect(ctx, options...)
+		}
+		want, err := loop(t.Context())
+		require.NoError(t, err, "seed %d", seed)
+		var got []record
+		s := newScheduler(t, func(ctx context.Context, on chain.Option, _ bool) (err error) {
+			got, err = loop(ctx, on, chain.SplitSize(4<<10))
+			return err
+		})
+		require.NoError(t, s.drive(t.Context()), "seed %d", seed)
+		require.Equal(t, want, got, "seed %d", seed)
+		require.Empty(t, s.blocks, "seed %d: blocks were not released", seed)
+	}
+}
+
+func TestACacheIsReadOnlyWhereItWasMade(t *testing.T) {
+	err := newScheduler(t, func(ctx context.Context, on chain.Option, _ bool) error {
+		cached, release, _ := numbers(10, 3).Cache(ctx)
+		defer release()
+		_, err := cached.Collect(ctx, on)
+		return err
+	}).drive(t.Context())
+	require.ErrorContains(t, err, "give both executions the same options")
+}
