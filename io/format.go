@@ -1,6 +1,7 @@
 package io
 
 import (
+	"cmp"
 	"context"
 
 	"github.com/thence/thence/chain"
@@ -50,8 +51,9 @@ type cutter interface {
 
 func formatInput(path string, format cutter, read cutReader, options []Option) *fileInput {
 	kind, err := format.Describe()
-	in := newFileInput(kind, path, anyInput, options)
-	in.refuse(err)
+	ranged, narrow := rangesOf(format)
+	in := newFileInput(kind, path, anyInput|ranged, options)
+	in.refuse(cmp.Or(err, narrow(in.options.ranges)))
 	in.signature = signatureOf(format)
 	in.cutFile = func(ctx context.Context, settings chain.Settings, file *File) ([]Cut, error) {
 		return format.Cut(source.With(ctx, file.stored.File), settings, file)

@@ -34,6 +34,17 @@ func ExampleAnd() {
 	// 0: sun
 }
 
+func ExamplePartitions() {
+	type Weather struct {
+		Day, City string // Only the folders have the day.
+		Rain      int
+	}
+	printRecords(io.CSVInput[Weather]("../testdata/inputs/weather", io.Partitions("day", func(day string) bool { return day > "2026-01-01" })))
+	// Output:
+	// 10: {Day:2026-01-02 City:Oslo Rain:0}
+	// 17: {Day:2026-01-02 City:Rome Rain:7}
+}
+
 func ExampleEncoding() {
 	printRecords(io.TextInput("../testdata/inputs/latin1.txt", io.Encoding("latin1")))
 	// Output: 0: café

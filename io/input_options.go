@@ -1,6 +1,10 @@
 package io
 
-import "fmt"
+import (
+	"fmt"
+
+	"github.com/thence/thence/internal/format"
+)
 
 const defaultMaxRecord = 64 << 20
 
@@ -10,6 +14,7 @@ type inputOptions struct {
 	maxRecord  *int
 	plainFiles bool
 	partitions []partitionFilter
+	ranges     []format.Range
 }
 
 // And gives an input more paths. The files of all its paths are read together

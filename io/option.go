@@ -23,6 +23,7 @@ const (
 	fieldsToCells
 	plainLines
 	commented
+	rangedInput
 )
 
 type options struct {

@@ -18,6 +18,8 @@ const (
 	has, lacks, found, countsIn = "\x00+", "\x00-", "\x00=", "\x00/"
 	// MostFound is how many of the names in an input a message lists.
 	MostFound = 40
+	// RangeScope stands in place of a struct for the columns of ranges.
+	RangeScope = "io.Between"
 )
 
 // NoteField records whether a file or a record has a field, which is called name there.
@@ -52,6 +54,9 @@ func CheckCensus(notes []string) error {
 		}
 		scope, name, _ := strings.Cut(field, "\x00")
 		names := lo.FilterMap(notes, func(note string, _ int) (string, bool) { return strings.CutPrefix(note, found+scope+"\x00") })
+		if scope == RangeScope {
+			return fmt.Errorf("io.Between(%q): no file or folder has that column; the columns found are %s: mend the name", name, schema.Names(lo.Slice(names, 0, MostFound)))
+		}
 		return fmt.Errorf("no record has the field %q of %.200s; the names found are %s: mend the name, or tag the field omitempty if it may be absent",
 			name, scope, schema.Names(lo.Slice(names, 0, MostFound)))
 	}

@@ -10,6 +10,7 @@ import (
 	"github.com/samber/lo"
 
 	"github.com/thence/thence/chain"
+	"github.com/thence/thence/io"
 	"github.com/thence/thence/io/parquet"
 )
 
@@ -45,4 +46,12 @@ func ExampleOutput() {
 
 	fmt.Println(parquet.Input[struct{ Amount string }](out).Collect(ctx))
 	// Output: [{0 {12.50}}] <nil>
+}
+
+func ExampleInput_between() {
+	// The struct needs no field for the column, and the bounds are amounts whatever its scale.
+	type Order struct{ ID int64 }
+	refunds := parquet.Input[Order]("../../testdata/parquet/types.parquet", io.Between("small_price", nil, new(-0.01)))
+	fmt.Println(refunds.Collect(context.Background()))
+	// Output: [{0 {1}}] <nil>
 }

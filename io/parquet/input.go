@@ -35,8 +35,8 @@ import (
 // column of a type that its field cannot take fails the job. So does a missing one, unless its
 // field is tagged omitempty or omitzero, or can be nil and another file has the column.
 // A row with a value that its field cannot hold exactly is a bad record,
-// as is one with a null for a field that has no nil. Input takes the options
-// [io.And], [io.Compression], [io.MaxRecord] and [io.PlainFiles].
+// as is one with a null for a field that has no nil. A column=value folder fills the field
+// of a column that its files lack. Input takes the options of [io.FileInput], and [io.Between].
 func Input[T any](path string, options ...io.Option) chain.Chain[int64, T] {
 	return io.FileInput[int64, T](path, &inputFormat[T]{cutterOf(reflect.TypeFor[T]())}, options...)
 }
@@ -68,6 +68,8 @@ func (c *cutter) read(ctx context.Context, settings *chain.Settings, note []byte
 }
 
 func (c *cutter) Describe() (string, error) { return "ParquetInput", c.err }
+
+func (c *cutter) Narrow(ranges []format.Range) error { return c.input.Narrow(ranges) }
 
 func (*cutter) Signature() format.Signature { return "PAR1" }
 

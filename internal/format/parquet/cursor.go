@@ -104,15 +104,7 @@ func (c *cursor) integer() int64 {
 	return int64(int32(n))
 }
 
-func (c *cursor) float() float64 {
-	switch c.width {
-	case 8:
-		return math.Float64frombits(uint64(c.integer()))
-	case 4:
-		return float64(math.Float32frombits(uint32(c.integer())))
-	}
-	return halfFloat(binary.LittleEndian.Uint16(c.bytes()))
-}
+func (c *cursor) float() float64 { return floatOf(c.bytes()) }
 
 // halfFloat decodes a sign, 5 bits of exponent and 10 of fraction.
 func halfFloat(bits uint16) float64 {

@@ -45,7 +45,7 @@ func (in Input) Cut(source Source, memory *files.Memory, splitSize int64, worker
 		}
 		size = min(size, source.Size()-start)
 		whole, parts := parsed.noteOf(first, end), int64(1)
-		if workers > 1 && !isRemote(source) {
+		if workers > 1 && !isRemote(source) && !groups[first].missed {
 			parts = rows.parts(&groups[first], min(size/max(splitSize, 1), int64(partsPerWorker*workers)*size/source.Size()+1))
 		}
 		for part := range parts {
@@ -101,7 +101,7 @@ func (in Input) footerOf(content io.ReaderAt, size int64, encoded []byte, memory
 	if _, err := binary.Decode(encoded, binary.BigEndian, &note); err != nil {
 		return nil, note, func() {}, err
 	}
-	parsed, done, err := in.footers.use(note, memory, func() (*footer, error) { return readFooter(content, size) })
+	parsed, done, err := in.footers.use(note, memory, func() (*footer, error) { return readFooter(content, size, in.ranges...) })
 	return parsed, note, done, err
 }
 
@@ -112,7 +112,7 @@ func (in Input) wholeFooter(content io.ReaderAt, size int64, memory *files.Memor
 	if err := cmp.Or(err, room.Reserve(parsingCost(length))); err != nil {
 		return nil, err
 	}
-	parsed, err := parseFooter(content, size, length)
+	parsed, err := parseFooter(content, size, length, in.ranges)
 	if err == nil {
 		room.Force(parsed.cost)
 	}

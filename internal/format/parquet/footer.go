@@ -22,6 +22,8 @@ type footer struct {
 	cost   int64
 	root   *column
 	groups []rowGroup
+	// sieves has one for each of the input's ranges.
+	sieves []sieve
 	// rawStrings is set for a file that holds a string type's string where it would now have its text.
 	rawStrings bool
 }
@@ -36,6 +38,8 @@ type rowGroup struct {
 	// first is the number of its first row in the file, and size its stored bytes.
 	first, rows, size int64
 	chunks            []chunk
+	// missed is set if statistics show that no row is in the input's ranges.
+	missed bool
 }
 
 // metadata is a footer as it is stored, less what reading does not need: statistics are most of one.
@@ -47,6 +51,7 @@ type metadata struct {
 	CreatedBy           string                     `thrift:"6,optional"`
 	EncryptionAlgorithm format.EncryptionAlgorithm `thrift:"8,optional"`
 	notes               map[string]string
+	stored              []byte
 }
 
 type storedGroup struct {
@@ -74,18 +79,18 @@ const (
 	tailSize = 8
 )
 
-func readFooter(stored io.ReaderAt, size int64) (*footer, error) {
+func readFooter(stored io.ReaderAt, size int64, ranges ...valueRange) (*footer, error) {
 	length, err := footerLength(stored, size)
 	if err != nil {
 		return nil, err
 	}
-	return parseFooter(stored, size, length)
+	return parseFooter(stored, size, length, ranges)
 }
 
 // parsingCost is about the most memory that parsing a footer of some length takes.
 func parsingCost(length int64) int64 { return 8 * length }
 
-func parseFooter(stored io.ReaderAt, size, length int64) (_ *footer, err error) {
+func parseFooter(stored io.ReaderAt, size, length int64, ranges []valueRange) (_ *footer, err error) {
 	var f footer
 	var m *metadata
 	if err := guarded(func() { m, f.digest = readMetadata(storedFile{stored}, size, length) }); err != nil {
@@ -109,7 +114,10 @@ func parseFooter(stored io.ReaderAt, size, length int64) (_ *footer, err error) 
 	}
 	const columnSize, chunkSize = 256, 64
 	f.cost = int64(len(m.Schema)) * (columnSize + chunkSize*int64(len(f.groups)))
-	return &f, nil
+	if ranges != nil {
+		err = f.narrow(ranges, m)
+	}
+	return &f, err
 }
 
 func footerLength(stored io.ReaderAt, size int64) (int64, error) {
@@ -159,7 +167,8 @@ func wrongStart(start []byte) error {
 }
 
 func readMetadata(stored io.ReaderAt, size, length int64) (*metadata, digest) {
-	m, footer := new(metadata), make([]byte, length)
+	footer := make([]byte, length)
+	m := new(metadata)
 	must(stored.ReadAt(footer, size-tailSize-length))
 	in := new(thrift.CompactProtocol).NewReaderFromBytes(footer)
 	if err := thrift.NewDecoder(in).Decode(m); err != nil {
@@ -181,6 +190,7 @@ func readMetadata(stored io.ReaderAt, size, length int64) (*metadata, digest) {
 	if claimed := m.NumRows; claimed != rows && claimed != 0 {
 		panic(fmt.Errorf("it claims %d rows, and its row groups %d", claimed, rows))
 	}
+	m.stored = footer
 	m.notes = lo.Associate(m.KeyValueMetadata, func(note format.KeyValue) (string, string) { return note.Key, note.Value })
 	return m, digest{sha256.Sum256(footer), length}
 }

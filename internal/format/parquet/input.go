@@ -33,13 +33,14 @@ type Source interface {
 type Input struct {
 	row     *schema.Type
 	leaves  int
+	ranges  []valueRange
 	footers *footerCache
 }
 
 // NewInput returns an error for a type that no file's rows could fit.
 func NewInput(row *schema.Type) (Input, error) {
 	leaves, err := Check(row, true)
-	return Input{row, leaves, &footerCache{entries: map[digest]*cachedFooter{}}}, err
+	return Input{row: row, leaves: leaves, footers: &footerCache{entries: map[digest]*cachedFooter{}}}, err
 }
 
 func isRemote(source Source) bool { return source.Seekable() && vfs.Scheme(source.Name()) != "" }
@@ -95,6 +96,10 @@ func (in Input) Read(ctx context.Context, source Source, memory *files.Memory, e
 			formats.NoteUnit(feed.Note, c.path, c.unit)
 		}
 	}
+	held, err := in.judgeFolders(parsed, rows.file.folders, feed)
+	if !held {
+		return err == nil, err
+	}
 	// Messages give a row as they give a line, counted from 1.
 	feed.File(source.Name(), func(row int64) (int64, error) { return row + 1, nil })
 	reject := func(number int64, bad *badValue) bool {
@@ -103,6 +108,9 @@ func (in Input) Read(ctx context.Context, source Source, memory *files.Memory, e
 	}
 	for i := cut.FirstGroup; i < cut.EndGroup; i++ {
 		group := &parsed.groups[i]
+		if group.missed {
+			continue
+		}
 		if more, err := rows.read(group, max(cut.FirstRow, group.first), min(cut.EndRow, group.first+group.rows), receiver{emit, reject}); err != nil {
 			return false, fmt.Errorf("row group %d: %w", i, err)
 		} else if !more {
@@ -110,6 +118,25 @@ func (in Input) Read(ctx context.Context, source Source, memory *files.Memory, e
 		}
 	}
 	return true, nil
+}
+
+// judgeFolders reports whether a file is in the ranges of the columns that it lacks.
+func (in Input) judgeFolders(parsed *footer, folders hive.Columns, feed formats.Feed) (bool, error) {
+	all := true
+	for i, r := range in.ranges {
+		holds, found := true, parsed.sieves[i].column != nil
+		if !found {
+			var err error
+			holds, found, err = r.holdsFolder(folders)
+			if err != nil {
+				return false, err
+			}
+			formats.NoteNames(feed.Note, formats.RangeScope, lo.Map(parsed.root.children, func(c *column, _ int) string { return c.name }))
+		}
+		formats.NoteField(feed.Note, formats.RangeScope, r.column, found)
+		all = all && holds
+	}
+	return all, nil
 }
 
 // spool copies a stream, since Parquet is read from its end. It stops early at what is not Parquet.

@@ -33,11 +33,25 @@ type rowReader struct {
 	file  *file
 	batch reflect.Value
 	rows  slots
+	// sifted has a cursor for each sieve whose column the file has, and dropped marks the rows of the batch that one has not kept.
+	sifted  []sifter
+	dropped []bool
+}
+
+type sifter struct {
+	*cursor
+	keeps func(value []byte) bool
 }
 
 func newRowReader(f *file, row *schema.Type) (*rowReader, error) {
 	a, err := newAssembler(row, f)
-	w := f.workspace
+	w, r := f.workspace, &rowReader{assembler: a, file: f}
+	for _, s := range f.sieves {
+		if s.column != nil {
+			c := &cursor{column: s.column}
+			a.cursors, r.sifted = append(a.cursors, c), append(r.sifted, sifter{c, s.keeps})
+		}
+	}
 	if !w.batch.IsValid() {
 		size := int(max(row.Size, 1))
 		rows := min(max(batchBytes/size, leastBatchRows), batchRows, 1+maxLoaded/size)
@@ -51,7 +65,8 @@ func newRowReader(f *file, row *schema.Type) (*rowReader, error) {
 		}
 		c.decoder = w.decoders[i]
 	}
-	return &rowReader{a, f, w.batch, slots{mem.AddressAt(w.batch.UnsafePointer()), row.Size}}, err
+	r.batch, r.rows = w.batch, slots{mem.AddressAt(w.batch.UnsafePointer()), row.Size}
+	return r, err
 }
 
 // read passes on a row group's rows, from the one numbered first to the one before end, and reports whether to go on.
@@ -63,7 +78,11 @@ func (r *rowReader) read(group *rowGroup, first, end int64, to receiver) (more b
 	for first < end {
 		var rows int
 		var filled bool
-		if err := guarded(func() { rows, filled = r.fill(end - first) }); err != nil {
+		err := guarded(func() {
+			rows, filled = r.fill(end - first)
+			r.sift(rows)
+		})
+		if err != nil {
 			return false, err
 		}
 		if more, err := r.finish(first, rows, filled, to); !more {
@@ -77,14 +96,48 @@ func (r *rowReader) read(group *rowGroup, first, end int64, to receiver) (more b
 	return true, guarded(r.checkDrained)
 }
 
-// emit passes on some rows of the batch, whose first has a number, with the columns of their folders.
-func (r *rowReader) emit(number int64, start, end int, to receiver) bool {
-	for _, fill := range r.fills {
-		for i := start; i < end; i++ {
-			fill(r.rows.first.Index(i, r.rows.stride))
+// sift marks the rows of the batch that are outside a range.
+func (r *rowReader) sift(rows int) {
+	if r.sifted == nil {
+		return
+	}
+	dropped := resize(&r.dropped, rows)
+	clear(dropped)
+	r.dropped = dropped
+	for _, s := range r.sifted {
+		for i := range dropped {
+			if s.definition() < s.defined {
+				s.entry, dropped[i] = s.entry+1, true
+			} else if !s.keeps(s.bytes()) {
+				dropped[i] = true
+			}
 		}
 	}
-	return to.emit(number+int64(start), mem.Slice{Data: r.rows.first.Index(start, r.rows.stride), Len: end - start, Cap: end - start})
+}
+
+func (r *rowReader) drops(row int) bool { return r.dropped != nil && r.dropped[row] }
+
+// emit passes on the kept ones among some rows of the batch, whose first has a number, with the columns of their folders.
+func (r *rowReader) emit(number int64, start, end int, to receiver) bool {
+	for stop := end; start < end; start = stop {
+		if r.dropped != nil {
+			for start < end && r.dropped[start] {
+				start++
+			}
+			for stop = start; stop < end && !r.dropped[stop]; {
+				stop++
+			}
+		}
+		for _, fill := range r.fills {
+			for i := start; i < stop; i++ {
+				fill(r.rows.first.Index(i, r.rows.stride))
+			}
+		}
+		if start < stop && !to.emit(number+int64(start), mem.Slice{Data: r.rows.first.Index(start, r.rows.stride), Len: stop - start, Cap: stop - start}) {
+			return false
+		}
+	}
+	return true
 }
 
 func (r *rowReader) open(group *rowGroup, skipped int64) {
@@ -137,7 +190,7 @@ func (r *rowReader) finish(number int64, rows int, filled bool, to receiver) (mo
 			}
 		})
 		good := lo.Ternary(r.bad == nil, end, end-1)
-		if err != nil || !r.emit(number, start, good, to) || r.bad != nil && !to.reject(number+int64(good), r.bad) {
+		if err != nil || !r.emit(number, start, good, to) || r.bad != nil && !r.drops(good) && !to.reject(number+int64(good), r.bad) {
 			return false, err
 		}
 		r.batch.Slice(start, end).Clear()

@@ -37,11 +37,10 @@ func (a *assembler) timeLoader(s shape, c *cursor) loader {
 	case c.meaning == julianTimestamps:
 		return a.rebasing(s, c.column, func(to mem.Address) {
 			data := c.bytes()
-			nanos, days := int64(binary.LittleEndian.Uint64(data)), int64(int32(binary.LittleEndian.Uint32(data[8:])))
-			if days < math.MinInt64/microsPerDay {
+			if days := julianDay(data); days < math.MinInt64/microsPerDay {
 				a.reject(s, c.column, fmt.Sprint("the Julian day ", days), outOfRange)
 			}
-			*mem.At[time.Time](to) = julianInstant(days, nanos).UTC()
+			*mem.At[time.Time](to) = julianOf(data).UTC()
 		})
 	case c.meaning == integers && s.unit() > 0 && !c.unitLost:
 		unit = s.unit()
@@ -57,7 +56,10 @@ func (a *assembler) timeLoader(s shape, c *cursor) loader {
 	})
 }
 
-func julianInstant(days, nanos int64) time.Time {
+func julianDay(stored []byte) int64 { return int64(int32(binary.LittleEndian.Uint32(stored[8:]))) }
+
+func julianOf(stored []byte) time.Time {
+	days, nanos := julianDay(stored), int64(binary.LittleEndian.Uint64(stored))
 	if days >= 0 {
 		return time.Unix((days-julianEpoch)*secondsPerDay, nanos)
 	}
