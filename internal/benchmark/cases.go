@@ -41,6 +41,10 @@ func benchmarks() []benchmark {
 	scan := duckSQL("scan", "")
 	scan.name, scan.unchecked = "DuckDB, a full scan", true
 
+	// The yardstick of one day among 1,000 is that day's folder, named outright.
+	oneDay := thence("everyday", "day")
+	alone := contestant{name: "Thence, that day alone", command: func(in []string, out string) []string { return oneDay.command([]string{in[0] + "/day=500"}, out) }}
+
 	var all []benchmark
 	for _, query := range strings.Fields("1 4 6 9 10 12 14 18") {
 		all = append(all, versus("tpch/"+query, "tpch3", thence("tpch", query), duckTPCH(query)))
@@ -51,6 +55,7 @@ func benchmarks() []benchmark {
 		everyday("csv-to-parquet", "toparquet", "sales.csv", ".parquet"),
 		everyday("parquet-to-csv-zst", "tocsv", "sales.parquet", ".csv.zst"),
 		everyday("join", "join", "sales.parquet customers.parquet", ""),
+		versus("one-day", "days", oneDay, alone, aside("DuckDB", duckSQL("day", ""))),
 		versus("top100", "sales.parquet", thence("everyday", "top"), scan, aside("DuckDB", duckSQL("top", ""))),
 
 		example("", words, "zipf"), example("", "fivestar", "ratings movies"), example("", "sort", "lines"), example("", "sessions", "hits"),

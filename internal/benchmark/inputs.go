@@ -63,6 +63,9 @@ var derived = map[string]struct {
 	"customers.parquet": {"customers.csv", func(from, to string) []string {
 		return duckCommand("COPY (FROM '@IN@') TO '@OUT@' (FORMAT parquet)", []string{from}, to)
 	}},
+	"days": {"sales.parquet", func(from, to string) []string {
+		return duckCommand("COPY (SELECT *, id // 10001 AS day FROM '@IN@') TO '@OUT@' (FORMAT parquet, PARTITION_BY (day))", []string{from}, to)
+	}},
 	"tpch3": {"", func(_, to string) []string {
 		return []string{filepath.Join(*peersDir, "bin", "tpchgen-cli"), "parquet", "-s", "3", "--output-dir", to}
 	}},

@@ -14,7 +14,7 @@ import (
 )
 
 func main() {
-	jobs := map[string]func(in []string, out string) chain.Job{"total": total, "toparquet": toParquet, "tocsv": toCSV, "join": join, "top": top}
+	jobs := map[string]func(in []string, out string) chain.Job{"total": total, "toparquet": toParquet, "tocsv": toCSV, "join": join, "top": top, "day": oneDay}
 	job.Main("JOB IN... OUT", func(ctx context.Context, args []string) error {
 		build, ok := jobs[args[0]]
 		if !ok {
@@ -91,4 +91,12 @@ func top(in []string, out string) chain.Job {
 		SortBy(func(_ int64, s sale) writable.Desc[float64] { return writable.Descending(s.Price) }).
 		Limit(100).
 		Then(io.TSVOutput[int64, sale](out, io.NoHeader()))
+}
+
+// oneDay adds up the quantities that one day of a dataset sold, by city.
+func oneDay(in []string, out string) chain.Job {
+	return parquet.Input[sale](in[0], io.Partitions("day", func(day int) bool { return day == 500 })).
+		Map(func(_ int64, s sale) (string, int64) { return s.City, int64(s.Quantity) }).
+		Combine(task.Add).
+		Then(io.TextOutput[string, int64](out))
 }

@@ -258,8 +258,8 @@ func (f *finder) list(folder File) ([]vfs.Info, error) {
 // fetch asks the store for a folder's entries. An object store's folder is only a
 // prefix, with no time, and its parent may still show it after its last key has gone.
 func (f *finder) fetch(ctx context.Context, folder File) ([]vfs.Info, error) {
-	infos, err := f.Store.List(ctx, folder.Path)
-	if errors.Is(err, fs.ErrNotExist) && folder.Info.ModTime.IsZero() && holds(f.listed[vfs.Dir(folder.Path)], vfs.Base(folder.Path)) {
+	infos, err := f.Store.List(vfs.WithBareFolders(ctx), folder.Path)
+	if errors.Is(err, fs.ErrNotExist) && vfs.Scheme(folder.Path) != "" && folder.Info.ModTime.IsZero() && holds(f.listed[vfs.Dir(folder.Path)], vfs.Base(folder.Path)) {
 		return nil, nil
 	}
 	slices.SortFunc(infos, func(a, b vfs.Info) int { return cmp.Compare(a.Name, b.Name) })

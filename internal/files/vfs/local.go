@@ -32,6 +32,13 @@ func (local) Stat(_ context.Context, name string) (Info, error) {
 	return describe(os.Stat(osPath(name)))
 }
 
+type bareKey struct{}
+
+// WithBareFolders returns a context in which List may give only the Name and Type of a folder, where the rest costs a call for each.
+func WithBareFolders(ctx context.Context) context.Context {
+	return context.WithValue(ctx, bareKey{}, true)
+}
+
 func (l local) List(ctx context.Context, dir string) ([]Info, error) {
 	entries, err := os.ReadDir(osPath(dir))
 	if err != nil {
@@ -39,6 +46,10 @@ func (l local) List(ctx context.Context, dir string) ([]Info, error) {
 	}
 	infos := make([]Info, 0, len(entries))
 	for _, entry := range entries {
+		if entry.IsDir() && ctx.Value(bareKey{}) != nil {
+			infos = append(infos, Info{Name: entry.Name(), Type: fs.ModeDir})
+			continue
+		}
 		info, err := l.Stat(ctx, Join(dir, entry.Name()))
 		switch {
 		case err == nil:
