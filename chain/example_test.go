@@ -439,3 +439,41 @@ func ExampleChain_Write() {
 	// "fig" 9
 	// <nil>
 }
+
+func ExampleChain_MapNumbered() {
+	dump(sales.SortByKey().MapNumbered(func(n int64, fruit string, _ int) (int64, string) { return n, fruit }))
+	// Output:
+	// 1	apple
+	// 2	fig
+	// 3	pear
+	// 4	pear
+}
+
+func ExampleChain_Sample() {
+	// With this seed, SplitMix64's first numbers are 0.35, 0.17, 0.53 and 0.25 of its range.
+	dump(sales.Sample(0.3, 1234567))
+	// Output:
+	// apple	3
+	// fig	9
+}
+
+func ExampleChain_Batch() {
+	dump(sales.Batch(3).MapValues(func(batch []chain.Pair[string, int]) string { return fmt.Sprint(batch) }))
+	// Output:
+	// 1	[{pear 5} {apple 3} {pear 2}]
+	// 2	[{fig 9}]
+}
+
+func ExampleChain_TryConcurrently() {
+	price := func(_ context.Context, fruit string) (int, error) { return len(fruit), nil } // a slow service
+	dump(sales.TryConcurrently(100, func(ctx *chain.Context, fruit string, n int, emit func(string, int)) error {
+		each, err := price(ctx, fruit)
+		emit(fruit, n*each)
+		return err
+	}))
+	// Output:
+	// pear	20
+	// apple	15
+	// pear	8
+	// fig	27
+}

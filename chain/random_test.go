@@ -51,6 +51,9 @@ func checkRandomChains[K, V any](t *testing.T, keys keyType[K], values valueType
 		twins, recipe := randomGraph(r, keys, inChain, leastRecords)
 		last, other := twins[len(twins)-1], twins[r.IntN(len(twins))]
 		output := rowOutput[K, V]{&memoryOutput{parts: r.IntN(5)}, keys, values}
+		if seed%6 == 0 { // The other chains may give some workers nothing to do.
+			last.chain = last.chain.Also(twins[0].chain.MapValues(inChain.number))
+		}
 
 		synctest.Test(t, func(t *testing.T) {
 			got, report, err := collectReport(t, last.chain.Also(other.chain.Write(output)), randomSettings(r, workers, tempDir)...)
@@ -104,7 +107,7 @@ func randomGraph[K, V any](r *rand.Rand, keys keyType[K], values valueType[V], l
 }
 
 func extendGraph[K, V any](r *rand.Rand, keys keyType[K], values valueType[V], twins ...twin[K, V]) (_ []twin[K, V], recipe []string) {
-	operators := lo.Assign(recordOperators(keys, values), groupOperators(keys, values), sortOperators(keys, values), joinOperators(keys, values))
+	operators := lo.Assign(recordOperators(keys, values), numberedOperators(keys, values), groupOperators(keys, values), sortOperators(keys, values), joinOperators(keys, values))
 	names := slices.Sorted(maps.Keys(operators))
 	for range 1 + r.IntN(8) {
 		a, b, name := len(twins)-1, r.IntN(len(twins)), names[r.IntN(len(names))]

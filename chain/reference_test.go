@@ -7,6 +7,7 @@ import (
 	"math/rand/v2"
 	"slices"
 	"strconv"
+	"time"
 
 	"github.com/samber/lo"
 
@@ -155,6 +156,57 @@ func recordOperators[K, V any](keys keyType[K], values valueType[V]) map[string]
 			wantGood, wantBad := lo.FilterReject(a.want, func(r record[K], _ int) bool { return r.n%4 != 0 })
 			wantCauses := perRecord(wantBad, func(_ K, n int64) (K, int64) { return keys.of(n % 1000), 1 })
 			return []Twin{{good, wantGood}, {causes, wantCauses}, {causes.Union(good), slices.Concat(wantCauses, wantGood)}}[r.IntN(3)]
+		},
+	}
+}
+
+// numberedOperators are those that depend on where records are in the chain.
+func numberedOperators[K, V any](keys keyType[K], values valueType[V]) map[string]operator[K, V] {
+	type Twin = twin[K, V]
+	return map[string]operator[K, V]{
+		"MapNumbered": func(_ *rand.Rand, a, _ Twin) Twin {
+			return Twin{
+				a.chain.MapNumbered(func(n int64, k K, v V) (K, V) { return k, values.of(mix(n, values.number(v))) }),
+				lo.Map(a.want, func(r record[K], i int) record[K] { return record[K]{r.key, mix(int64(i+1), r.n)} }),
+			}
+		},
+		"Sample": func(r *rand.Rand, a, _ Twin) Twin {
+			fraction, seed := r.Float64(), r.Uint64()
+			generator := splitMix(seed)
+			return Twin{a.chain.Sample(fraction, seed), lo.Filter(a.want, func(record[K], int) bool { return generator.draw() < fraction })}
+		},
+		"Batches": func(r *rand.Rand, a, _ Twin) Twin {
+			n := 1 + r.IntN(1<<r.IntN(8))
+			return Twin{
+				a.chain.Batch(n).Map(func(number int64, batch []chain.Pair[K, V]) (K, V) {
+					return batch[0].Key, values.of(lo.Reduce(batch, func(sum int64, p chain.Pair[K, V], _ int) int64 { return mix(sum, values.number(p.Value)) }, number))
+				}),
+				lo.Map(lo.Chunk(a.want, n), func(batch []record[K], i int) record[K] {
+					return record[K]{batch[0].key, lo.Reduce(batch, func(sum int64, r record[K], _ int) int64 { return mix(sum, r.n) }, int64(i+1))}
+				}),
+			}
+		},
+		"TryConcurrently": func(r *rand.Rand, a, _ Twin) Twin {
+			good, bad := a.chain.TryConcurrently(1+r.IntN(20), func(_ *chain.Context, k K, v V, emit func(K, V)) error {
+				n := values.number(v)
+				for i := range n % 3 {
+					time.Sleep(time.Duration(n % 7))
+					emitted := values.own(n + i)
+					emit(k, emitted)
+					values.add(emitted, values.of(1))
+				}
+				return lo.Ternary(n%5 == 0, fmt.Errorf("%d", n), nil)
+			}).Trap(1 << 40)
+			wantGood, wantBad := lo.FilterReject(a.want, func(r record[K], _ int) bool { return r.n%5 != 0 })
+			if r.IntN(3) == 0 {
+				return Twin{
+					bad.Map(func(_ chain.Place, bad chain.Bad) (K, V) {
+						return keys.of(0), values.of(lo.Must(strconv.ParseInt(string(bad.Cause), 10, 64)))
+					}),
+					perRecord(wantBad, func(_ K, n int64) (K, int64) { return keys.of(0), n }),
+				}
+			}
+			return Twin{good, lo.FlatMap(wantGood, func(r record[K], _ int) []record[K] { return []record[K]{r, {r.key, r.n + 1}}[:r.n%3] })}
 		},
 	}
 }

@@ -164,11 +164,11 @@ func (s Side[S]) Get(ctx *Context) S {
 		side, _ := value.(S) // It is nil only if S is an interface.
 		return side
 	}
-	return *w.TaskValue(op, s.perTask, func() (any, func()) {
+	return *ctx.caller.TaskValue(op, s.perTask, func() (any, func()) {
 		value, err := s.perTask.setUp(ctx)
 		if err != nil {
 			// The job has failed with err, and the caller must not go on without its value.
-			w.Fail(op, err)
+			ctx.caller.Fail(op, err)
 			panic(err)
 		}
 		return &value, func() {
@@ -176,7 +176,7 @@ func (s Side[S]) Get(ctx *Context) S {
 				return
 			}
 			if err := s.perTask.tearDown(value); err != nil {
-				w.Fail(op, err)
+				ctx.caller.Fail(op, err)
 			}
 		}
 	}).(*S)

@@ -49,7 +49,7 @@ func (r *Raw) UnmarshalText(text []byte) error {
 }
 
 // Trap takes the bad records of the step just before it, which must be an
-// input, [Chain.Try] or [Chain.TryReduce]. It returns the good records, and the
+// input, [Chain.Try], [Chain.TryConcurrently] or [Chain.TryReduce]. It returns the good records, and the
 // bad ones in the order they were met. What a failed call emitted is discarded.
 // The job fails if there are more than limit bad records, if the step is also
 // used without the trap, or on a panic.

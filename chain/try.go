@@ -15,9 +15,11 @@ type Context struct {
 	context.Context
 	worker *exec.Worker
 	op     *plan.Op
+	// caller is the worker, unless the call is on another goroutine.
+	caller exec.Caller
 }
 
-func newContext(w *exec.Worker, op *plan.Op) *Context { return &Context{w.Context, w, op} }
+func newContext(w *exec.Worker, op *plan.Op) *Context { return &Context{w.Context, w, op, w} }
 
 // A Place is where a record was read. Places sort by file, then offset.
 type Place struct {
@@ -26,14 +28,17 @@ type Place struct {
 }
 
 // Count adds n to a counter in [Report.Counters], even if the call then fails and is trapped.
-func (c *Context) Count(name string, n int64) { c.worker.Counters[name] += n }
+func (c *Context) Count(name string, n int64) { c.caller.Count(name, n) }
 
 // Place returns where the record came from. After a shuffle it is the zero Place.
-func (c *Context) Place() Place { return Place{c.worker.Place.File, c.worker.Place.Offset} }
+func (c *Context) Place() Place {
+	place := c.caller.Where()
+	return Place{place.File, place.Offset}
+}
 
 // Line returns the record's line in its file, from 1, or 0 if it has none.
 // It is worked out on request, which may read the file again.
-func (c *Context) Line() int64 { return c.worker.Line(c.op) }
+func (c *Context) Line() int64 { return c.caller.Line(c.op) }
 
 // Try is [Chain.FlatMap] for a function that can fail, count, and know where
 // its record came from. An error fails the job, unless [Chain.Trap] follows.

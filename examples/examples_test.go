@@ -29,7 +29,7 @@ import (
 const inputs = "../testdata/examples"
 
 var (
-	programs = []string{"copy", "fivestar", "sessions", "sort", "tfidf", "tutorial", "wordcount", "wordswithsamecount"}
+	programs = []string{"copy", "fivestar", "sessions", "sort", "streaming", "tfidf", "tutorial", "wordcount", "wordswithsamecount"}
 	binaries string
 	// settings are the defaults, and flags that force spills on the real data.
 	settings = [][]string{nil, {"-workers", "1", "-memory", "1MiB"}}

@@ -2,7 +2,6 @@ package cluster
 
 import (
 	"cmp"
-	"slices"
 
 	"github.com/samber/lo"
 
@@ -64,11 +63,12 @@ func (x *execution) divide(stage *plan.Stage, slots int) (d division) {
 			}
 			continue
 		}
-		ranges := x.ranges(source, slots)
+		ruler := x.run.Ruler(source)
+		ranges := ruler.Align(x.ranges(source, slots))
 		x.feed(&d, source, ranges, len(d.workers))
 		for _, keys := range ranges {
 			d.addWorker()
-			d.add(i, exec.Task{Range: keys})
+			d.add(i, ruler.Tasks(keys)...)
 		}
 	}
 	if len(d.workers) == 0 {
@@ -85,10 +85,11 @@ func (x *execution) startOf(stage *plan.Stage, limit int) (d division, whole boo
 			d.add(i, x.run.Port(source).Tasks...)
 			continue
 		}
-		ranges := x.fetchRanges(source)
+		ruler := x.run.Ruler(source)
+		ranges := ruler.Align(x.fetchRanges(source))
 		keys := shuffle.Range{End: ranges[min(limit, len(ranges))-1].End}
 		x.feed(&d, source, []shuffle.Range{keys}, 0)
-		d.add(i, exec.Task{Range: keys})
+		d.add(i, ruler.Tasks(keys)...)
 		if limit < len(ranges) {
 			return d, false
 		}
@@ -122,8 +123,7 @@ func bundle(splits []exec.Task, size int64, slots int) (bundles [][]exec.Task) {
 // ranges cuts a Gather's shuffles, a range for each worker.
 func (x *execution) ranges(source *plan.Op, slots int) []shuffle.Range {
 	if source.Parts > 0 {
-		bounds := slices.Concat([][]byte{nil}, exec.PartBounds(x.run.Buffered(source.In[0]), source.Parts), [][]byte{nil})
-		return lo.Times(source.Parts, func(i int) shuffle.Range { return shuffle.Range{Start: bounds[i], End: bounds[i+1]} })
+		return x.run.Ruler(source).Parts()
 	}
 	samples := x.samplesOf(source)
 	total := lo.SumBy(samples, func(s shuffle.Sample) int64 { return s.Weight })

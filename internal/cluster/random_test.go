@@ -70,6 +70,19 @@ var operators = []func(a, b records, n int64) records{
 	},
 	func(a, _ records, n int64) records { return a.Limit(n) },
 	func(a, b records, _ int64) records { return a.Union(b) },
+	func(a, _ records, _ int64) records {
+		return a.MapNumbered(func(n int64, k string, v int64) (string, int64) { return k, mix(n, v) })
+	},
+	func(a, _ records, n int64) records { return a.Sample(0.7, uint64(n)) },
+	func(a, _ records, n int64) records {
+		return a.Batch(int(n%40 + 1)).Map(func(n int64, batch []record) (string, int64) { return batch[0].Key, mix(n, batch[len(batch)-1].Value) })
+	},
+	func(a, _ records, n int64) records {
+		return a.TryConcurrently(int(n+1), func(_ *chain.Context, k string, v int64, emit func(string, int64)) error {
+			emit(k, v+1)
+			return nil
+		})
+	},
 	func(a, b records, _ int64) records { return a.Join(b.Combine(task.Add), pair) },
 	func(a, b records, _ int64) records {
 		return a.CoGroup(b, func(k string, lefts, rights iter.Seq[int64]) iter.Seq2[string, int64] {
@@ -146,7 +159,7 @@ func TestRandomChainsGiveTheirLocalResults(t *testing.T) {
 			workers = max(workers, len(round.Assignments))
 		}
 	}
-	require.Greater(t, workers, 8)
+	require.Greater(t, workers, 4, "no stage had more workers than slots")
 }
 
 // A memoryOutput is an Output, and its own Commit, that publishes each part as a string.

@@ -38,6 +38,12 @@ func (p Place) String() string {
 	return fmt.Sprintf("%s, offset %d", p.File, p.Offset)
 }
 
+// KeptPlace returns the current record's place, in a form that outlasts the record.
+func (w *Worker) KeptPlace(op *plan.Op) Place {
+	line := w.Line(op)
+	return Place{w.Place.File, w.Place.Offset, func(int64) (int64, error) { return line, nil }}
+}
+
 // Fail ends the stage with op's error, unless the worker has stopped already. It returns false.
 func (w *Worker) Fail(op *plan.Op, err error) bool {
 	return w.fail(&stepError{label: op.Label, err: err}, Place{})

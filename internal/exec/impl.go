@@ -42,6 +42,8 @@ type Task struct {
 	Spec  []byte
 	Size  int64
 	Range shuffle.Range
+	// Position is where the range starts in its chain, if the source has a Grain.
+	Position int64
 	// Part is the part of the stage's outputs that it writes to.
 	Part int
 }

@@ -1,12 +1,9 @@
 package exec
 
 import (
-	"bytes"
 	"cmp"
 	"context"
-	"encoding/binary"
 	"fmt"
-	"slices"
 	"sync/atomic"
 
 	"github.com/dustin/go-humanize"
@@ -110,10 +107,11 @@ func (r *Run) tasks(ctx context.Context, stage *plan.Stage) (tasks []Task) {
 		case source.Kind == plan.Side && ImplOf(source).Open == nil:
 			tasks = append(tasks, Task{})
 		case source.Parts > 1:
-			tasks = inParts(r.ranges(ctx, source), PartBounds(r.states[source.In[0].ID].buffered, source.Parts))
+			tasks = inParts(r.ranges(ctx, source), r.Ruler(source).Parts())
 		default:
-			for _, keys := range r.ranges(ctx, source) {
-				tasks = append(tasks, Task{Range: keys})
+			ruler := r.Ruler(source)
+			for _, keys := range ruler.Align(r.ranges(ctx, source)) {
+				tasks = append(tasks, ruler.Tasks(keys)...)
 			}
 		}
 		for j := first; j < len(tasks); j++ {
@@ -139,40 +137,4 @@ func (r *Run) ranges(ctx context.Context, source *plan.Op) []shuffle.Range {
 		weight = max(weight, 2*seek)
 	}
 	return shuffle.Cut(samples, weight)
-}
-
-// AppendBufferKey appends the key under which a buffer keeps a task's nth record.
-func AppendBufferKey(dst []byte, task int, n int64) []byte {
-	dst = binary.BigEndian.AppendUint32(dst, uint32(task))
-	return binary.BigEndian.AppendUint32(binary.BigEndian.AppendUint16(dst, uint16(n>>32)), uint32(n))
-}
-
-// PartBounds returns the keys at which the parts after the first start, for a
-// buffer with the given count of records by task. Earlier parts get the odd records.
-func PartBounds(buffered []int64, parts int) (bounds [][]byte) {
-	total := lo.Sum(buffered)
-	task, before := 0, int64(0)
-	for part := int64(1); part < int64(parts); part++ {
-		first := total/int64(parts)*part + min(part, total%int64(parts))
-		for task < len(buffered) && before+buffered[task] <= first {
-			task, before = task+1, before+buffered[task]
-		}
-		bounds = append(bounds, AppendBufferKey(nil, task, first-before))
-	}
-	return bounds
-}
-
-// inParts cuts ranges again at the bounds between parts. Every part gets a task, if only an empty one.
-func inParts(ranges []shuffle.Range, bounds [][]byte) (tasks []Task) {
-	var start []byte
-	part := 0
-	for _, keys := range ranges {
-		for ; part < len(bounds) && (len(keys.End) == 0 || bytes.Compare(bounds[part], keys.End) <= 0); part++ {
-			tasks = append(tasks, Task{Range: shuffle.Range{Start: start, End: bounds[part]}, Part: part})
-			start = slices.Clip(bounds[part])
-		}
-		tasks = append(tasks, Task{Range: shuffle.Range{Start: start, End: keys.End}, Part: part})
-		start = keys.End
-	}
-	return tasks
 }

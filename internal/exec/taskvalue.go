@@ -42,6 +42,12 @@ func (w *Worker) TaskValue(op *plan.Op, key any, open func() (value any, cleanup
 	return v.value
 }
 
+// AtTaskExit has f called when the task in hand ends, however it does, and before the tear-downs of later steps.
+// F is told whether op may still pass records on.
+func (w *Worker) AtTaskExit(op *plan.Op, f func(flush bool)) {
+	w.TaskValue(op, op, func() (any, func()) { return nil, func() { f(w.Live() && !w.PastLimit(op)) } })
+}
+
 func (w *Worker) taskValue(key any) *taskValue {
 	v, _ := lo.Find(w.taskValues, func(v *taskValue) bool { return v.key == key })
 	return v

@@ -343,7 +343,7 @@ func (w *Worker) NewStore() *shuffle.Store {
 	return shuffle.NewStore(w.Context, w.stageRun.run.storeConfig(), false)
 }
 
-// NoteBuffered records how many records the task in hand wrote to a buffer.
+// NoteBuffered records how many positions the task in hand has filled in a buffer.
 func (w *Worker) NoteBuffered(op *plan.Op, n int64) { w.state(op).buffered[w.Task.Index] = n }
 
 // Kept has a place for each task's records, for a buffer that cannot encode them.

@@ -2,7 +2,10 @@
 // all that can run in one pass, from its sources to shuffles and outputs.
 package plan
 
-import "cmp"
+import (
+	"cmp"
+	"math"
+)
 
 // Kind is the part that a node plays in a plan.
 type Kind int
@@ -71,6 +74,10 @@ type Node struct {
 	Caches, Cached bool
 	// Parts is the number of parts that an Output needs, and that the Gather before it makes; 0 is any.
 	Parts int
+	// Grain, if not 0, has a Gather of a buffer start its tasks at multiples of so many positions, and with
+	// OneGrain at each multiple. A Step that has one is given such a Gather, so it knows its records' numbers.
+	Grain    int64
+	OneGrain bool
 	// Local marks an Output that only the calling process can write, and Returned one that goes to the caller's code.
 	Local, Returned bool
 
@@ -93,6 +100,9 @@ type Node struct {
 	OnEach func() *Node
 	Join   *Join
 }
+
+// OneTask is the Grain that gives all records to one task.
+const OneTask = math.MaxInt64
 
 // A KeyOrder is what is known of the order of a node's keys.
 type KeyOrder int

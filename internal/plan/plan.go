@@ -105,6 +105,7 @@ func New(roots []*Node, options Options) (*Plan, error) {
 	}
 	b.rewrite()
 	// Limits come before unions, which can be fused once a limit's buffers have ended a fork.
+	b.bufferNumbered()
 	b.bufferOutputs()
 	b.isolateLimits()
 	b.orderUnions()
@@ -179,7 +180,7 @@ func (b *builder) use(node *Node) *Op {
 func (b *builder) trap(node *Node) *Op {
 	b.refuse(node, node.Err)
 	if !node.Parents[0].Fallible {
-		b.refuse(node, fmt.Errorf("a trap must come straight after an input, Try or TryReduce, not after %s", node.Parents[0].Name()))
+		b.refuse(node, fmt.Errorf("a trap must come straight after an input, Try, TryConcurrently or TryReduce, not after %s", node.Parents[0].Name()))
 		return b.use(node.Parents[0])
 	}
 	op := b.op(node.Parents[0])

@@ -36,6 +36,15 @@ func (b *builder) asksPlace(op *Op) bool {
 	})
 }
 
+// bufferNumbered starts a stage at each step that must know where its records are in the chain.
+func (b *builder) bufferNumbered() {
+	for _, op := range slices.Clone(b.all) {
+		if op.Kind == Step && op.Grain > 0 {
+			b.buffer(op, 0, "they are counted first").Grain = op.Grain
+		}
+	}
+}
+
 // bufferOutputs gives a stage of its own to each output that cannot take any task's records where that task runs.
 func (b *builder) bufferOutputs() {
 	for _, op := range slices.Clone(b.all) {

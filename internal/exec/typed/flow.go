@@ -2,6 +2,7 @@ package typed
 
 import (
 	"cmp"
+	"math"
 	"reflect"
 
 	"github.com/samber/lo"
@@ -137,6 +138,11 @@ func (r *Record) Detacher() func() int {
 		return func() int { return size }
 	}
 	return func() int { return size + cloner.Detach(key) + cloner.Detach(value) }
+}
+
+// Footprint returns the record's size in bytes, with all that it refers to. Its type must be one that can be encoded.
+func (r *Record) Footprint() int {
+	return r.Key.footprint(math.MaxInt32) + r.Value.footprint(math.MaxInt32)
 }
 
 func (r *Record) text() string { return r.Key.Text() + "\t" + r.Value.Text() }

@@ -17,15 +17,23 @@ func eachRecord(w *exec.Worker, op *plan.Op, visit func(*shuffle.Record) bool) f
 		reader.Seek(task.Range)
 		for r := reader.Record(); r != nil && visit(r); r = reader.Record() {
 			reader.Next()
+			if op.Grain == plan.OneTask { // Its progress would otherwise show only at the end.
+				countRead(w, op, reader)
+			}
 		}
 		endRange(w, op, reader)
 	}
 }
 
-func endRange(w *exec.Worker, op *plan.Op, reader *shuffle.Reader) {
+func countRead(w *exec.Worker, op *plan.Op, reader *shuffle.Reader) {
 	counts := w.Counts(op)
 	counts.Records += reader.Records
 	counts.Bytes += reader.Bytes
+	reader.Records, reader.Bytes = 0, 0
+}
+
+func endRange(w *exec.Worker, op *plan.Op, reader *shuffle.Reader) {
+	countRead(w, op, reader)
 	if err := reader.Err(); err != nil {
 		w.Fail(op, err)
 	}
