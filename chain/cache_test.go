@@ -49,7 +49,7 @@ func checkCachedChains[K, V any](t *testing.T, keys keyType[K], values valueType
 	tempDir, before := t.TempDir(), offheap.InUse()
 	for seed := range uint64(*randomChains) {
 		r, inChain := rand.New(rand.NewPCG(seed, 16)), values.shared()
-		twins, story := randomGraph(r, keys, inChain, 0)
+		twins, story, counts := randomGraph(r, keys, inChain, 0)
 		var releases []func()
 		for range 2 {
 			cached := []twin[K, V]{twins[r.IntN(len(twins))], twins[len(twins)-1]}
@@ -59,14 +59,15 @@ func checkCachedChains[K, V any](t *testing.T, keys keyType[K], values valueType
 				cached[i].chain, releases = c, append(releases, release)
 			}
 			var more []string
-			twins, more = extendGraph(r, keys, inChain, cached...)
+			twins, more, counts = extendGraph(r, keys, inChain, cached...)
 			story = append(append(story, "cache"), more...)
 		}
 		last := twins[len(twins)-1]
-		got, err := last.chain.Collect(t.Context(), randomSettings(r, 1+r.IntN(4), tempDir)...)
+		got, report, err := collectReport(t, last.chain, randomSettings(r, 1+r.IntN(4), tempDir)...)
 		require.NoError(t, err, "seed %d: %q", seed, story)
 		gotRecords := lo.Map(got, func(p chain.Pair[K, V], _ int) record[K] { return record[K]{p.Key, values.number(p.Value)} })
 		require.Equal(t, keys.evenParts(last.want, 1), keys.evenParts(gotRecords, 1), "seed %d: %q", seed, story)
+		counts.check(t, report, fmt.Sprintf("seed %d: %q", seed, story))
 		lo.ForEach(releases, func(release func(), _ int) { release() })
 	}
 	assert.Equal(t, before, offheap.InUse())

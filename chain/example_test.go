@@ -223,6 +223,33 @@ func ExampleChain_LeftJoin() {
 	// pear	true
 }
 
+func ExampleChain_SemiJoin() {
+	dump(sales.SemiJoin(colours))
+	// Output:
+	// apple	3
+	// pear	5
+	// pear	2
+}
+
+func ExampleChain_AntiJoin() {
+	dump(sales.AntiJoin(colours))
+	// Output:
+	// fig	9
+}
+
+func ExampleChain_AsOfJoin() {
+	type price struct{ Day, Cents int }
+	prices := chain.Of(pair("pear", price{1, 40}), pair("pear", price{5, 55}), pair("apple", price{4, 30}))
+	// Each sale's value is taken for its day.
+	dump(sales.AsOfJoin(prices, func(day int) int { return day }, func(p price) int { return p.Day },
+		func(_ string, day int, p chain.Maybe[price]) string { return fmt.Sprint(day, p.OK, p.Value.Cents) }))
+	// Output:
+	// apple	3 false 0
+	// fig	9 false 0
+	// pear	2 true 40
+	// pear	5 true 55
+}
+
 func ExampleChain_RightJoin() {
 	dump(sales.RightJoin(colours, func(_ string, n chain.Maybe[int], _ string) int { return n.Value }))
 	// Output:

@@ -60,7 +60,7 @@ func join[K, V, W, R any](operator string, left, right *untypedChain, nils []Nil
 		}
 		return func() {
 			v, matches = Maybe[V]{}, nil
-			if groups.Has(0) && groups.Has(1) && (barred == nil || !barred()) {
+			if groups.Match(barred) {
 				matches = rights()
 				lefts()(withLeft)
 				return
@@ -74,11 +74,76 @@ func join[K, V, W, R any](operator string, left, right *untypedChain, nils []Nil
 			}
 		}
 	})
-	joined.node.Err, joined.node.Keys = cmp.Or(joined.node.Err, checkNilRules(nils)), plan.Ascending
 	pairing := pairingOf(left, right, nils, keepLeft, keepRight, f)
 	pairing.Feeders = [2]func(*typed.Probe) any{typed.Feeder[K, V], typed.Feeder[K, W]}
-	joined.node.Join = pairing.Offer(joined.node, [2]func() typed.Merger{left.merger(), right.merger()})
-	return joined
+	return joined.offer(&pairing, left, right, nils)
+}
+
+// offer makes u's last node, which gathers two chains, a join that rewrites can work on.
+//
+//go:noinline
+func (u *untypedChain) offer(pairing *typed.Pairing, left, right *untypedChain, nils []NilRule) *untypedChain {
+	u.node.Err, u.node.Keys = cmp.Or(u.node.Err, checkNilRules(nils)), plan.Ascending
+	u.node.Join = pairing.Offer(u.node, [2]func() typed.Merger{left.merger(), right.merger()})
+	return u
+}
+
+// SemiJoin keeps each of c's records whose key right has, once, however often right has it: SQL's EXISTS.
+// The order and the nils are those of [Chain.Join]. Right's values are not looked at, and can be of any type.
+func (c Chain[K, V]) SemiJoin[W any](right Chain[K, W], nils ...NilRule) Chain[K, V] {
+	return Chain[K, V]{untyped: testJoin[K, V]("SemiJoin", c.untyped, countKeys[K, W](c.untyped.label("SemiJoin"), right.untyped), nils, true)}
+}
+
+// AntiJoin keeps the records that [Chain.SemiJoin] drops: SQL's NOT EXISTS.
+func (c Chain[K, V]) AntiJoin[W any](right Chain[K, W], nils ...NilRule) Chain[K, V] {
+	return Chain[K, V]{untyped: testJoin[K, V]("AntiJoin", c.untyped, countKeys[K, W](c.untyped.label("AntiJoin"), right.untyped), nils, false)}
+}
+
+// countKeys returns, for a join alone, a chain whose shuffle has how many of u's records have each key.
+func countKeys[K, W any](label plan.Label, u *untypedChain) *untypedChain {
+	ones := typed.Node(plan.Step, label, typed.FlowOf[K, int64](), func(_ *exec.Worker, _ *plan.Op, untyped any) any {
+		next := untyped.(func(K, int64) bool)
+		return func(k K, _ W) bool { return next(k, 1) }
+	}, u.last())
+	ones.Stateless, ones.OneToOne = true, true
+	add := func(a, b int64) int64 { return a + b }
+	shuffle := typed.Folded(label, ones, func() typed.Folding { return typed.Folding{Adder: typed.NewAdder[K](add, true)} })
+	return &untypedChain{node: ones, key: u.orStart().key, keyedShuffle: &keyedShuffle{shuffle, func() typed.Merger { return *typed.NewMerger(add) }}}
+}
+
+func testJoin[K, V any](operator string, left, counted *untypedChain, nils []NilRule, keepMatched bool) *untypedChain {
+	joined := coGroup(operator, left, counted, func(w *exec.Worker, op *plan.Op, groups *typed.Groups, key *K, lefts func() iter.Seq[V], count func() iter.Seq[int64], next func(K, V) bool) func() {
+		barred, counts := nilRules(nils).bar(w, op, key), w.Counts(op)
+		pass, miss := func(v V) bool { return next(*key, v) }, func(n int64) bool { counts.Unmatched[1] += n; return true }
+		return func() {
+			matched := groups.Match(barred)
+			if !matched && groups.Has(1) {
+				count()(miss)
+			}
+			if matched == keepMatched && groups.Has(0) && w.Live() {
+				lefts()(pass)
+			}
+		}
+	})
+	pairing := pairingOf(left, counted, nils, !keepMatched, false, func(_ K, v Maybe[V], _ Maybe[int64]) V { return v.Value })
+	pairing.Feeders, pairing.Tests = [2]func(*typed.Probe) any{typed.Feeder[K, V], typed.Feeder[K, int64]}, true
+	return joined.offer(&pairing, left, counted, nils)
+}
+
+// AsOfJoin gives f each of c's values with the latest of right's that has the same key and a time at or before
+// its own, if there is one. Of right values with equal times, the last in right's order is the latest. The results
+// are in order of key, then time, and then in c's order. A key may have more values than fit in memory, on either side.
+//
+// A time is of any type that can be a key, and writable.Descending finds the earliest at or after instead.
+// The [NilRule] is for times as well as keys; with [NilMatchesNil], a nil time comes before all others.
+func (c Chain[K, V]) AsOfJoin[W, T, R any](right Chain[K, W], leftTime func(V) T, rightTime func(W) T, f func(K, V, Maybe[W]) R, nils ...NilRule) Chain[K, R] {
+	pairing := pairingOf(c.untyped, right.untyped, nils, true, false, func(k K, v Maybe[V], w Maybe[W]) R { return f(k, v.Value, w) })
+	pairing.Feeders[1] = typed.Feeder[K, W]
+	times := [2]*typed.Order{orderBy(func(_ K, v V) T { return leftTime(v) }), orderBy(func(_ K, w W) T { return rightTime(w) })}
+	node := pairing.AsOf(c.untyped.label("AsOfJoin"), typed.FlowOf[K, R](), [2]*plan.Node{c.untyped.last(), right.untyped.last()}, times, nilRules(nils).barTime)
+	node.Err, node.Keys = checkNilRules(nils), plan.Ascending
+	refusePositions(node, c.untyped, right.untyped)
+	return Chain[K, R]{untyped: c.untyped.then(node)}
 }
 
 func pairingOf[K, V, W, R any](left, right *untypedChain, nils []NilRule, keepLeft, keepRight bool, f func(K, Maybe[V], Maybe[W]) R) typed.Pairing {
@@ -132,11 +197,15 @@ func (c Chain[K, V]) BroadcastLeftJoin[W, R any](small Chain[K, W], f func(K, V,
 func broadcastJoin[K, V, W, R any](operator string, large, small *untypedChain, nils []NilRule, keepLarge bool, f func(K, Maybe[V], Maybe[W]) R) *untypedChain {
 	pairing := pairingOf(large, small, nils, keepLarge, false, f)
 	pairing.Feeders[0] = typed.Feeder[K, V]
-	joined := large.step(operator, typed.FlowOf[K, R](), pairing.Probe(0, false))
-	joined.node.Stateless, joined.node.Filters = true, !keepLarge
-	refusePositions(joined.node, large, small)
-	label := joined.node.Label
-	joined.node.Err = cmp.Or(joined.node.Err, checkNilRules(nils))
-	joined.node.Needs = []*plan.Node{typed.Broadcast(label, typed.ByKey(label, small.last()))}
-	return joined
+	return large.broadcast(operator, &pairing, typed.FlowOf[K, R](), small, nils)
+}
+
+//go:noinline
+func (u *untypedChain) broadcast(operator string, pairing *typed.Pairing, results *typed.Flow, small *untypedChain, nils []NilRule) *untypedChain {
+	label := u.label(operator)
+	node := pairing.Probe(label, results, 0, false)
+	node.Parents, node.Needs = []*plan.Node{u.last()}, []*plan.Node{typed.Broadcast(label, typed.ByKey(label, small.last()))}
+	node.Filters, node.Err = !pairing.Keeps[0], checkNilRules(nils)
+	refusePositions(node, u, small)
+	return u.then(node)
 }

@@ -38,7 +38,7 @@ type keyFacts struct {
 func (u *untypedChain) keyAfter(node *plan.Node) keyFacts {
 	before := u.orStart().key
 	switch node.Operator {
-	case "Filter", "Sample", "Limit", "SortByKey", "SortValues", "SortBy", "Distinct", "Also", "Trap":
+	case "Filter", "Sample", "Limit", "SortByKey", "SortValues", "SortBy", "Distinct", "SemiJoin", "AntiJoin", "Also", "Trap":
 		if node.Kind != plan.Rejects {
 			return before
 		}

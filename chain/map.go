@@ -53,7 +53,7 @@ func (c Chain[K, V]) FlatMap[K2, V2 any](f func(K, V) iter.Seq2[K2, V2]) Chain[K
 //go:noinline
 func flatMapping[K, V, K2, V2 any](f func(K, V) iter.Seq2[K2, V2]) typed.Binder {
 	return func(w *exec.Worker, op *plan.Op, untyped any) any {
-		next := untyped.(func(K2, V2) bool)
+		next, counts := untyped.(func(K2, V2) bool), w.Counts(op)
 		return func(k K, v V) bool {
 			returned, value := false, &v
 			defer func() {
@@ -61,6 +61,7 @@ func flatMapping[K, V, K2, V2 any](f func(K, V) iter.Seq2[K2, V2]) typed.Binder 
 					w.Panicked(op, recover(), typed.Describe(op, k, *value))
 				}
 			}()
+			counts.Taken++
 			drain(f(k, v), next)
 			returned = true
 			return w.Live()
@@ -82,7 +83,7 @@ func (c Chain[K, V]) Filter[F ~func(K, V) bool](keep F) Chain[K, V] {
 //go:noinline
 func filtering[K, V any](untypedKeep any) typed.Binder {
 	return func(w *exec.Worker, op *plan.Op, untyped any) any {
-		keep, next := untypedKeep.(func(K, V) bool), untyped.(func(K, V) bool)
+		keep, next, counts := untypedKeep.(func(K, V) bool), untyped.(func(K, V) bool), w.Counts(op)
 		step := func(k K, v V) bool {
 			returned, value := false, &v
 			defer func() {
@@ -90,6 +91,7 @@ func filtering[K, V any](untypedKeep any) typed.Binder {
 					w.Panicked(op, recover(), typed.Describe(op, k, *value))
 				}
 			}()
+			counts.Taken++
 			kept := keep(k, v)
 			returned = true
 			if !kept {

@@ -48,7 +48,7 @@ func checkRandomChains[K, V any](t *testing.T, keys keyType[K], values valueType
 		if workers > 5 {
 			inChain.number = func(v V) int64 { return pauses.at(values.number(v)) }
 		}
-		twins, recipe := randomGraph(r, keys, inChain, leastRecords)
+		twins, recipe, counts := randomGraph(r, keys, inChain, leastRecords)
 		last, other := twins[len(twins)-1], twins[r.IntN(len(twins))]
 		output := rowOutput[K, V]{&memoryOutput{parts: r.IntN(5)}, keys, values}
 		if seed%6 == 0 { // The other chains may give some workers nothing to do.
@@ -64,6 +64,7 @@ func checkRandomChains[K, V any](t *testing.T, keys keyType[K], values valueType
 			gotRecords := lo.Map(got, func(p chain.Pair[K, V], _ int) record[K] { return record[K]{p.Key, values.number(p.Value)} })
 			require.Equal(t, keys.evenParts(last.want, 1), keys.evenParts(gotRecords, 1), story)
 			require.Equal(t, keys.evenParts(other.want, max(output.parts, 1)), output.published, story)
+			counts.check(t, report, story)
 			spills += lo.SumBy(report.Stages, func(stage chain.Stage) int64 { return stage.Spills })
 		})
 	}
@@ -102,12 +103,12 @@ func randomInput[K, V any](r *rand.Rand, keys keyType[K], values valueType[V], l
 }
 
 // randomGraph returns chains that share their parts in random ways, and how they were made.
-func randomGraph[K, V any](r *rand.Rand, keys keyType[K], values valueType[V], leastRecords int) (twins []twin[K, V], recipe []string) {
+func randomGraph[K, V any](r *rand.Rand, keys keyType[K], values valueType[V], leastRecords int) (twins []twin[K, V], recipe []string, counts reckoning) {
 	return extendGraph(r, keys, values, randomInput(r, keys, values, leastRecords), randomInput(r, keys, values, leastRecords))
 }
 
-func extendGraph[K, V any](r *rand.Rand, keys keyType[K], values valueType[V], twins ...twin[K, V]) (_ []twin[K, V], recipe []string) {
-	operators := lo.Assign(recordOperators(keys, values), numberedOperators(keys, values), groupOperators(keys, values), sortOperators(keys, values), joinOperators(keys, values))
+func extendGraph[K, V any](r *rand.Rand, keys keyType[K], values valueType[V], twins ...twin[K, V]) (_ []twin[K, V], recipe []string, counts reckoning) {
+	operators := reckonedOperators(keys, values, &counts)
 	names := slices.Sorted(maps.Keys(operators))
 	for range 1 + r.IntN(8) {
 		a, b, name := len(twins)-1, r.IntN(len(twins)), names[r.IntN(len(names))]
@@ -119,7 +120,7 @@ func extendGraph[K, V any](r *rand.Rand, keys keyType[K], values valueType[V], t
 			twins = append(twins, next)
 		}
 	}
-	return twins, recipe
+	return twins, recipe, counts
 }
 
 func randomSettings(r *rand.Rand, workers int, tempDir string) []chain.Option {

@@ -332,8 +332,8 @@ func sortOperators[K, V any](keys keyType[K], values valueType[V]) map[string]op
 	}
 }
 
-// joinOperators has every join of the random chains.
-func joinOperators[K, V any](keys keyType[K], values valueType[V]) map[string]operator[K, V] {
+// joinOperators has every join of the random chains. Each tells missed how many records of each side it finds no match for.
+func joinOperators[K, V any](keys keyType[K], values valueType[V], missed func(left, right int)) map[string]operator[K, V] {
 	type Twin = twin[K, V]
 	type maybe = chain.Maybe[V]
 	const absent = 99_999
@@ -356,7 +356,49 @@ func joinOperators[K, V any](keys keyType[K], values valueType[V]) map[string]op
 		}
 		return lo.CrossJoinBy2(lefts, rights, mix)
 	}
+	// partition returns a's records that have a match in b, and those that have none.
+	partition := func(a, b []record[K], nilMatches bool) (matched, unmatched []record[K]) {
+		b = keys.sorted(b, noOrder)
+		return lo.FilterReject(a, func(r record[K], _ int) bool {
+			_, found := slices.BinarySearchFunc(b, r.key, func(s record[K], k K) int { return keys.compare(s.key, k) })
+			return found && (nilMatches || !keys.isNil(r.key))
+		})
+	}
+	noteMissed := func(a, b []record[K], nilMatches bool) {
+		_, lefts := partition(a, b, nilMatches)
+		_, rights := partition(b, a, nilMatches)
+		missed(len(lefts), len(rights))
+	}
+	tested := func(a, b Twin, keepMatched, nilMatches bool) []record[K] {
+		noteMissed(a.want, b.want, nilMatches)
+		matched, unmatched := partition(a.want, b.want, nilMatches)
+		return keys.perKeyOfBoth(lo.Ternary(keepMatched, matched, unmatched), nil, func(_ K, numbers, _ []int64) []int64 { return numbers })
+	}
+	timeOf := func(n int64) int64 { return n % 13 }
+	asOf := func(a, b Twin, nilMatches bool) []record[K] {
+		missedLeft, missedRight := 0, len(b.want)
+		defer func() { missed(missedLeft, missedRight) }()
+		return keys.perKeyOfBoth(keys.sorted(a.want, timeOf), b.want, func(k K, lefts, rights []int64) []int64 {
+			used := map[int]bool{}
+			defer func() { missedRight -= len(used) }()
+			return lo.Map(lefts, func(n int64, _ int) int64 {
+				latest := -1
+				for i, m := range rights {
+					if timeOf(m) <= timeOf(n) && (latest < 0 || timeOf(m) >= timeOf(rights[latest])) {
+						latest = i
+					}
+				}
+				if latest < 0 || keys.isNil(k) && !nilMatches {
+					missedLeft++
+					return mix(n, absent)
+				}
+				used[latest] = true
+				return mix(n, rights[latest])
+			})
+		})
+	}
 	merged := func(a, b Twin, keepLeft, keepRight, nilMatches bool) []record[K] {
+		noteMissed(a.want, b.want, nilMatches)
 		return keys.perKeyOfBoth(a.want, b.want, func(k K, lefts, rights []int64) []int64 {
 			if keys.isNil(k) && !nilMatches {
 				return slices.Concat(pairs(lefts, nil, keepLeft, false), pairs(nil, rights, false, keepRight))
@@ -366,6 +408,7 @@ func joinOperators[K, V any](keys keyType[K], values valueType[V]) map[string]op
 	}
 	const small = 5
 	broadcast := func(a, b Twin, keepLeft, nilMatches bool) (out []record[K]) {
+		noteMissed(a.want, lo.Slice(b.want, 0, small), nilMatches)
 		for _, r := range a.want {
 			matches := lo.FilterMap(lo.Slice(b.want, 0, small), func(s record[K], _ int) (int64, bool) {
 				return s.n, keys.compare(r.key, s.key) == 0 && (nilMatches || !keys.isNil(r.key))
@@ -403,6 +446,16 @@ func joinOperators[K, V any](keys keyType[K], values valueType[V]) map[string]op
 		}),
 		"FullJoin": withRule(func(a, b Twin, nilMatches bool, nils ...chain.NilRule) Twin {
 			return Twin{a.chain.FullJoin(b.chain, full, nils...), merged(a, b, true, true, nilMatches)}
+		}),
+		"SemiJoin": withRule(func(a, b Twin, nilMatches bool, nils ...chain.NilRule) Twin {
+			return Twin{a.chain.SemiJoin(b.chain, nils...), tested(a, b, true, nilMatches)}
+		}),
+		"AntiJoin": withRule(func(a, b Twin, nilMatches bool, nils ...chain.NilRule) Twin {
+			return Twin{a.chain.AntiJoin(b.chain, nils...), tested(a, b, false, nilMatches)}
+		}),
+		"AsOfJoin": withRule(func(a, b Twin, nilMatches bool, nils ...chain.NilRule) Twin {
+			time := func(v V) int64 { return timeOf(values.number(v)) }
+			return Twin{a.chain.AsOfJoin(b.chain, time, time, left, nils...), asOf(a, b, nilMatches)}
 		}),
 		"BroadcastJoin": withRule(func(a, b Twin, nilMatches bool, nils ...chain.NilRule) Twin {
 			return Twin{a.chain.BroadcastJoin(b.chain.Limit(small), inner, nils...), broadcast(a, b, false, nilMatches)}

@@ -73,6 +73,10 @@ type Operation struct {
 	Name, Site string
 	// Key and Value are the types of the records that it passes on or writes.
 	Key, Value string
+	// In and Out are how many records it took and passed on, or stored. They may lag until its stage has succeeded.
+	In, Out int64
+	// Unmatched is set for one operation of each join.
+	Unmatched *Unmatched
 	// Records and Bytes were read, if it is a source, or written, if it is a shuffle or an output.
 	Records, Bytes int64
 	// Combined is how many records a combining shuffle was given.
@@ -83,6 +87,14 @@ type Operation struct {
 	Trapped int64
 }
 
+// Unmatched is how many records of each side of a join found no match, whether or not the join kept them.
+//
+// A count is nil if it is not known: until the join's stage has succeeded, where a Limit stopped the join, for a
+// broadcast side on a cluster, and for a side whose records were dropped by key ahead of its Combine or Distinct.
+type Unmatched struct {
+	Left, Right *int64
+}
+
 func reportOf(run *exec.Run) Report {
 	progress := run.Progress()
 	report := Report{
@@ -90,8 +102,9 @@ func reportOf(run *exec.Run) Report {
 		Workers: run.Workers, Memory: run.Memory, Counters: progress.Counters,
 		Trapped: lo.SumBy(progress.Ops, func(op exec.OpProgress) int64 { return op.Trapped }),
 	}
+	tallies := progress.Tallies()
 	for _, stage := range progress.Plan().Stages {
-		report.Stages = append(report.Stages, stageOf(stage, progress))
+		report.Stages = append(report.Stages, stageOf(stage, progress, tallies))
 	}
 	return report
 }
@@ -103,7 +116,7 @@ func elapsed(start, end time.Time) time.Duration {
 	return cmp.Or(end, time.Now()).Sub(start)
 }
 
-func stageOf(stage *plan.Stage, progress exec.Progress) Stage {
+func stageOf(stage *plan.Stage, progress exec.Progress, tallies []exec.Tally) Stage {
 	p := progress.Stages[stage.ID]
 	s := Stage{
 		Name: stage.Name(), Start: p.Start, Time: elapsed(p.Start, p.End), Done: !p.End.IsZero(), Tasks: p.Tasks,
@@ -112,7 +125,7 @@ func stageOf(stage *plan.Stage, progress exec.Progress) Stage {
 	id := func(op *plan.Op, _ int) int { return op.ID }
 	for _, op := range stage.Ops {
 		counts := progress.Ops[op.ID]
-		if op.Kind == plan.Shuffle || op.Kind == plan.Output {
+		if op.IsSink() {
 			s.RecordsOut, s.BytesOut = s.RecordsOut+counts.Records, s.BytesOut+counts.Bytes
 		} else {
 			s.RecordsIn, s.BytesIn = s.RecordsIn+counts.Records, s.BytesIn+counts.Bytes
@@ -124,8 +137,14 @@ func stageOf(stage *plan.Stage, progress exec.Progress) Stage {
 			s.LargestGroups = append(s.LargestGroups, Group{lo.Ellipsis(key, longestKey), group.Records})
 		}
 		key, value := op.Flow.Types()
+		tally := tallies[op.ID]
+		var unmatched *Unmatched
+		if sides := tally.Unmatched; sides != nil {
+			unmatched = &Unmatched{sides[0], sides[1]}
+		}
 		s.Operations = append(s.Operations, Operation{
 			ID: op.ID, From: lo.Map(op.In, id), Sides: lo.Map(op.Sides, id), Role: op.Role(), Name: op.Name(), Site: op.Site, Key: key, Value: value,
+			In: tally.In, Out: tally.Out, Unmatched: unmatched,
 			Records: counts.Records, Bytes: counts.Bytes, Combined: counts.Combined, Sorted: counts.Sorted, Trapped: counts.Trapped,
 		})
 	}

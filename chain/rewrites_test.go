@@ -2,6 +2,7 @@ package chain_test
 
 import (
 	"fmt"
+	"maps"
 	"math"
 	"math/rand/v2"
 	"slices"
@@ -48,11 +49,12 @@ func TestRandomChainsWithEachRewriteOnAndOff(t *testing.T) {
 // checkRewrites draws chains of the shapes that rewrites look for, which those of randomGraph seldom have.
 func checkRewrites[K, V any](t *testing.T, keys keyType[K], values valueType[V]) {
 	shared := values.shared()
-	operators := lo.Assign(recordOperators(keys, shared), groupOperators(keys, shared), sortOperators(keys, shared), joinOperators(keys, shared))
 	tempDir, used := t.TempDir(), map[string]bool{}
 	for seed := range uint64(max(*randomChains/2, 30)) {
 		r := rand.New(rand.NewPCG(seed, 7))
 		var recipe []string
+		var counts reckoning
+		operators := reckonedOperators(keys, shared, &counts)
 		apply := func(a, b twin[K, V], choices ...string) twin[K, V] {
 			name := choices[r.IntN(len(choices))]
 			for step := range strings.FieldsSeq(name) {
@@ -68,7 +70,8 @@ func checkRewrites[K, V any](t *testing.T, keys keyType[K], values valueType[V])
 		}
 		last := side()
 		for range r.IntN(4) {
-			last = apply(last, lo.Ternary(r.IntN(8) == 0, last, side()), "Join", "Join", "Join Map", "LeftJoin", "RightJoin Filter", "FullJoin", "Join BroadcastJoin")
+			last = apply(last, lo.Ternary(r.IntN(8) == 0, last, side()), "Join", "Join", "Join Map", "LeftJoin", "RightJoin Filter", "FullJoin", "Join BroadcastJoin",
+				"SemiJoin", "Filter SemiJoin", "AntiJoin", "AsOfJoin")
 		}
 		last = apply(last, last, "Combine", "Combine", "Aggregate", "FlatMap Combine", "Batch Combine", "SortBy Limit", "SortValues Map Limit",
 			"Aggregate Filter Reduce", "Filter SortByKey", "")
@@ -77,11 +80,12 @@ func checkRewrites[K, V any](t *testing.T, keys keyType[K], values valueType[V])
 			settings = append(settings, chain.Memory(1<<10)) // Few tables fit in this.
 		}
 		for _, off := range []uint{exec.NoRewrites, 0, 1 << r.IntN(len(plan.Rewrites))} {
-			got, err := last.chain.Collect(t.Context(), append(slices.Clip(settings), without(off), rewritesOf(used))...)
+			got, report, err := collectReport(t, last.chain, append(slices.Clip(settings), without(off), rewritesOf(used))...)
 			story := fmt.Sprintf("seed %d, without %b: %q", seed, off, recipe)
 			require.NoError(t, err, story)
 			gotRecords := lo.Map(got, func(p chain.Pair[K, V], _ int) record[K] { return record[K]{p.Key, values.number(p.Value)} })
 			require.Equal(t, keys.evenParts(last.want, 1), keys.evenParts(gotRecords, 1), story)
+			counts.check(t, report, story)
 		}
 	}
 	for _, rewrite := range plan.Rewrites {
@@ -99,9 +103,12 @@ func checkLargeTable[K comparable](t *testing.T, key func(int) K) {
 	smallKey, largeKey := func(i int) K { return key(i % (small - 500) * 2) }, func(i int) K { return key(i*7919%(3*small) - 100) }
 	matches := lo.GroupBy(lo.Range(small), smallKey)
 	var want [2]int
+	missedLeft, unmatched := 0, maps.Clone(matches)
 	for i := range large {
 		found := matches[largeKey(i)]
 		want[0] += i*len(found) + 3*lo.Sum(found)
+		missedLeft += lo.Ternary(found == nil, 1, 0)
+		delete(unmatched, largeKey(i))
 		want[1] += lo.Ternary(found == nil, i, 0)
 	}
 	add := func(_ K, v int, w chain.Maybe[int]) int { return v + 3*w.Value }
@@ -111,9 +118,10 @@ func checkLargeTable[K comparable](t *testing.T, key func(int) K) {
 	} {
 		for _, memory := range []int64{64 << 20, 1 << 20}[:2-i/2] { // A broadcast has to fit.
 			used := map[string]bool{}
-			got, err := joined.AggregateAll(task.Total).Collect(t.Context(), chain.Workers(3), chain.Memory(memory), rewritesOf(used))
+			got, report, err := collectReport(t, joined.AggregateAll(task.Total), chain.Workers(3), chain.Memory(memory), rewritesOf(used))
 			require.NoError(t, err)
 			assert.Equal(t, want[0]+min(i, 1)*want[1], got[0].Value)
+			assert.Regexp(t, fmt.Sprintf(`Join %d \d+ %d %d\b`, large, missedLeft, len(lo.Flatten(lo.Values(unmatched)))), flows(report))
 			assert.Equal(t, i < 2, used["hash-join"])
 			assert.Equal(t, memory == 1<<20, used["fallback"])
 		}

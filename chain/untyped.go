@@ -59,8 +59,9 @@ func (u *untypedChain) step(operator string, flow *typed.Flow, bind typed.Binder
 	node.Needs = needed(needs)
 	// A Try can reach a per-task side that it does not list.
 	node.Stateless = operator != "Try" && len(node.Needs) == len(needs)
-	node.OneToOne = node.Stateless && slices.Contains([]string{"Map", "MapWith", "MapValues", "KeyBy"}, operator)
+	node.OneToOne = node.Stateless && slices.Contains([]string{"Map", "MapWith", "MapValues", "KeyBy", "AggregateAll"}, operator)
 	node.Filters = operator == "Filter"
+	node.CountsTaken = slices.Contains([]string{"Filter", "FlatMap", "FlatMapWith"}, operator)
 	node.KeepsKeys = node.Filters || operator == "MapValues"
 	return u.then(node)
 }

@@ -90,6 +90,11 @@ var operators = []func(a, b records, n int64) records{
 		})
 	},
 	func(a, b records, _ int64) records { return a.BroadcastJoin(b.Limit(5), pair) },
+	func(a, b records, n int64) records { return lo.Ternary(n%2 == 0, a.SemiJoin(b), a.AntiJoin(b)) },
+	func(a, b records, _ int64) records {
+		time := func(v int64) int64 { return v % 13 }
+		return a.AsOfJoin(b, time, time, func(_ string, v int64, w chain.Maybe[int64]) int64 { return mix(v, w.Value) })
+	},
 	func(a, b records, n int64) records {
 		orNil := func(v int64) *int64 { return lo.EmptyableToPtr(v % 7) }
 		full := func(_ *int64, v, w chain.Maybe[int64]) int64 { return mix(v.Value, w.Value) }
@@ -123,18 +128,39 @@ func randomChain(seed uint64, output *memoryOutput) records {
 	all := []records{input(), input()}
 	for range 1 + r.IntN(6) {
 		a := lo.Ternary(r.IntN(3) == 0, r.IntN(len(all)), len(all)-1)
-		all = append(all, operators[r.IntN(len(operators))](all[a], all[r.IntN(len(all))], r.Int64N(1<<r.IntN(9))))
+		all = append(all, all[a].Then(chain.Named(fmt.Sprint(len(all)), func(a records) records {
+			return operators[r.IntN(len(operators))](a, all[r.IntN(len(all))], r.Int64N(1<<r.IntN(9)))
+		})))
 	}
 	return all[len(all)-1].Also(all[r.IntN(len(all))].Write(output))
 }
 
+// knownCounts returns the option that notes the counts that do not depend on the plan, by step and side.
+func knownCounts(counts map[string]int64) chain.Option {
+	return chain.Progress(func(report chain.Report) {
+		for _, stage := range lo.Ternary(report.Done, report.Stages, nil) {
+			for _, op := range stage.Operations {
+				if op.Unmatched == nil {
+					continue
+				}
+				for side, n := range map[string]*int64{" left": op.Unmatched.Left, " right": op.Unmatched.Right} {
+					if n != nil {
+						counts[op.Name+side], counts[op.Name+" out"] = *n, op.Out
+					}
+				}
+			}
+		}
+	})
+}
+
 func TestRandomChainsGiveTheirLocalResults(t *testing.T) {
-	workers := 0
+	workers, compared := 0, 0
 	for seed := range uint64(*randomChains) {
 		r := rand.New(rand.NewPCG(seed, 2))
 		parts := r.IntN(4)
 		local, remote := &memoryOutput{parts: parts}, &memoryOutput{parts: parts}
-		want, err := randomChain(seed, local).Collect(t.Context())
+		wantCounts, gotCounts := map[string]int64{}, map[string]int64{}
+		want, err := randomChain(seed, local).Collect(t.Context(), knownCounts(wantCounts))
 		require.NoError(t, err, "seed %d", seed)
 
 		tuning := exec.Tuning{WorkerMemory: 1, RangeWeight: r.Int64N(2) << (10 + r.IntN(4)), NoCombining: r.IntN(4) == 0}
@@ -142,8 +168,8 @@ func TestRandomChainsGiveTheirLocalResults(t *testing.T) {
 			chain.Memory(256 << 10 << r.IntN(1+r.IntN(8))), chain.SplitSize(2 << 10 << r.IntN(6)), exec.Option(func(c *exec.Config) { c.Tuning = tuning }),
 		}
 		var got []record
-		s := newScheduler(t, func(ctx context.Context, on chain.Option, _ bool) (err error) {
-			got, err = randomChain(seed, remote).Collect(ctx, append(options[:3:3], on)...)
+		s := newScheduler(t, func(ctx context.Context, on chain.Option, driver bool) (err error) {
+			got, err = randomChain(seed, remote).Collect(ctx, append(options[:3:3], on, knownCounts(lo.Ternary(driver, gotCounts, map[string]int64{})))...)
 			return err
 		})
 		s.slots, s.twice = 1+r.IntN(4), r.IntN(6) == 0
@@ -151,6 +177,10 @@ func TestRandomChainsGiveTheirLocalResults(t *testing.T) {
 		require.NoError(t, s.drive(t.Context()), "seed %d", seed)
 		require.Equal(t, want, got, "seed %d", seed)
 		require.Equal(t, strings.Join(local.published, ""), strings.Join(remote.published, ""), "seed %d", seed)
+		for name, n := range lo.PickByKeys(gotCounts, lo.Keys(wantCounts)) {
+			require.Equal(t, wantCounts[name], n, "seed %d: %s", seed, name)
+			compared++
+		}
 		if parts > 0 {
 			require.Equal(t, local.published, remote.published, "seed %d", seed)
 		}
@@ -160,6 +190,7 @@ func TestRandomChainsGiveTheirLocalResults(t *testing.T) {
 		}
 	}
 	require.Greater(t, workers, 4, "no stage had more workers than slots")
+	require.Positive(t, compared)
 }
 
 // A memoryOutput is an Output, and its own Commit, that publishes each part as a string.

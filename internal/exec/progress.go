@@ -30,6 +30,7 @@ type StageProgress struct {
 	Start, End    time.Time
 	Tasks         int
 	BytesExpected int64
+	Succeeded     bool
 }
 
 // OpProgress counts what a source has read, or a sink has written.
@@ -38,6 +39,11 @@ type OpProgress struct {
 	Combined, Sorted     int64
 	Spills, SpilledBytes int64
 	Trapped              int64
+	// Taken and Passed are counted only for the ops that [plan.Counting] names. [Progress.Tallies] has them for all.
+	Taken, Passed int64
+	// Unmatched are the records of each input for which a merge found no match. Matched are those for
+	// which a probe found one, or left the search to a merge.
+	Unmatched, Matched [2]int64
 	// Largest are the largest groups that a Gather has read, largest first.
 	Largest []EncodedGroup
 	// Notes are an Input's. They are for reading once its stage has ended.
@@ -70,7 +76,15 @@ func (o *OpProgress) Add(other OpProgress) {
 	o.Spills += other.Spills
 	o.SpilledBytes += other.SpilledBytes
 	o.Trapped += other.Trapped
-	o.AddGroups(other.Largest...)
+	o.Taken += other.Taken
+	o.Passed += other.Passed
+	for i := range o.Matched {
+		o.Unmatched[i] += other.Unmatched[i]
+		o.Matched[i] += other.Matched[i]
+	}
+	if other.Largest != nil {
+		o.AddGroups(other.Largest...)
+	}
 	for fact := range other.Notes {
 		o.Note(fact)
 	}

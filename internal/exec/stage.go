@@ -55,7 +55,7 @@ func (r *Run) Track(ctx context.Context, stage *plan.Stage, work func() error) e
 			err = Guard(source.Label, func() error { return check(notes) })
 		}
 	}
-	r.Update(func(p *Progress) { p.Stages[stage.ID].End = time.Now() })
+	r.Update(func(p *Progress) { p.Stages[stage.ID].End, p.Stages[stage.ID].Succeeded = time.Now(), err == nil })
 	if err == nil {
 		r.Logger.InfoContext(ctx, "stage finished", "stage", stage.Name(), "time", time.Since(start))
 	}

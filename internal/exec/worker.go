@@ -38,7 +38,7 @@ type Worker struct {
 	shift
 	counts map[*plan.Op]*OpProgress
 	// counted are the ops with counts, but for sources, each of which counts only in its own tasks.
-	counted []*plan.Op
+	counted []opCounts
 	// current takes the blame for a panic that no op has claimed.
 	current *plan.Op
 	// taskValues are open, newest first, and opening is about to be.
@@ -66,6 +66,11 @@ type shift struct {
 type Filter struct {
 	Op               *plan.Op
 	Step, Keep, Next any
+}
+
+type opCounts struct {
+	op     *plan.Op
+	counts *OpProgress
 }
 
 type hook struct {
@@ -197,8 +202,11 @@ func (w *Worker) bind(op *plan.Op) any {
 		return fed
 	}
 	var next any
-	if op.Kind != plan.Shuffle && op.Kind != plan.Output && op.Kind != plan.Side {
-		next = w.fork(op.Flow, cmp.Or(op.StandsIn, op).Out)
+	if from := cmp.Or(op.StandsIn, op); !op.IsSink() && op.Kind != plan.Side {
+		next = w.fork(op.Flow, from.Out)
+		if from.Tapped {
+			next = op.Flow.Tap(&w.Counts(from).Passed, next)
+		}
 	}
 	if bind := ImplOf(op).Bind; bind != nil {
 		w.current = op
@@ -281,11 +289,13 @@ func (w *Worker) AtFinish(op *plan.Op, f func()) { w.finishers = append(w.finish
 func (w *Worker) AtExit(op *plan.Op, f func()) { w.cleanups = append(w.cleanups, hook{op, f}) }
 
 // Counts returns the worker's own counts for op, which Publish adds to the run's.
+//
+//go:noinline
 func (w *Worker) Counts(op *plan.Op) *OpProgress {
 	if w.counts[op] == nil {
 		w.counts[op] = new(OpProgress)
 		if !op.IsSource() {
-			w.counted = append(w.counted, op)
+			w.counted = append(w.counted, opCounts{op, w.counts[op]})
 		}
 	}
 	return w.counts[op]
@@ -293,11 +303,21 @@ func (w *Worker) Counts(op *plan.Op) *OpProgress {
 
 // Publish moves the worker's counts to the run's progress.
 func (w *Worker) Publish() {
+	source := w.stageRun.stage.Sources[w.Task.Source]
+	for _, op := range source.Shares {
+		w.Counts(op).Passed += w.Counts(op.Teller).takenBy(op.Teller)
+	}
 	w.stageRun.run.Update(func(p *Progress) {
-		for _, op := range append(w.counted, w.stageRun.stage.Sources[w.Task.Source]) {
-			counts := w.Counts(op)
+		move := func(op *plan.Op, counts *OpProgress) {
 			p.Ops[op.ID].Add(*counts)
 			*counts = OpProgress{}
+		}
+		move(source, w.Counts(source))
+		for _, c := range w.counted {
+			// Most steps of a wide union have had no part in the task.
+			if n := c.counts; n.Taken|n.Passed|n.Trapped|n.Matched[0]|n.Matched[1] != 0 || c.op.IsSink() {
+				move(c.op, c.counts)
+			}
 		}
 		for name, n := range w.Counters {
 			p.Counters[name] += n

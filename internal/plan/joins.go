@@ -8,31 +8,41 @@ import (
 type Join struct {
 	// Keeps marks an input whose records are wanted even if they have no match.
 	Keeps [2]bool
+	// Tests marks a semi or an anti join. Its right input is a combiner's shuffle of how many records have each key.
+	Tests bool
 	// Index returns a Side of a shuffle of the ith input: its keys and, if asked and if they fit, its values.
 	Index func(i int, values bool) *Node
 	// Filter returns a Step that drops the ith input's records whose keys the other's index lacks.
 	Filter func(i int) *Node
 	// Probe returns a Step that joins the ith input's records with the other's index, in any order.
+	// It is nil for a join whose results, and not only their order, depend on the order of its inputs.
 	Probe func(i int) *Node
 	// Combined returns, for an input that is a combiner's shuffle, a Gather of its results and a Shuffle of those.
 	Combined func(i int) (read, write *Node)
 }
 
+// Counted reports whether the values of the ith input are counts of records.
+func (j *Join) Counted(i int) bool { return j.Tests && i == 1 }
+
+func (op *Op) canHash() bool { return op.Join != nil && op.Join.Probe != nil }
+
 // hashJoin streams the larger input of a join past a table of the smaller, where nothing can see the
 // order of the result. If the table turns out not to fit, the stream goes to its shuffle after all.
 func (b *builder) hashJoin(join *Op) (*Op, string) {
-	if join.Join == nil || b.Cluster || !b.orderIsUnseen(join) || !b.broadcastsAreSmall() {
+	if !join.canHash() || b.Cluster || !b.orderIsUnseen(join) || !b.broadcastsAreSmall() {
 		return nil, ""
 	}
-	large := lo.Ternary(b.sizeOf(join.In[0]).bytes() >= b.rightSize(join), 0, 1)
+	// Keys that are streamed are not counted first.
+	large := lo.Ternary(b.sizeOf(join.In[0]).bytes() >= b.rightSize(join)*lo.Ternary(join.Join.Tests, 1/foldKeeps, 1), 0, 1)
 	if join.Join.Keeps[1-large] {
 		large = 1 - large
 	}
 	streamed, held := join.In[large], join.In[1-large]
-	if join.Join.Keeps[1-large] || !streamed.ByKey || !streamed.feedsOnlyOne() || b.sizeOf(held).bytes() > 2*b.sizeOf(streamed).bytes() {
+	if join.Join.Keeps[1-large] || !streamed.ByKey && !join.Join.Counted(large) || !streamed.feedsOnlyOne() ||
+		b.sizeOf(held).bytes() > 2*b.sizeOf(streamed.In[0]).bytes() {
 		return nil, ""
 	}
-	if thinned := b.sizeOf(streamed); held.Combines && thinned.share < 1 && 2*thinned.bytes() <= b.sizeOf(held.In[0]).bytes() {
+	if thinned := b.sizeOf(streamed.In[0]); held.Combines && thinned.share < 1 && 2*thinned.bytes() <= b.sizeOf(held.In[0]).bytes() {
 		return nil, "" // A key filter saves most of the combiner's work.
 	}
 	if held.Combines {
@@ -59,7 +69,7 @@ func (b *builder) orderIsUnseen(op *Op) bool {
 			return true
 		case next.Stateless:
 			return b.orderIsUnseen(next)
-		case next.ByKey && len(next.Out) == 1 && next.Out[0].Join != nil:
+		case next.ByKey && len(next.Out) == 1 && next.Out[0].canHash():
 			return b.orderIsUnseen(next.Out[0])
 		}
 		return false
@@ -97,6 +107,7 @@ func (b *builder) filterKeys(join *Op) (*Op, string) {
 		from.Out = nil
 		filter := b.add(join.Join.Filter(large), from)
 		filter.Sides, filter.Out, shuffle.In = []*Op{b.add(join.Join.Index(1-large, false), small)}, []*Op{shuffle}, []*Op{filter}
+		join.KeyFilter = filter
 		return filter, "the keys of the " + sideNames[1-large] + " side drop the other's records that cannot match, before they are shuffled"
 	}
 	return nil, ""
@@ -112,7 +123,10 @@ func (b *builder) rightSize(join *Op) float64 {
 	return b.sizeOf(join.In[1]).bytes() * lo.Ternary(b.Sizes == nil, 0.25, 1)
 }
 
-// sizeOf supposes that a filter and a fold keep a quarter, and that a join follows a foreign key.
+// foldKeeps is the share that a fold or a filter is supposed to keep.
+const foldKeeps = 0.25
+
+// sizeOf supposes that a join follows a foreign key.
 func (b *builder) sizeOf(op *Op) size {
 	s, known := b.sizes[op]
 	if known {
@@ -131,7 +145,7 @@ func (b *builder) sizeOf(op *Op) size {
 		s.share = lo.SumBy(ins, size.bytes) / s.read
 	}
 	if op.Combines || op.Filters && len(op.Sides) == 0 {
-		s.share /= 4
+		s.share *= foldKeeps
 	} else if op.Filters {
 		s.share *= b.sizeOf(op.Sides[0]).share
 	}

@@ -81,6 +81,12 @@ type Node struct {
 	// Local marks an Output that only the calling process can write, and Returned one that goes to the caller's code.
 	Local, Returned bool
 
+	// CountsTaken marks a Step that counts the records that it takes, or a Shuffle that does since it drops some.
+	CountsTaken bool
+	// Probes marks a Step that joins its records with its first side. Streams is the input of the join that it, or a key filter, takes.
+	Probes  bool
+	Streams int
+
 	// The rest is for rewrites.
 
 	// Stateless marks a Step that can tell neither the order of its records nor where tasks end.
@@ -170,6 +176,8 @@ type Flow interface {
 	Types() (key, value string)
 	// Fork returns a function that passes each record to all of next, and reports live().
 	Fork(live func() bool, next []any) any
+	// Tap returns a function that counts each record and passes it to next.
+	Tap(count *int64, next any) any
 	// Buffer returns, without parents, a Shuffle and a Gather that carry the records to a later stage.
 	Buffer(Label, BufferOptions) (write, read *Node)
 }

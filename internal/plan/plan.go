@@ -16,6 +16,7 @@ type Plan struct {
 	Ops []*Op
 	// Applied are the rewrites that have shaped it.
 	Applied []Applied
+	Cluster bool
 }
 
 // Options are what a plan depends on beside its nodes.
@@ -74,6 +75,9 @@ type Op struct {
 	Top int64
 	// Fallback is the Gather that does a hash join's work if its table does not fit, and StandsIn is that Gather's way back.
 	Fallback, StandsIn *Op
+	// KeyFilter is the Step that thins an input of a join.
+	KeyFilter *Op
+	Counting
 
 	readers                []*Op
 	lastRead               int
@@ -225,7 +229,8 @@ func (b *builder) hasOutput(node *Node) bool {
 
 // finish numbers the stages, each after those it waits for, and their ops.
 func (b *builder) finish() *Plan {
-	p := &Plan{Applied: b.applied, Ops: b.staged}
+	p := &Plan{Applied: b.applied, Ops: b.staged, Cluster: b.Cluster}
+	planCounts(p.Ops)
 	added := map[*Stage]bool{}
 	var add func(*Stage)
 	// absorb adds what a part of s waits for, and gives s the sources of the stages that were fused into that part.
@@ -252,7 +257,7 @@ func (b *builder) finish() *Plan {
 		add(s)
 		op.ID, op.Stage, op.Index, s.Ops = id, s, len(s.Ops), append(s.Ops, op)
 		op.Trapped = op.Trapped && !op.usedUntrapped
-		if op.Kind == Shuffle || op.Kind == Output {
+		if op.IsSink() {
 			s.sinks = append(s.sinks, op)
 		}
 		for _, read := range lo.Uniq(slices.Concat(op.In, op.Sides)) {

@@ -18,6 +18,7 @@ func (f *Flow) Buffer(label plan.Label, options plan.BufferOptions) (write, read
 		return ReadBuffer(w, op, r, r.Out(next), options.Places)
 	})
 	write.Buffers, read.Buffers, write.Err = true, true, f.Check()
+	write.CountsTaken = options.PerTask != 0
 	return write, read
 }
 
@@ -27,6 +28,7 @@ func writeBuffer(w *exec.Worker, op *plan.Op, r *Record, options plan.BufferOpti
 	w.AtTaskEnd(op, func() { w.NoteBuffered(op, n); n = 0 })
 	w.AtFinish(op, out.seal)
 	return r.Guard(w, op, func() (err error) {
+		out.counts.Taken++
 		if n == options.PerTask && n > 0 {
 			return nil
 		}

@@ -40,6 +40,8 @@ func NewCell(pointer any) *Cell {
 	return c
 }
 
+func (c *Cell) pointer() any { return c.variable.Addr().Interface() }
+
 // AppendKey adds the variable to dst as a key.
 func (c *Cell) AppendKey(dst []byte) ([]byte, error) { return c.keys.Append(dst, c.address) }
 

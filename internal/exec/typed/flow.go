@@ -62,6 +62,13 @@ func (f *Flow) Fork(live func() bool, next []any) any {
 	})
 }
 
+// Tap implements plan.Flow.
+func (f *Flow) Tap(count *int64, next any) any {
+	r := f.NewRecord()
+	pass := r.Out(next)
+	return r.In(func() bool { *count++; return pass() })
+}
+
 // Check returns why the key and the value cannot both be stored as values, or nil.
 func (f *Flow) Check() error {
 	_, keyErr := codec.Value(f.key)

@@ -68,6 +68,7 @@ func grouping(out *writer, r *Record, addAlone func() bool) func() bool {
 			return addAlone()
 		}
 		value.len, value.task = int32(len(encoded)), int32(w.Task.Index)
+		out.counts.Records++
 		return g.putKey() && w.Live()
 	}
 }
@@ -116,7 +117,6 @@ func (g *grouper) fold(b *combine.Batch) {
 		g.streaks += int64(min(uint(offset^previous), 1))
 		previous, size = offset, size+int(value.len)
 	}
-	g.out.counts.Records += int64(b.Len - b.Done)
 	g.out.counts.Bytes += int64(size)
 	g.keys += int64(bits.OnesCount64(b.New << (combine.BatchSize - b.Len) >> (combine.BatchSize - b.Len + b.Done)))
 	b.Done = b.Len

@@ -30,6 +30,7 @@ type index struct {
 
 	// direct has a place for each integer from low on. Failing that, slots are an open-addressed
 	// table. Each holds the offset of a group, and a slot has more of the hash above that.
+	// The top bit of an offset is set once the key has been matched.
 	direct []uint32
 	slots  []uint64
 	// groups are, for each key: the key, unless direct has it; each value behind its length
@@ -46,6 +47,8 @@ const (
 	valueBase
 
 	offsetBits = 40
+	directMark = 1 << 31
+	slotMark   = 1 << (offsetBits - 1)
 	// linkRoom is what a chunk keeps free for either mark.
 	linkRoom = 1 + 8
 )
@@ -96,30 +99,41 @@ func (x *index) home(word uint64) int {
 // candidate returns the offset of the first group, from a slot on, that may be the key's, or 0. It also returns the slot to go on from.
 func (x *index) candidate(word uint64, home int) (group, next int) {
 	if x.direct != nil {
-		return int(x.direct[home/4]), 0
+		return int(atomic.LoadUint32(&x.direct[home/4]) % directMark), home + 4
 	}
 	tag := spread(word) << offsetBits
 	for i := home / 8; ; i++ {
 		if i == len(x.slots) {
 			i = 0
 		}
-		if slot := x.slots[i]; slot == 0 || (slot^tag)>>offsetBits == 0 {
-			return int(slot % (1 << offsetBits)), 8 * (i + 1)
+		if slot := atomic.LoadUint64(&x.slots[i]); slot == 0 || (slot^tag)>>offsetBits == 0 {
+			return int(slot % slotMark), 8 * (i + 1)
 		}
 	}
 }
 
-// valuesOf returns the offset of a key's first value, or 0, given what candidate returned. The key is encoded, unless it is an integer.
-func (x *index) valuesOf(word uint64, key []byte, group, next int) int {
+// valuesOf returns the offset of a key's first value, or 0, given what candidate returned, and the end of
+// its slot. The key is encoded, unless it is an integer.
+func (x *index) valuesOf(word uint64, key []byte, group, next int) (values, slotEnd int) {
 	for ; group != 0 && x.direct == nil; group, next = x.candidate(word, next) {
 		if x.integers && binary.LittleEndian.Uint64(x.groups[group:]) == word {
-			return group + 8
+			return group + 8, next
 		}
 		if !x.integers && bytes.HasPrefix(x.groups[group:], key) {
-			return group + len(key)
+			return group + len(key), next
 		}
 	}
-	return group
+	return group, next
+}
+
+// mark notes that a slot's key has been matched, and reports whether no worker had done so.
+func (x *index) mark(slotEnd int) bool {
+	if x.direct != nil {
+		slot := &x.direct[slotEnd/4-1]
+		return atomic.LoadUint32(slot)&directMark == 0 && atomic.OrUint32(slot, directMark)&directMark == 0
+	}
+	slot := &x.slots[slotEnd/8-1]
+	return atomic.LoadUint64(slot)&slotMark == 0 && atomic.OrUint64(slot, slotMark)&slotMark == 0
 }
 
 // valueAt returns the value at an offset and the offset after it, which is 0 at the group's end.

@@ -68,7 +68,7 @@ func newIndex(flow *Flow, store *shuffle.Store, workers int, values bool, reserv
 		x.chunk = int(min(max(stats.Bytes/int64(16*workers), 256), 64<<10))
 		x.groups = allocate(2*(stats.Bytes+(8+2*linkRoom)*stats.Records)+int64((workers+1)*x.chunk), offheap.Alloc)
 		x.taken.Store(1) // No group is at 0.
-		if x.span < uint64(4*stats.Records) && uint64(len(x.groups)) <= math.MaxUint32 {
+		if x.span < uint64(4*stats.Records) && uint64(len(x.groups)) <= directMark {
 			x.direct = offheap.As[uint32](allocate(4*int64(x.span+1), offheap.Alloc))
 		} else {
 			x.slots = offheap.As[uint64](allocate(8*(3*stats.Records/2+1), offheap.Alloc))

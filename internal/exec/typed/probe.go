@@ -20,14 +20,18 @@ const batchSize = 64
 // A Pairing is the typed part of a join.
 type Pairing struct {
 	// Bind returns a function that passes to next what the join's function makes of three variables.
-	Bind func(key, left, right, next any) func(hasLeft, hasRight bool) bool
-	// Barred returns a function that reports whether the key must not match, or nil if every key may.
-	Barred func(w *exec.Worker, op *plan.Op, key any) func() bool
+	Bind   func(key, left, right, next any) func(hasLeft, hasRight bool) bool
+	Barred Bar
 	// Feeders are the [Feeder] of each input that can be streamed.
 	Feeders [2]func(*Probe) any
 	Inputs  [2]*Flow
 	Keeps   [2]bool
+	// Tests is [plan.Join.Tests]. The join passes on each left record once: if it has a match, or with Keeps if it has none.
+	Tests bool
 }
+
+// A Bar returns a function that reports whether the key, where that points, must not match, or nil if every key may.
+type Bar func(w *exec.Worker, op *plan.Op, key any) func() bool
 
 // A Probe takes one worker's records past an index.
 type Probe struct {
@@ -36,10 +40,11 @@ type Probe struct {
 	op     *plan.Op
 	record *Record
 	word   func() uint64
+	counts *exec.OpProgress
 	// unmatched handles a record whose key the index lacks, and is nil if that is dropped.
-	// found handles any other: it is given the offset of the first value, if there is a table.
+	// found handles any other: it is given the offset of the first value and the end of the slot, if there is a table.
 	unmatched func() bool
-	found     func(values int) bool
+	found     func(values, slotEnd int) bool
 	// merges is set for a join that must look as if it merged. It has canonical keys, and no places.
 	merges, reshapesKey bool
 	// The filter rests while it drops next to nothing.
@@ -77,7 +82,7 @@ func Feeder[K, V any](p *Probe) any {
 }
 
 func newProbe(w *exec.Worker, op *plan.Op, flow *Flow) *Probe {
-	p := &Probe{index: w.SideOf(op).(*index), worker: w, op: op, record: flow.NewRecord()}
+	p := &Probe{index: w.SideOf(op).(*index), worker: w, op: op, record: flow.NewRecord(), counts: w.Counts(op)}
 	p.word = keyWord(p.record.Key)
 	return p
 }
@@ -86,6 +91,7 @@ func newProbe(w *exec.Worker, op *plan.Op, flow *Flow) *Probe {
 func (p *Probe) drops(word uint64) bool {
 	const trial, rest = 1 << 10, 1 << 15
 	p.words[p.waiting] = word
+	p.counts.Taken++
 	p.tested++
 	if p.tested == trial {
 		p.tested, p.dropped = lo.Ternary(p.dropped < trial/8 && p.groups != nil, -rest, 0), 0
@@ -170,11 +176,11 @@ func (p *Probe) match(i int) {
 	if p.last > 0 {
 		p.load(i)
 	}
-	word, key, values := p.words[i], p.keys[p.keyEnds[i]:p.keyEnds[i+1]], 1
+	word, key, values, slotEnd := p.words[i], p.keys[p.keyEnds[i]:p.keyEnds[i+1]], 1, 0
 	if word-p.low > p.span || p.groups == nil && p.unmatched != nil && !p.mayHave(word) {
 		values = 0
 	} else if p.groups != nil {
-		values = p.valuesOf(word, key, p.starts[i], p.homes[i])
+		values, slotEnd = p.valuesOf(word, key, p.starts[i], p.homes[i])
 	}
 	if p.reshapesKey {
 		if _, err := p.record.Key.decodeKey(key); err != nil {
@@ -183,7 +189,7 @@ func (p *Probe) match(i int) {
 		}
 	}
 	if values != 0 {
-		p.found(values)
+		p.found(values, slotEnd)
 	} else if p.unmatched != nil {
 		p.unmatched()
 	}
@@ -191,36 +197,63 @@ func (p *Probe) match(i int) {
 
 // Filter returns a Step that drops the records of the ith input whose keys its side lacks.
 func (j Pairing) Filter(label plan.Label, i int) *plan.Node {
-	return Node(plan.Step, label, j.Inputs[i], func(w *exec.Worker, op *plan.Op, next any) any {
+	node := Node(plan.Step, label, j.Inputs[i], func(w *exec.Worker, op *plan.Op, next any) any {
 		p := newProbe(w, op, j.Inputs[i])
-		if p.filter == nil {
-			return next
-		}
 		pass := p.record.Out(next)
-		p.found = func(int) bool { return pass() }
+		p.found = func(_, _ int) bool { return pass() }
 		return j.Feeders[i](p)
 	})
+	node.CountsTaken, node.Streams = true, i
+	return node
 }
 
-// Probe returns the Binder of a Step that joins the records of the ith input with its side.
+// Probe returns a Step that joins the records of the ith input with its side.
 // With merges, it stands for a join that shuffles, and passes its results on in any order.
-func (j Pairing) Probe(i int, merges bool) Binder {
+func (j Pairing) Probe(label plan.Label, results *Flow, i int, merges bool) *plan.Node {
+	node := Node(plan.Step, label, results, j.probe(i, merges))
+	node.Stateless, node.CountsTaken, node.Probes, node.Streams = true, true, true, i
+	// Which task passes on a semi join's held records depends on which comes to their key first.
+	node.Unrepeatable = j.Tests && i == 1
+	return node
+}
+
+func (j Pairing) probe(i int, merges bool) Binder {
 	return func(w *exec.Worker, op *plan.Op, next any) any {
 		flow := j.Inputs[i]
 		p, other := newProbe(w, op, flow), j.Inputs[1-i].NewRecord().Value
-		key, pointers := p.record.Key.variable.Addr().Interface(), [2]any{}
-		pointers[i], pointers[1-i] = p.record.Value.variable.Addr().Interface(), other.variable.Addr().Interface()
+		key, pointers := p.record.Key.pointer(), [2]any{}
+		pointers[i], pointers[1-i] = p.record.Value.pointer(), other.pointer()
 		pair, barred := j.Bind(key, pointers[0], pointers[1], next), j.Barred(w, op, key)
 		if j.Keeps[i] {
 			p.unmatched = func() bool { other.variable.SetZero(); return pair(i == 0, i == 1) }
 		}
-		p.found = func(at int) bool {
+		streamed, held := &p.counts.Matched[i], &p.counts.Matched[1-i]
+		tests, holdsCounts, anti := j.Tests, j.Tests && i == 0, j.Keeps[0]
+		p.found = func(at, slotEnd int) bool {
 			if barred != nil && barred() {
 				return w.Live() && (p.unmatched == nil || p.unmatched())
+			}
+			*streamed++
+			first := p.mark(slotEnd)
+			switch {
+			case holdsCounts && first:
+				count, _ := p.valueAt(at)
+				if _, err := other.decodeValue(count); err != nil {
+					return w.FailRecord(op, p.record.Key.Text(), err)
+				}
+				*held += other.variable.Int()
+				fallthrough
+			case holdsCounts:
+				return anti || pair(true, true)
+			case tests && !first:
+				return true // Whichever worker first met the key has passed on its left records.
 			}
 			for at != 0 {
 				var value []byte
 				value, at = p.valueAt(at)
+				if first {
+					*held++
+				}
 				if _, err := other.decodeValue(value); err != nil {
 					return w.FailRecord(op, p.record.Key.Text(), err)
 				}
@@ -235,7 +268,7 @@ func (j Pairing) Probe(i int, merges bool) Binder {
 		switch {
 		case p.groups == nil:
 			shuffle := p.record.Out(w.Overflow(op))
-			p.found = func(int) bool { return shuffle() }
+			p.found = func(_, _ int) bool { *streamed++; return shuffle() }
 		case merges && p.taken.Load() > cached && !clone.Mutable(flow.key) && !clone.Mutable(flow.value):
 			p.last, p.weigh = batchSize-1, footprint.EstimatorOf(flow.value)
 			w.AtDrain(op, p.flush)
@@ -249,13 +282,10 @@ func (j Pairing) Offer(gather *plan.Node, newMergers [2]func() Merger) *plan.Joi
 	label := gather.Label
 	return &plan.Join{
 		Keeps:  j.Keeps,
+		Tests:  j.Tests,
 		Index:  func(i int, values bool) *plan.Node { return Index(label, j.Inputs[i], values) },
 		Filter: func(i int) *plan.Node { return j.Filter(label, i) },
-		Probe: func(i int) *plan.Node {
-			probe := Node(plan.Step, label, FlowOfNode(gather), j.Probe(i, true))
-			probe.Stateless = true
-			return probe
-		},
+		Probe:  func(i int) *plan.Node { return j.Probe(label, FlowOfNode(gather), i, true) },
 		Combined: func(i int) (read, write *plan.Node) {
 			read = Combined(gather.Parents[i], newMergers[i])
 			return read, ByKey(label, read)

@@ -50,17 +50,39 @@ type Groups struct {
 	encoded []byte
 	// serial changes when a group ends, which makes its values stale.
 	serial uint64
+	counts *exec.OpProgress
+	// matched is what Match said of the current key. passed are each reader's records before that key.
+	matched bool
+	passed  [2]int64
 }
 
 // NewGroups returns one worker's walk of op's shuffles, which keeps the current key where key points.
 func NewGroups(w *exec.Worker, op *plan.Op, key any) *Groups {
-	g := &Groups{worker: w, op: op, key: NewCell(key), present: make([]bool, len(op.In))}
+	g := &Groups{worker: w, op: op, key: NewCell(key), present: make([]bool, len(op.In)), counts: w.Counts(op)}
 	g.readers = lo.Map(op.In, func(in *plan.Op, _ int) *shuffle.Reader { return w.NewReader(in) })
 	return g
 }
 
 // Has reports whether the ith shuffle has the current key.
 func (g *Groups) Has(i int) bool { return g.present[i] }
+
+// Match reports whether both inputs of a join have the current key, and it is not barred. If not, its records count as unmatched.
+//
+//go:noinline
+func (g *Groups) Match(barred func() bool) bool {
+	g.matched = g.present[0] && g.present[1] && (barred == nil || !barred())
+	return g.matched
+}
+
+// countUnmatched follows each key of a join. An input that is [plan.Join.Counted] is left to the join.
+func (g *Groups) countUnmatched() {
+	for i, reader := range g.readers {
+		if !g.matched && g.present[i] && !g.op.Join.Counted(i) {
+			g.counts.Unmatched[i] += lo.Ternary(g.op.In[i].Combines, 1, reader.Records-g.passed[i])
+		}
+		g.passed[i] = reader.Records
+	}
+}
 
 // Each returns the function that calls visit for each key in a task's range.
 // A panic in visit is blamed on the op and the key.
@@ -85,7 +107,8 @@ func (g *Groups) walk(visit func()) {
 		}
 	}()
 	// Combined records say nothing of a group's size.
-	measure, counts := !g.op.In[0].Combines, g.worker.Counts(g.op)
+	measure, counts, joins := !g.op.In[0].Combines, g.counts, g.op.Join != nil
+	g.passed = [2]int64{}
 	for passed := int64(0); g.worker.Live() && g.enter(); {
 		visiting = true
 		visit()
@@ -96,6 +119,9 @@ func (g *Groups) walk(visit func()) {
 		for _, reader := range g.readers {
 			reader.Leave()
 			passed += reader.Records
+		}
+		if joins {
+			g.countUnmatched()
 		}
 		if n := passed - before; measure && (len(counts.Largest) < exec.LargestGroups || n > counts.Largest[exec.LargestGroups-1].Records) {
 			counts.AddGroups(exec.EncodedGroup{Key: bytes.Clone(g.encoded), Records: n})

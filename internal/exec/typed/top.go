@@ -24,6 +24,8 @@ type top struct {
 	shared *atomic.Pointer[[]byte]
 	// rank is that of the record in hand, and worstRank the least of those that were excluded.
 	rank, worstRank uint64
+	// screened says that a filter comes first, and counts the records.
+	screened bool
 
 	held  []candidate
 	bytes []byte
@@ -46,6 +48,9 @@ func newTop(w *exec.Worker, op *plan.Op, out *writer) *top {
 
 // excludes reports whether n records are known to come before one with this key.
 func (t *top) excludes(key []byte) bool {
+	if !t.screened {
+		t.out.counts.Taken++
+	}
 	shared := t.shared.Load()
 	if shared != nil && bytes.Compare(key, *shared) > 0 || t.own != nil && bytes.Compare(key, t.own) >= 0 {
 		t.worstRank = t.rank
@@ -65,6 +70,7 @@ func (t *top) screen(w *exec.Worker, op *plan.Op, order *Order, sink any) any {
 	if rank == nil {
 		return sink
 	}
+	t.screened = true
 	return order.Filter(order.Bind(key, func() bool { t.rank = rank(); return t.rank <= t.worstRank }))(w, op, sink)
 }
 

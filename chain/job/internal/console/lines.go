@@ -83,7 +83,14 @@ func summarize(b *strings.Builder, report chain.Report, nameWidth int) {
 		}
 	}
 	b.WriteString(printable.Table(rows.String()))
-	const mostCounters = 20
+	const mostJoins, mostCounters = 20, 20
+	joins := figures.Joins(report.Stages)
+	for _, join := range lo.Slice(joins, 0, mostJoins) {
+		fmt.Fprintf(b, "Unmatched in %s at %s: %s left, %s right\n", printable.Line(join.Name), printable.Line(join.Site), join.Left, join.Right)
+	}
+	if more := len(joins) - mostJoins; more > 0 {
+		fmt.Fprintf(b, "(%s not shown)\n", figures.Of(int64(more), "more join"))
+	}
 	names := slices.Sorted(maps.Keys(report.Counters))
 	for _, name := range names[:min(len(names), mostCounters)] {
 		fmt.Fprintf(b, "%s: %s\n", printable.Line(name), figures.Count(report.Counters[name]))

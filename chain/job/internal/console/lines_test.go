@@ -53,12 +53,15 @@ func TestSummary(t *testing.T) {
 	report := chain.Report{
 		Time: 90 * time.Second, Err: errors.New("failed"), Trapped: 1, Counters: map[string]int64{"b": 1234, "a\n": 1},
 		Stages: []chain.Stage{
-			{Name: "Sum", Start: start, Time: 250 * time.Millisecond, RecordsIn: 1_000_000, RecordsOut: 12, SpilledBytes: 3 << 20},
+			{Name: "Sum", Start: start, Time: 250 * time.Millisecond, RecordsIn: 1_000_000, RecordsOut: 12, SpilledBytes: 3 << 20, Operations: []chain.Operation{
+				{Name: "Join", Site: "a.go:7", Unmatched: &chain.Unmatched{Right: new(int64(1200))}}, {Name: "Map"},
+			}},
 			{Name: "Never"},
 		},
 	}
 	assert.Equal(t, `Stage      Time     Records in    Records out   Spilled
 1 Sum    250 ms      1,000,000             12   3.0 MiB
+Unmatched in Join at a.go:7: unknown left, 1,200 right
 a\n: 1
 b: 1,234
 Stopped after 1m30s, with 1 record trapped.

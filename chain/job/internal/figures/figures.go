@@ -9,6 +9,7 @@ import (
 	"github.com/dustin/go-humanize"
 	"github.com/dustin/go-humanize/english"
 
+	"github.com/thence/thence/chain"
 	"github.com/thence/thence/internal/plan/printable"
 )
 
@@ -43,6 +44,30 @@ func Time(d time.Duration) string {
 	default:
 		return d.Round(time.Second).String()
 	}
+}
+
+// A Join has, as text, how many records of each side found no match. Its stage is numbered from 1.
+type Join struct {
+	Stage                   int
+	Name, Site, Left, Right string
+}
+
+// Joins returns those of the stages that have started.
+func Joins(stages []chain.Stage) (joins []Join) {
+	text := func(n *int64) string {
+		if n == nil {
+			return "unknown"
+		}
+		return Count(*n)
+	}
+	for i, stage := range stages {
+		for _, op := range stage.Operations {
+			if op.Unmatched != nil && !stage.Start.IsZero() {
+				joins = append(joins, Join{i + 1, op.Name, op.Site, text(op.Unmatched.Left), text(op.Unmatched.Right)})
+			}
+		}
+	}
+	return joins
 }
 
 // StageName fits a name into width characters. An input's gives up its kind

@@ -162,22 +162,19 @@ func (d *drawing) connect() {
 	}
 }
 
-// carried returns what went along an edge. Nothing is counted between two fused
-// steps, and records have a size only where they are read or stored.
+// carried returns what went along an edge. Records have a size only where they are read or stored.
 func carried(source, target box) (records, bytes int64, known bool) {
 	switch {
-	case !source.started:
+	case !source.started || source.Role == "side":
 		return 0, 0, false
 	case target.Role == "trap":
-		return source.Trapped, 0, true
+		return target.In, 0, true
 	case source.Role == "input" || stores(source.Operation):
-		return source.Records, source.Bytes, true
-	case target.Role == "combine":
-		return target.Combined, 0, true
+		return source.Out, source.Bytes, true
 	case target.Role == "output" || stores(target.Operation):
-		return target.Records, target.Bytes, true
+		return target.In, lo.Ternary(target.In == target.Out && target.Role != "combine", target.Bytes, 0), true
 	}
-	return 0, 0, false
+	return source.Out, 0, true
 }
 
 // stores reports whether an operation keeps its records for a later stage.

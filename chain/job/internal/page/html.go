@@ -82,6 +82,7 @@ func (m *markup) execution(report chain.Report, number int) {
 	m.add(`<div class="columns"><section class="card"><h3>Plan</h3>`)
 	m.svg(draw(report.Stages), fmt.Sprint("arrow", number))
 	m.add(`</section><div>`)
+	m.joins(report.Stages)
 	m.groups(report.Stages)
 	m.counters(report.Counters)
 	m.add(`</div></div>`)
@@ -127,6 +128,18 @@ func (m *markup) timeline(report chain.Report) {
 
 func (m *markup) bar(class string, left, width float64) {
 	m.add(`<td class="wide"><div class="track"><div class="bar %s" style="margin-left: %.2f%%; width: %.2f%%"></div></div>`, class, left, width)
+}
+
+func (m *markup) joins(stages []chain.Stage) {
+	joins := figures.Joins(stages)
+	if len(joins) == 0 {
+		return
+	}
+	m.add(`<section class="card"><h3>Records that found no match</h3><table><tr><th>Join<th>Left<th>Right`)
+	for _, join := range joins {
+		m.add(`<tr><td><span class="dim">%d</span> %s <span class="dim">%s</span><td>%s<td>%s`, join.Stage, join.Name, join.Site, join.Left, join.Right)
+	}
+	m.add(`</table></section>`)
 }
 
 func (m *markup) groups(stages []chain.Stage) {
