@@ -139,7 +139,7 @@ func (t *transaction) publish(ctx context.Context) error {
 	return nil
 }
 
-func confirm(c Commit, ctx context.Context) error { //nolint:revive // It stands for a method.
+func confirm(c Commit, ctx context.Context) error {
 	if last, ok := c.(interface{ Confirm(context.Context) error }); ok {
 		return last.Confirm(ctx)
 	}

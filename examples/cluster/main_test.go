@@ -21,12 +21,16 @@ import (
 	"github.com/thence/thence/io"
 )
 
-func TestAWordCountOnSparkGoesFromHDFSToS3(t *testing.T) {
+func needServers(t *testing.T) {
 	for _, variable := range []string{"THENCE_SPARK_MASTER", "THENCE_HDFS", "THENCE_S3"} {
 		if os.Getenv(variable) == "" {
 			t.Skip(variable + " is not set")
 		}
 	}
+}
+
+func TestAWordCountOnSparkGoesFromHDFSToS3(t *testing.T) {
+	needServers(t)
 	ctx, name, dir := t.Context(), "/cluster-"+rand.Text(), t.TempDir()
 	in, out := os.Getenv("THENCE_HDFS")+name, os.Getenv("THENCE_S3")+name+"/words"
 	defer func() {

@@ -31,7 +31,7 @@ func (o *Output) HeadConflict(theirs, ours []byte, partitionColumns []string) er
 	case o.NoHeader && same && o.Names != nil:
 		return fmt.Errorf("it has the header %s: take io.NoHeader away", schema.Names(found))
 	case o.NoHeader && len(found) != len(names):
-		return fmt.Errorf("its first row has %d cells, and the output's have %d: write the same columns, with the dataset's io.Delimiter", len(found), len(names))
+		return fmt.Errorf("its first row has %d cells, and the output's have %d: write the same columns, with the dataset's io.Delimiter; with io.NoHeader, a field that is a partition column is among them", len(found), len(names))
 	}
 	return nil
 }
