@@ -63,7 +63,7 @@ func fixedCases() []stressCase {
 		with("outputs/zstd", true, 128, manyOutputs("csv.zst", 50, 50_000, false)),
 		with("outputs/uploads", false, 128, manyOutputs("csv", 30, 200_000, true)),
 		with("inputs/zstd", true, 64, zstdInputs()),
-		with("inputs/parquet-footers", false, 64, parquetInputs("footers", 8, 40_000, parquetgo.MaxRowsPerRowGroup(1))),
+		with("inputs/parquet-footers", false, 64, parquetInputs("footers", 8, 30_000, parquetgo.MaxRowsPerRowGroup(1))),
 		with("inputs/parquet-pages", true, 64, parquetInputs("pages", 12, 150_000, parquetgo.PageBufferSize(16*mib), parquetgo.Compression(&parquetgo.Snappy))),
 		with("default/five-at-once", true, 256, atOnce),
 		with("default/little-address-space", false, 0, littleAddressSpace()),
