@@ -60,14 +60,15 @@ func (t *Table) mayBeOvergrown() bool {
 
 // measure reports whether the accumulators fit, with room to grow, which it reserves.
 func (t *Table) measure() bool {
-	t.meter.reset()
+	t.meter.bytes = 0
 	free, total := t.Memory-t.held(), 0
 	for i := 0; i < t.slots.len && total <= free; i++ {
 		if t.slots.key(i).second != 0 {
 			total += budget.OnHeap(t.slots.references.Size(unsafe.Pointer(t.slots.key(i)), free))
 		}
 	}
-	t.meter.bytes = total
+	// What measuring has allocated is no growth. If it counted, each measurement could call for the next.
+	t.meter.bytes, t.meter.allocated = total, allocated()
 	// Room in step with the table's size keeps the cost of measuring in step with that of allocating.
 	const ample = 8
 	return total <= free/4*3 && (t.reserve(int(min(int64(free-total), ample*int64(t.held())))) || t.reserve(total/3))

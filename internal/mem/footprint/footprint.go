@@ -60,7 +60,8 @@ func reaches(t reflect.Type, seen map[reflect.Type]bool, wanted func(reflect.Typ
 // reached twice counts twice, and counting stops past limit, so cycles end too.
 func Of(value reflect.Value, limit int) int {
 	total := 0
-	for pending := []reflect.Value{value}; len(pending) > 0 && total <= limit; {
+	var few [16]reflect.Value // Tables are measured again when the heap has grown, so measuring should not make it grow.
+	for pending := append(few[:0], value); len(pending) > 0 && total <= limit; {
 		v := pending[len(pending)-1]
 		var n int
 		n, pending = visit(v, pending[:len(pending)-1])
@@ -101,8 +102,8 @@ func visit(v reflect.Value, pending []reflect.Value) (int, []reflect.Value) {
 			return 0, pending
 		}
 		if Indirect(t.Key()) || Indirect(t.Elem()) {
-			for key, value := range v.Seq2() {
-				pending = append(pending, key, value)
+			for entries := v.MapRange(); entries.Next(); {
+				pending = append(pending, entries.Key(), entries.Value())
 			}
 		}
 		const header, fewestSlots = 48, 8

@@ -26,6 +26,18 @@ func TestOfFollowsEveryReference(t *testing.T) {
 	assert.Greater(t, Of(reflect.ValueOf(value), 1<<20), 1<<20, "a cycle ends at the limit")
 }
 
+func TestMeasuringAnAccumulatorDoesNotAllocate(t *testing.T) {
+	value := &struct {
+		flat  []int64
+		texts []string
+		list  *node
+	}{make([]int64, 1, 1000), []string{strings.Repeat("x", 2000)}, &node{}}
+	references := ReferencesOf(reflect.TypeOf(*value))
+	var size int
+	assert.Zero(t, testing.AllocsPerRun(10, func() { size = references.Size(reflect.ValueOf(value).UnsafePointer(), 1<<20) }))
+	assert.InDelta(t, 10_000, size, 100)
+}
+
 func TestWhatATypeCanReferTo(t *testing.T) {
 	assert.False(t, Indirect(reflect.TypeFor[struct{ A [3]float64 }]()))
 	assert.True(t, Indirect(reflect.TypeFor[[1]time.Time]()))

@@ -9,6 +9,8 @@ import (
 type Reference struct {
 	Offset uintptr
 	Type   reflect.Type
+	// element is the size of those of a slice, if they refer to nothing.
+	element int
 }
 
 // References are all those that lie in values of one type.
@@ -28,8 +30,10 @@ func appendReferences(all References, t reflect.Type, offset uintptr) References
 		for i := range uintptr(t.Len()) {
 			all = appendReferences(all, t.Elem(), offset+i*t.Elem().Size())
 		}
+	case t.Kind() == reflect.Slice && !Indirect(t.Elem()):
+		all = append(all, Reference{offset, t, int(t.Elem().Size())})
 	default:
-		all = append(all, Reference{offset, t})
+		all = append(all, Reference{Offset: offset, Type: t})
 	}
 	return all
 }
@@ -61,11 +65,13 @@ func (all References) AreNil(value unsafe.Pointer) bool {
 	return true
 }
 
-// Size is [Of] for the value at a pointer. Strings and nils take no reflection.
+// Size is [Of] for the value at a pointer. Strings, flat slices and nils take no reflection.
 func (all References) Size(value unsafe.Pointer, limit int) (total int) {
 	for _, r := range all {
 		switch part := unsafe.Add(value, r.Offset); {
 		case r.isNil(value):
+		case r.element > 0:
+			total += cap(*(*[]struct{})(part))*r.element + allocation
 		case r.Type.Kind() == reflect.String:
 			total += len(*(*string)(part)) + allocation
 		default:
