@@ -49,12 +49,17 @@ func TestKeysAreWrittenWhereTheValueMayNotHoldThem(t *testing.T) {
 		region string
 		Big    bool
 	}
-	both := sales(t).Map(func(_ int64, s sale) (place, int) { return place{s.Region, s.Qty > 5}, s.Qty }).Aggregate(task.Both(task.Count[int], task.Max[int])).
-		Filter(func(place, task.Two[int64, int]) bool { return true }).SortByKey()
-	assertWritten(t, both, "region,Big,First,Second\neast,false,2,3\nwest,true,1,9\n", `{"region":"east","Big":false,"First":2,"Second":3}`+"\n")
+	type stats struct {
+		Sales int64
+		Most  int
+	}
+	both := sales(t).Map(func(_ int64, s sale) (place, int) { return place{s.Region, s.Qty > 5}, s.Qty }).
+		Aggregate(task.Fields(task.Into(task.Count[int], func(s *stats, n int64) { s.Sales = n }), task.Into(task.Max[int], func(s *stats, n int) { s.Most = n }))).
+		Filter(func(place, stats) bool { return true }).SortByKey()
+	assertWritten(t, both, "region,Big,Sales,Most\neast,false,2,3\nwest,true,1,9\n", `{"region":"east","Big":false,"Sales":2,"Most":3}`+"\n")
 	type flat struct {
 		Region string
-		Second int
+		Most   int
 	}
 	assertOpens(t, []flat{{"east", 3}, {"west", 9}}, parquet.Input[flat](written(t, both, parquet.Output)))
 

@@ -27,18 +27,21 @@ type Fold[V, A, R any] struct {
 	Result func(A) R
 	// NeedsValue says that no values have no result, as they have no minimum.
 	NeedsValue bool
-	// Distinct asks for counts of distinct values. The engine takes them by
-	// sorting, so that no accumulator has to hold a set that could outgrow memory.
+	// Distinct asks for the distinct values, or their number. The engine finds them
+	// by sorting, so that no accumulator has to hold a set that could outgrow memory.
 	Distinct []FoldDistinct[V, A]
 	// Err, if set, says why the fold cannot be used, and stops the job before it starts.
 	Err error
 }
 
-// A FoldDistinct is one count of distinct values that a [Fold] asks for.
+// A FoldDistinct is one sort of its values that a [Fold] asks for. Each and Set,
+// either of which may be nil, are given the merged accumulator before Result is.
 type FoldDistinct[V, A any] struct {
 	// AppendKey appends the key by which values are told apart, from a [writable.Key] codec.
 	AppendKey func(dst []byte, v V) ([]byte, error)
-	// Set stores the count in the merged accumulator, before Result is called.
+	// Each is called for every distinct key, in ascending order, with the number of values that have it. The key lasts only for the call.
+	Each func(a A, key []byte, n int64) A
+	// Set is then called with the number of distinct keys.
 	Set func(A, int64) A
 }
 
@@ -64,11 +67,20 @@ func aggregate[K, V, A, R any](u *untypedChain, operator string, newFold func() 
 	node := typed.Node(plan.Gather, shuffle.Label, typed.FlowOf[K, R](), func(w *exec.Worker, op *plan.Op, untyped any) any {
 		next, key, fold := untyped.(func(K, R) bool), new(K), newFold()
 		groups, merger, counts := typed.NewGroups(w, op, key), typed.NewMerger(fold.Merge), make([]int64, len(fold.Distinct))
-		merged, result := groups.Merged(0, *merger, counts), merger.Into.(*A)
+		result := merger.Into.(*A)
+		merged := groups.Folded(*merger, func(i int, key []byte, n int64) {
+			counts[i]++
+			if each := fold.Distinct[i].Each; each != nil {
+				*result = each(*result, key, n)
+			}
+		})
 		finish := func(accumulator A) {
 			for i, n := range counts {
-				accumulator = fold.Distinct[i].Set(accumulator, n)
+				if set := fold.Distinct[i].Set; set != nil {
+					accumulator = set(accumulator, n)
+				}
 			}
+			clear(counts)
 			next(*key, fold.Result(accumulator))
 		}
 		empty := true
@@ -97,14 +109,18 @@ func checkFold[V, A, R any](f Fold[V, A, R]) error {
 	case f.Add == nil || f.Merge == nil || f.Result == nil:
 		return errors.New("a Fold needs Add, Merge and Result")
 	case len(f.Distinct) > math.MaxUint8:
-		return errors.New("a Fold can have at most 255 distinct counts")
+		return errors.New("a Fold can have at most 255 distinct counts and sets of exact quantiles")
 	}
 	return nil
 }
 
 func folding[K, V, A, R any](f Fold[V, A, R]) typed.Folding {
 	folding := typed.Folding{Adder: typed.NewAdder[K](f.Add, false)}
+	if f.Merge != nil {
+		folding.Unbox(*typed.NewMerger(f.Merge))
+	}
 	for _, distinct := range f.Distinct {
+		folding.Repeats = folding.Repeats || distinct.Each != nil
 		folding.Distinct = append(folding.Distinct, func(dst []byte, v any) ([]byte, error) { return distinct.AppendKey(dst, *v.(*V)) })
 	}
 	return folding

@@ -246,18 +246,24 @@ func groupOperators[K, V any](keys keyType[K], values valueType[V]) map[string]o
 			return Twin{a.chain.Then(task.MapReduce(task.Single[K, V], firstValue[K, V], "Sum").WithCombiner(values.add)), keys.perKey(a.want, lo.Sum)}
 		},
 		"Aggregate": func(_ *rand.Rand, a, _ Twin) Twin {
-			type result = task.Two[task.Two[int64, int64], task.Two[[]V, int64]]
 			lastDigit := func(v V) int64 { return values.number(v) % 10 }
-			all := task.Both(task.Both(task.On(values.number, task.Total), task.CountDistinct), task.Both(task.Top(2, lastDigit), task.On(lastDigit, task.CountDistinct)))
+			one := func(all *[]int64, n int64) { *all = append(*all, n) }
+			several := func(all *[]int64, some []int64) { *all = append(*all, some...) }
+			results := task.Fields(
+				task.Into(task.Top(2, lastDigit), func(all *[]int64, top []V) { *all = slices.AppendSeq(*all, values.numbers(slices.Values(top))) }),
+				task.Into(task.CountDistinct[V], one),
+				task.Into(task.On(values.number, task.Total), one),
+				task.Into(task.On(values.number, task.Quantiles[int64](0.5, 1)), several),
+				task.Into(task.On(lastDigit, task.ApproxCountDistinct), one),
+				task.Into(task.On(lastDigit, task.ApproxQuantiles[int64](0.5)), func(all *[]int64, q []float64) { one(all, int64(q[0])) }))
 			return Twin{
-				a.chain.Aggregate(all).MapValues(func(r result) V {
-					top := slices.Collect(values.numbers(slices.Values(r.Second.First)))
-					return values.of(digest(slices.Values(append(top, r.First.First, r.First.Second, r.Second.Second))))
-				}),
+				a.chain.Aggregate(results).MapValues(func(all []int64) V { return values.of(digest(slices.Values(all))) }),
 				keys.perKey(a.want, func(numbers []int64) int64 {
-					distinct, digits := lo.Uniq(numbers), lo.UniqBy(numbers, func(n int64) int64 { return n % 10 })
+					sorted, middle := slices.Sorted(slices.Values(numbers)), (len(numbers)-1)/2
+					digits := slices.Sorted(slices.Values(lo.Map(numbers, func(n int64, _ int) int64 { return n % 10 })))
 					top := slices.SortedFunc(slices.Values(numbers), func(a, b int64) int { return cmp.Or(cmp.Compare(b%10, a%10), cmp.Compare(a, b)) })
-					return digest(slices.Values(append(top[:min(2, len(top))], lo.Sum(numbers), int64(len(distinct)), int64(len(digits)))))
+					return digest(slices.Values(append(top[:min(2, len(top))], int64(len(lo.Uniq(numbers))), lo.Sum(numbers),
+						sorted[middle], slices.Max(numbers), int64(len(lo.Uniq(digits))), digits[middle])))
 				}),
 			}
 		},

@@ -50,6 +50,7 @@ func On[V, W, A, R any](part func(V) W, newFold func() chain.Fold[W, A, R]) func
 		for _, count := range inner.Distinct {
 			fold.Distinct = append(fold.Distinct, chain.FoldDistinct[V, A]{
 				AppendKey: func(dst []byte, v V) ([]byte, error) { return count.AppendKey(dst, part(v)) },
+				Each:      count.Each,
 				Set:       count.Set,
 			})
 		}
@@ -63,7 +64,7 @@ type Two[A, B any] struct {
 	Second B
 }
 
-// Both makes one aggregator of two, which run in one pass. For more, nest it.
+// Both makes one aggregator of two, which run in one pass. [Fields] takes any number, and names their results.
 func Both[V, A, R, B, S any](first func() chain.Fold[V, A, R], second func() chain.Fold[V, B, S]) func() chain.Fold[V, Two[A, B], Two[R, S]] {
 	return func() chain.Fold[V, Two[A, B], Two[R, S]] {
 		f, g := first(), second()
@@ -80,14 +81,24 @@ func Both[V, A, R, B, S any](first func() chain.Fold[V, A, R], second func() cha
 			NeedsValue: f.NeedsValue || g.NeedsValue,
 			Err:        cmp.Or(f.Err, g.Err),
 		}
-		for _, count := range f.Distinct {
-			set := func(a Two[A, B], n int64) Two[A, B] { return Two[A, B]{count.Set(a.First, n), a.Second} }
-			fold.Distinct = append(fold.Distinct, chain.FoldDistinct[V, Two[A, B]]{AppendKey: count.AppendKey, Set: set})
-		}
-		for _, count := range g.Distinct {
-			set := func(a Two[A, B], n int64) Two[A, B] { return Two[A, B]{a.First, count.Set(a.Second, n)} }
-			fold.Distinct = append(fold.Distinct, chain.FoldDistinct[V, Two[A, B]]{AppendKey: count.AppendKey, Set: set})
-		}
+		fold.Distinct = append(
+			within(f.Distinct, func(a Two[A, B]) A { return a.First }, func(a Two[A, B], first A) Two[A, B] { return Two[A, B]{first, a.Second} }),
+			within(g.Distinct, func(a Two[A, B]) B { return a.Second }, func(a Two[A, B], second B) Two[A, B] { return Two[A, B]{a.First, second} })...)
 		return fold
 	}
+}
+
+// within returns what a fold asks for when its accumulator is a part of another, which get reads and put replaces.
+func within[V, Part, Whole any](asked []chain.FoldDistinct[V, Part], get func(Whole) Part, put func(Whole, Part) Whole) []chain.FoldDistinct[V, Whole] {
+	all := make([]chain.FoldDistinct[V, Whole], len(asked))
+	for i, d := range asked {
+		all[i].AppendKey = d.AppendKey
+		if d.Each != nil {
+			all[i].Each = func(a Whole, key []byte, n int64) Whole { return put(a, d.Each(get(a), key, n)) }
+		}
+		if d.Set != nil {
+			all[i].Set = func(a Whole, n int64) Whole { return put(a, d.Set(get(a), n)) }
+		}
+	}
+	return all
 }

@@ -41,3 +41,8 @@ func meanOfDecimals(s Summation) float64 {
 	mean, _ := s.decimals().Over(decimal.Of(s.count, false, 0)).Float64()
 	return mean
 }
+
+func floatOfDecimal(n decimal.Number) float64 {
+	f, _ := n.Amount().Float(64)
+	return f
+}

@@ -83,9 +83,40 @@ func ExampleTop() {
 	// Output: [{{} [7 4]}] <nil>
 }
 
+func ExampleQuantiles() {
+	fmt.Println(scores.AggregateAll(task.Quantiles[int](0.25, 0.5, 0.9)).Collect(ctx))
+	// Output: [{{} [1 4 7]}] <nil>
+}
+
+func ExampleApproxQuantiles() {
+	milliseconds := func(score int) int { return 1001 * score }
+	fmt.Println(scores.AggregateAll(task.On(milliseconds, task.ApproxQuantiles[int](0.5, 1))).Collect(ctx)) // The median is 4004.
+	// Output: [{{} [4000 7007]}] <nil>
+}
+
+func ExampleApproxCountDistinct() {
+	fmt.Println(scores.Aggregate(task.ApproxCountDistinct).Collect(ctx))
+	// Output: [{blue 1} {red 2}] <nil>
+}
+
+func ExampleFields() {
+	type stats struct {
+		Games       int64
+		Mean        float64
+		Low, Median int
+	}
+	teams, err := scores.Aggregate(task.Fields(
+		task.Into(task.Count[int], func(s *stats, n int64) { s.Games = n }),
+		task.Into(task.Mean[int], func(s *stats, mean float64) { s.Mean = mean }),
+		task.Into(task.Quantiles[int](0.1, 0.5), func(s *stats, q []int) { s.Low, s.Median = q[0], q[1] }),
+	)).Collect(ctx)
+	fmt.Printf("%+v %v\n", teams, err)
+	// Output: [{Key:blue Value:{Games:1 Mean:7 Low:7 Median:7}} {Key:red Value:{Games:3 Mean:3 Low:1 Median:4}}] <nil>
+}
+
 func ExampleBoth() {
-	fmt.Println(scores.Aggregate(task.Both(task.Min[int], task.Both(task.Max[int], task.Count))).Collect(ctx))
-	// Output: [{blue {7 {7 1}}} {red {1 {4 3}}}] <nil>
+	fmt.Println(scores.Aggregate(task.Both(task.Min[int], task.Max[int])).Collect(ctx))
+	// Output: [{blue {7 7}} {red {1 4}}] <nil>
 }
 
 func ExampleOn() {

@@ -41,17 +41,18 @@ type arithmetic[V any] struct {
 	total func(Summation) V
 	mean  func(Summation) float64
 	sum   func(iter.Seq[V]) V
+	float func(V) float64
 }
 
 func numbers[V Number]() unsafe.Pointer {
-	return unsafe.Pointer(&arithmetic[V]{addTo[V], mergeSums[V], totalOf[V], meanOf[V], sumOf[V]})
+	return unsafe.Pointer(&arithmetic[V]{addTo[V], mergeSums[V], totalOf[V], meanOf[V], sumOf[V], floatOf[V]})
 }
 
 var arithmetics = [...]unsafe.Pointer{
 	reflect.Int: numbers[int](), reflect.Int8: numbers[int8](), reflect.Int16: numbers[int16](), reflect.Int32: numbers[int32](), reflect.Int64: numbers[int64](),
 	reflect.Uint: numbers[uint](), reflect.Uint8: numbers[uint8](), reflect.Uint16: numbers[uint16](), reflect.Uint32: numbers[uint32](), reflect.Uint64: numbers[uint64](),
 	reflect.Uintptr: numbers[uintptr](), reflect.Float32: numbers[float32](), reflect.Float64: numbers[float64](),
-	reflect.Struct: unsafe.Pointer(&arithmetic[decimal.Number]{addDecimal, mergeDecimals, totalOfDecimals, meanOfDecimals, sumOfDecimals}),
+	reflect.Struct: unsafe.Pointer(&arithmetic[decimal.Number]{addDecimal, mergeDecimals, totalOfDecimals, meanOfDecimals, sumOfDecimals, floatOfDecimal}),
 }
 
 // arithmeticOf chooses at run time, since generic code cannot use + on a type that may be a struct.
@@ -59,6 +60,8 @@ var arithmetics = [...]unsafe.Pointer{
 func arithmeticOf[V Summable]() *arithmetic[V] {
 	return (*arithmetic[V])(arithmetics[reflect.TypeFor[V]().Kind()])
 }
+
+func floatOf[V Number](v V) float64 { return float64(v) }
 
 func isFloat[V Number]() bool { return V(1)/2 != 0 }
 

@@ -61,7 +61,13 @@ var operators = []func(a, b records, n int64) records{
 		})
 	},
 	func(a, _ records, _ int64) records { return a.Combine(task.Add) },
-	func(a, _ records, _ int64) records { return a.Aggregate(task.CountDistinct) },
+	func(a, _ records, _ int64) records {
+		store := func(all *int64, n int64) { *all = mix(*all, n) }
+		return a.Aggregate(task.Fields(
+			task.Into(task.CountDistinct[int64], store), task.Into(task.ApproxCountDistinct[int64], store),
+			task.Into(task.Quantiles[int64](0.5), func(all *int64, q []int64) { store(all, q[0]) }),
+			task.Into(task.ApproxQuantiles[int64](0.9), func(all *int64, q []float64) { store(all, int64(q[0])) })))
+	},
 	func(a, _ records, _ int64) records { return a.SortByKey() },
 	func(a, _ records, _ int64) records { return a.SortValues(func(v int64) int64 { return v % 7 }) },
 	func(a, _ records, _ int64) records { return a.SortBy(func(_ string, v int64) int64 { return -v % 20 }) },

@@ -71,6 +71,7 @@ func callSites(w sandbox) (all []callSite) {
 			Result: func(a int) int { return panicIfArmed("Result", a) },
 			Distinct: []chain.FoldDistinct[int, int]{{
 				AppendKey: func(dst []byte, v int) ([]byte, error) { return appendNumber("distinct", dst, v) },
+				Each:      func(a int, _ []byte, _ int64) int { return panicIfArmed("Each", a) },
 				Set:       func(a int, _ int64) int { return panicIfArmed("Set", a) },
 			}},
 		}
@@ -115,7 +116,7 @@ func callSites(w sandbox) (all []callSite) {
 	add("build", "Side", n, returns, c.MapWith(c.Side(build), same))
 	add("setUp", "MapWith", "", returns, c.MapWith(perTask, same))
 	add("tearDown", "MapWith", "", returns, c.MapWith(perTask, same))
-	for _, in := range []string{"Add", "Result", "Set", "distinct"} {
+	for _, in := range []string{"Add", "Result", "Each", "Set", "distinct"} {
 		add(in, "Aggregate", n, in == "distinct", c.Aggregate(fold))
 	}
 	add("Merge", "Aggregate", n, cannot, apart.Aggregate(fold))

@@ -191,16 +191,3 @@ func (c *Cell) setRaw(form keyForm, raw []byte) {
 	}
 	copy(c.address.Bytes(c.size), unsafe.Slice((*byte)(unsafe.Pointer(&word)), 8))
 }
-
-// keyLengthRules returns the rules of a table whose accumulators are the ints in lengths.
-func keyLengthRules(lengths *[combine.BatchSize]int, spill func(key []byte, length int) bool) combine.Rules {
-	return combine.Rules{
-		Accumulator: reflect.TypeFor[int](),
-		Fold: func(b *combine.Batch) {
-			for ; b.Done < b.Len; b.Done++ {
-				*(*int)(b.Accumulator(b.Done)) = lengths[b.Done]
-			}
-		},
-		Spill: func(key []byte, length unsafe.Pointer) bool { return spill(key, *(*int)(length)) },
-	}
-}

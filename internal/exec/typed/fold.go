@@ -3,10 +3,13 @@ package typed
 import (
 	"bytes"
 	"cmp"
+	"encoding/binary"
 	"math"
 	"reflect"
 	"strings"
 	"unsafe"
+
+	"github.com/samber/lo"
 
 	"github.com/thence/thence/internal/exec"
 	"github.com/thence/thence/internal/exec/combine"
@@ -20,12 +23,14 @@ import (
 // Folding says how one worker combines values before it sorts them.
 type Folding struct {
 	*Adder
-	// Distinct each append a key by which values are counted once, given a pointer to the value.
+	// Distinct each append a key by which values are sorted, given a pointer to the value.
 	Distinct []func(dst []byte, value any) ([]byte, error)
+	// Repeats says that it matters how many values have each such key.
+	Repeats bool
 }
 
-// Where there are distinct counts, a group's first secondary byte is 0 for an
-// accumulator, and i+1, followed by a value's key, for the ith count.
+// Where values are sorted, a group's first secondary byte is 0 for an
+// accumulator, and i+1, followed by a value's key, for the ith of Distinct.
 const accumulatorTag = 0
 
 // allocationOverhead is what a copy costs beyond its bytes.
@@ -84,7 +89,7 @@ func (f *folder) bind(copies bool) any {
 	memory = memory / 4 * 3
 	if len(f.Distinct) > 0 {
 		memory /= 2
-		addDistinct = newKeySet(w, f.op, f.out, memory)
+		addDistinct = newKeySet(w, f.op, f.out, memory, f.Repeats)
 	}
 	table := newTable(w, f.op, combine.Rules{Accumulator: f.accumulator, ValueSize: r.Value.size, Fold: f.fold, Spill: f.spill, Panicked: f.panicked, Memory: memory})
 	w.AtTaskEnd(f.op, func() { counts.Combined += table.Records; table.Records = 0 })
@@ -216,17 +221,34 @@ func (f *folder) blame(raw []byte) string {
 	return f.spilled.Text()
 }
 
-// newKeySet returns a function that writes keys with no values, most repeats
-// left out. Counted values travel so, and no set of them is ever held whole.
-func newKeySet(w *exec.Worker, op *plan.Op, out *writer, memory int) func(key []byte, groupLen int) {
+// newKeySet returns a function that writes keys, most repeats left out, so that no set of them is ever held whole.
+// With counts, a key's value says how many repeats it stands for too, unless that is none.
+func newKeySet(w *exec.Worker, op *plan.Op, out *writer, memory int, counts bool) func(key []byte, groupLen int) {
+	// An accumulator is the group's length, followed by the count if there is one.
+	count := func(accumulator unsafe.Pointer) *uint64 { return &(*[2]uint64)(accumulator)[1] }
 	var groupLens [combine.BatchSize]int
-	rules := keyLengthRules(&groupLens, func(key []byte, groupLen int) bool {
-		out.key, out.value = append(out.key[:0], key...), out.value[:0]
-		out.add(groupLen, 0)
-		return w.Live()
+	table := newTable(w, op, combine.Rules{
+		Accumulator: lo.Ternary(counts, reflect.TypeFor[[2]uint64](), reflect.TypeFor[uint64]()),
+		Fold: func(b *combine.Batch) {
+			for ; b.Done < b.Len; b.Done++ {
+				accumulator := b.Accumulator(b.Done)
+				*(*int)(accumulator) = groupLens[b.Done]
+				if counts {
+					*count(accumulator)++
+				}
+			}
+		},
+		Spill: func(key []byte, accumulator unsafe.Pointer) bool {
+			out.key, out.value = append(out.key[:0], key...), out.value[:0]
+			if counts && *count(accumulator) > 1 {
+				out.value = binary.AppendUvarint(out.value, *count(accumulator)-1)
+			}
+			out.add(*(*int)(accumulator), 0)
+			return w.Live()
+		},
+		Panicked: func(_ []byte, recovered any) { w.Panicked(op, recovered, "") },
+		Memory:   memory,
 	})
-	rules.Memory, rules.Panicked = memory, func(_ []byte, recovered any) { w.Panicked(op, recovered, "") }
-	table := newTable(w, op, rules)
 	return func(key []byte, groupLen int) {
 		groupLens[table.Batched] = groupLen
 		table.Put(borrow(key))

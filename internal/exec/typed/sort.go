@@ -113,7 +113,7 @@ func Distinct(label plan.Label, parent *plan.Node) *plan.Node {
 	in := newShuffle(label, parent, func(w *exec.Worker, op *plan.Op, r *Record) any {
 		memory, counts := w.SinkMemory(), w.Counts(op)
 		out := newWriter(w, op, memory/4)
-		set := newKeySet(w, op, out, memory/4*3)
+		set := newKeySet(w, op, out, memory/4*3, false)
 		w.AtFinish(op, out.seal)
 		var key []byte
 		return r.Guard(w, op, func() (err error) {

@@ -2,6 +2,7 @@ package typed
 
 import (
 	"bytes"
+	"encoding/binary"
 	"errors"
 	"iter"
 
@@ -25,23 +26,40 @@ func NewMerger[A any](merge func(A, A) A) *Merger {
 	return &Merger{into, part, func() { *into = merge(*into, *part) }}
 }
 
-// Merged returns a function that merges the current group's accumulators in the
-// ith shuffle, a Folded one that has the key, and fills in its distinct counts.
-// It reports whether it succeeded. A panic is the fault of that shuffle's step.
-func (g *Groups) Merged(i int, merger Merger, distinct []int64) func() bool {
+// Folded returns a function that merges the current group's accumulators, in the one shuffle, into merger.Into. It then
+// gives visit each key of the ith of [Folding.Distinct], in order, with the number of its values. It reports whether it succeeded.
+func (g *Groups) Folded(merger Merger, visit func(i int, key []byte, n int64)) func() bool {
+	merger, ready := merger.unboxed()
+	merged := g.merged(0, merger, visit)
+	return func() bool {
+		ready()
+		return merged()
+	}
+}
+
+// merged returns a function that merges the current group's accumulators in the ith shuffle,
+// which has the key, and reports whether it succeeded. A panic is the fault of that shuffle's step.
+func (g *Groups) merged(i int, merger Merger, visit func(i int, key []byte, n int64)) func() bool {
 	reader, into, part := g.readers[i], NewCell(merger.Into), NewCell(merger.Part)
-	var previous []byte
+	var tagged []byte
+	visitRest := func() {
+		for more := true; more && g.worker.Live(); {
+			r, n := reader.Record(), int64(0)
+			tagged = append(tagged[:0], r.Key[r.GroupLen:]...)
+			for ; more && bytes.Equal(r.Key[r.GroupLen:], tagged); r = reader.Record() {
+				repeats, _ := binary.Uvarint(r.Value)
+				n += 1 + int64(repeats)
+				more = reader.NextInGroup()
+			}
+			visit(int(tagged[0]-1), tagged[1:], n)
+		}
+	}
 	merge := func() bool {
-		clear(distinct)
-		previous = previous[:0]
 		for target, more := into, true; more; more = reader.NextInGroup() {
 			r := reader.Record()
-			if counted := r.Key[r.GroupLen:]; len(counted) > 0 && counted[0] != accumulatorTag {
-				if !bytes.Equal(counted, previous) {
-					distinct[counted[0]-1]++
-					previous = append(previous[:0], counted...)
-				}
-				continue
+			if len(r.Key) > r.GroupLen && r.Key[r.GroupLen] != accumulatorTag {
+				visitRest()
+				return g.check(reader) && g.worker.Live()
 			}
 			if _, err := target.decodeValue(r.Value); err != nil {
 				return g.worker.FailRecord(g.op, g.key.Text(), err)
@@ -72,7 +90,7 @@ func Combined(in *plan.Node, newMerger func() Merger) *plan.Node {
 	node := Node(plan.Gather, in.Label, flow, func(w *exec.Worker, op *plan.Op, next any) any {
 		r, merger := flow.NewRecord(), newMerger()
 		groups := NewGroups(w, op, r.Key.variable.Addr().Interface())
-		merged, result, pass := groups.Merged(0, merger, nil), NewCell(merger.Into), r.Out(next)
+		merged, result, pass := groups.merged(0, merger, nil), NewCell(merger.Into), r.Out(next)
 		indirect := footprint.Indirect(flow.value)
 		return groups.Each(func() {
 			switch {
@@ -95,7 +113,7 @@ func Combined(in *plan.Node, newMerger func() Merger) *plan.Node {
 func Values[V any](g *Groups, i int, newMerger func() Merger) func() iter.Seq[V] {
 	if newMerger != nil {
 		merger := newMerger()
-		merged, result := g.Merged(i, merger, nil), merger.Into.(*V)
+		merged, result := g.merged(i, merger, nil), merger.Into.(*V)
 		return func() iter.Seq[V] {
 			ok := g.Has(i) && merged()
 			v := *result
