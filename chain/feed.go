@@ -118,9 +118,10 @@ func fromInput(input lister, flow *typed.Flow, bind typed.Binder) *untypedChain 
 	if keyed, ok := input.(interface{ KeyRole() KeyRole }); ok {
 		key.role = keyed.KeyRole()
 	}
+	_, unrepeatable := input.(interface{ Unrepeatable() })
 	return &untypedChain{key: key, node: &plan.Node{
 		Kind: plan.Input, Label: plan.Label{Operator: kind, Detail: location, Site: plan.Site("")},
-		Flow: flow, Err: err, Fallible: true, Impl: exec.Impl{Bind: bind, Endpoint: input},
+		Flow: flow, Err: err, Fallible: true, Unrepeatable: unrepeatable, Impl: exec.Impl{Bind: bind, Endpoint: input},
 	}}
 }
 

@@ -4,6 +4,8 @@ import "context"
 
 // An Input is a source of records. [From] makes a chain of it.
 // Its methods may be called from several goroutines, and in several processes.
+// One that may give other records each time, as a query does, has the method Unrepeatable().
+// A job on a cluster then fails if lost work is redone with other records.
 type Input[K, V any] interface {
 	// Describe returns the input's kind, such as "TextInput", and what it
 	// reads, for plans and messages. It touches no data. An error means that

@@ -36,6 +36,9 @@ type Target struct {
 	// Local marks a stream, such as standard output, that only the process that
 	// called Execute can write. It has one part, and its Location is no path.
 	Local bool
+	// Irrevocable marks a Local output whose commit cannot be undone, as a database's cannot.
+	// It is prepared, published and confirmed after the others, and should take effect in Confirm.
+	Irrevocable bool
 }
 
 // An Attempt is one try at writing one part of an output.

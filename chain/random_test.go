@@ -99,6 +99,12 @@ func (p *pauses) count(change int) {
 func randomInput[K, V any](r *rand.Rand, keys keyType[K], values valueType[V], leastRecords int) twin[K, V] {
 	count := 1 + r.Int64N(1<<r.IntN(10))
 	want := lo.Times(max(leastRecords, r.IntN(1<<r.IntN(11))), func(int) record[K] { return record[K]{keys.of(r.Int64N(count)), r.Int64N(1000)} })
+	if len(want)%8 == 7 {
+		return twin[K, V]{chain.FromSeq(func(yield func(K, V) bool) {
+			for i := 0; i < len(want) && yield(want[i].key, values.of(want[i].n)); i++ {
+			}
+		}), want}
+	}
 	return twin[K, V]{chain.Of(lo.Map(want, func(r record[K], _ int) chain.Pair[K, V] { return pair(r.key, values.of(r.n)) })...), want}
 }
 

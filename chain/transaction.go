@@ -64,6 +64,9 @@ func (t *transaction) each(kind plan.Kind, f func(context.Context, *plan.Op) err
 
 func (t *transaction) list(ctx context.Context, op *plan.Op) error {
 	listing, err := exec.ImplOf(op).Endpoint.(lister).List(ctx, settingsOf(&t.run.Config))
+	if _, ok := err.(tooLongToShip); ok && op.Stage.Serial { //nolint:errorlint // It is never wrapped.
+		err = nil // A Limit may be reached in time.
+	}
 	for _, observe := range t.run.OnList {
 		if err == nil {
 			err = observe(listing.Paths)
@@ -108,6 +111,8 @@ func (t *transaction) begin(ctx context.Context) error {
 }
 
 func (t *transaction) prepare(ctx context.Context) error {
+	last, first := lo.FilterReject(t.claims, func(c claim, _ int) bool { return c.op.Irrevocable })
+	t.claims = append(first, last...)
 	for _, c := range t.claims {
 		ids := t.run.Port(c.op).Attempts
 		attempts := lo.Map(ids, func(id string, part int) Attempt { return attemptAt(t.run, c.op, part, len(ids), id) })

@@ -51,7 +51,8 @@ func (u *untypedChain) write(output destination, bindEncoder encoderBinder) *unt
 	label.Detail = target.Location
 	return u.also(&plan.Node{
 		Kind: plan.Output, Label: label, Parents: []*plan.Node{u.last()}, Flow: u.flow(), Err: err,
-		Parts: target.Parts, Local: target.Local, Impl: exec.Impl{Bind: bindEncoder.bind, Create: create, Endpoint: output},
+		Parts: target.Parts, Local: target.Local, Irrevocable: target.Irrevocable,
+		Impl: exec.Impl{Bind: bindEncoder.bind, Create: create, Endpoint: output},
 	})
 }
 

@@ -24,6 +24,7 @@ import (
 	"github.com/thence/thence/chain/job/internal/console"
 	"github.com/thence/thence/chain/spark"
 	"github.com/thence/thence/internal/exec"
+	"github.com/thence/thence/internal/files/vfs"
 	"github.com/thence/thence/internal/plan/printable"
 )
 
@@ -129,7 +130,7 @@ func (p *program) conclude(err error) int {
 	case errors.As(err, new(usageError)):
 		// The message comes last, as the usage text can fill a screen.
 		fmt.Fprintln(os.Stderr, p.help())
-		p.printError(err.Error())
+		p.printError(vfs.WithoutPasswords(err.Error()))
 		return exitUsage
 	}
 	executions, unpublished := p.ended()

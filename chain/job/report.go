@@ -11,6 +11,8 @@ import (
 	"strings"
 	"sync/atomic"
 
+	"github.com/samber/lo"
+
 	"github.com/thence/thence/chain"
 	"github.com/thence/thence/chain/job/internal/page"
 	"github.com/thence/thence/internal/files/vfs"
@@ -140,6 +142,7 @@ func (r *reportFiles) write(program string, args []string, executions []chain.Re
 	if r.refused.Load() {
 		return nil
 	}
+	args = lo.Map(args, func(arg string, _ int) string { return vfs.WithoutPasswords(arg) })
 	var errs []error
 	for _, file := range r.files {
 		if err := file.write(page.Run{Program: program, Arguments: args, Err: failure, Executions: executions}); err != nil {

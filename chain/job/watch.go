@@ -54,13 +54,13 @@ func (e *execution) checkPlan(run *exec.Run) error {
 		if op.Kind == plan.Input || op.WritesPath() {
 			paths = append(paths, op.Detail)
 		}
-		e.writesFiles = e.writesFiles || op.WritesPath()
+		e.writesFiles = e.writesFiles || op.Publishes()
 	}
 	return e.reportFiles.keepClearOf(paths)
 }
 
 func (e *execution) beforeWrite(output *plan.Op) {
-	if e.bars != nil && output.Local && mayReachTerminal(output) {
+	if e.bars != nil && !output.Publishes() && mayReachTerminal(output) {
 		e.bars.Hide()
 	}
 }

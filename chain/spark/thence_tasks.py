@@ -193,7 +193,7 @@ def route_blocks(
             raise failure(
                 "text",
                 b"a task that was run again, after its executor was lost, gave other records or another order than before: "
-                b"functions must not depend on chance, the time or the order of a Go map",
+                b"functions must not depend on chance, the time or the order of a Go map, and a query must give the same result",
             )
         for low, high, block in content if item_op == op else ():
             start = bisect_right(bounds, low)

@@ -15,6 +15,8 @@ type cache struct {
 	scheduler Scheduler
 	stage, op int
 	samples   []shuffle.Sample
+	// unrepeatable says that the stage read an input such as a query.
+	unrepeatable bool
 }
 
 // Close frees the blocks, when no execution is using the scheduler.
@@ -50,7 +52,7 @@ func (x *execution) fillCaches() {
 	for _, stage := range x.held {
 		for _, op := range stage.Sinks() {
 			if op.Caches {
-				x.run.Fill(op, &cache{x.driver, x.scheduler, x.firstStage + stage.ID, op.ID, x.samples[op.ID]})
+				x.run.Fill(op, &cache{x.driver, x.scheduler, x.firstStage + stage.ID, op.ID, x.samples[op.ID], readsUnrepeatable(stage)})
 			}
 		}
 	}

@@ -52,7 +52,7 @@ type Route struct {
 	// Ranges follow one another from the least key on. The ith goes to target First+i.
 	Ranges []shuffle.Range
 	First  int
-	// Positional says that keys are positions. A worker that is run again, because
-	// its blocks were lost, must then write the same ones, or rows would be repeated.
+	// Positional says that keys are positions, or that the records come from a query. A worker that is run
+	// again, because its blocks were lost, must then write the same ones, or rows would be repeated or mixed.
 	Positional bool
 }

@@ -2,6 +2,7 @@ package cluster
 
 import (
 	"cmp"
+	"slices"
 
 	"github.com/samber/lo"
 
@@ -46,11 +47,15 @@ func (x *execution) feed(d *division, source *plan.Op, ranges []shuffle.Range, f
 }
 
 func (x *execution) routeOf(op *plan.Op, ranges []shuffle.Range, first int) Route {
-	route := Route{Stage: x.firstStage + op.Stage.ID, Op: op.ID, As: op.ID, Ranges: ranges, First: first, Positional: op.Buffers}
+	route := Route{Stage: x.firstStage + op.Stage.ID, Op: op.ID, As: op.ID, Ranges: ranges, First: first, Positional: op.Buffers || readsUnrepeatable(op.Stage)}
 	if c := x.caches[op]; c != nil {
-		route.Stage, route.Op = c.stage, c.op
+		route.Stage, route.Op, route.Positional = c.stage, c.op, op.Buffers || c.unrepeatable
 	}
 	return route
+}
+
+func readsUnrepeatable(stage *plan.Stage) bool {
+	return slices.ContainsFunc(stage.Sources, func(source *plan.Op) bool { return source.Kind == plan.Input && source.Unrepeatable })
 }
 
 // divide shares a stage out. Each worker writes one part of its outputs.

@@ -123,7 +123,7 @@ func (w *Worker) Execute(ctx context.Context, run *exec.Run) error {
 // GuardLocalWrites is the option that ends the task if an execution that is not on the cluster would repeat the driver's writes.
 func (w *Worker) GuardLocalWrites(c *exec.Config) {
 	c.OnPlan = append(c.OnPlan, func(run *exec.Run) error {
-		output, writes := lo.Find(run.Plan.Ops, func(op *plan.Op) bool { return op.WritesPath() && exec.ImplOf(op).Endpoint != nil })
+		output, writes := lo.Find(run.Plan.Ops, func(op *plan.Op) bool { return op.Publishes() && exec.ImplOf(op).Endpoint != nil })
 		if withinTask := int(w.executions.Load()) > len(w.job.Earlier); writes && !run.Cluster && !withinTask {
 			w.fail(exec.Blame(output, errors.New("this execution is not on the cluster, but comes before one that is, so every task would write it again: "+
 				"put it on the cluster too, or skip it if spark.IsWorker()")))

@@ -80,6 +80,8 @@ type Node struct {
 	OneGrain bool
 	// Local marks an Output that only the calling process can write, and Returned one that goes to the caller's code.
 	Local, Returned bool
+	// Irrevocable marks a Local output that is published, and cannot be taken back.
+	Irrevocable bool
 
 	// CountsTaken marks a Step that counts the records that it takes, or a Shuffle that does since it drops some.
 	CountsTaken bool
@@ -130,6 +132,9 @@ func (n *Node) KeyOrder() KeyOrder {
 
 // WritesPath reports whether the node is an Output whose Detail is a path, and no stream.
 func (n *Node) WritesPath() bool { return n.Kind == Output && !n.Local }
+
+// Publishes reports whether the node is an Output that appears when the job succeeds, and lasts.
+func (n *Node) Publishes() bool { return n.WritesPath() || n.Irrevocable }
 
 // Role returns the node's part in plans and reports.
 func (n *Node) Role() string {

@@ -42,6 +42,9 @@ func NewCell(pointer any) *Cell {
 
 func (c *Cell) pointer() any { return c.variable.Addr().Interface() }
 
+// Address is the variable's.
+func (c *Cell) Address() mem.Address { return c.address }
+
 // AppendKey adds the variable to dst as a key.
 func (c *Cell) AppendKey(dst []byte) ([]byte, error) { return c.keys.Append(dst, c.address) }
 

@@ -95,6 +95,11 @@ func (f *Flow) NewRecord() *Record {
 	return &Record{NewCell(reflect.New(f.key).Interface()), NewCell(reflect.New(f.value).Interface()), f.adapt}
 }
 
+// Check returns why Append cannot be used, or nil.
+func (r *Record) Check() error {
+	return (&Flow{key: r.Key.variable.Type(), value: r.Value.variable.Type()}).Check()
+}
+
 // In returns a func(K, V) bool that fills the cells and calls f.
 func (r *Record) In(f func() bool) any {
 	in, _ := r.adapt(r.Key.address, r.Value.address, f, nil)

@@ -66,3 +66,18 @@ func TestAFallbackServesTheSchemesThatItKnows(t *testing.T) {
 	_, err = vfs.For(t.Context(), "unknown://b/k")
 	require.Error(t, err)
 }
+
+func TestWithoutPasswords(t *testing.T) {
+	for text, want := range map[string]string{
+		"postgres://me:p@s/s w@db/shop":        "postgres://me:...@db/shop",
+		"postgres://db/shop?password=a&user=b": "postgres://db/shop?password=...",
+		"host=db PASSWORD = 'a b' user=me":     "host=db PASSWORD =...",
+		"Server=db;Pwd={a;b}":                  "Server=db;Pwd=...",
+		"me:a@b:/c@tcp(db:3306)/shop":          "me:...@tcp(db:3306)/shop",
+		"me:secret@/shop":                      "me:...@/shop",
+		"hdfs://host:8020/in":                  "hdfs://host:8020/in",
+		"mail/me@example.com/pass=2":           "mail/me@example.com/pass=2",
+	} {
+		assert.Equal(t, want, vfs.WithoutPasswords(text))
+	}
+}

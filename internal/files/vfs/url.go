@@ -30,3 +30,18 @@ func Screen(name string) (shown string, err error) {
 	}
 	return name, nil
 }
+
+// Where a password ends depends on who parses it, so each of these hides as much as it could be.
+var passwords = []*regexp.Regexp{
+	regexp.MustCompile(`(?is)((?:password|passwd|pwd|_pass)\s*=).*()`),
+	regexp.MustCompile(`(?s)(://[^:/\s]*:).*(@)`),
+	regexp.MustCompile(`(?s)(:)/?[^/].*(@(?:\w+\(.*\)|tcp|unix)?/)`), // user:password@tcp(host)/name
+}
+
+// WithoutPasswords hides them in text that may hold a URL or a database's data source name.
+func WithoutPasswords(text string) string {
+	for _, password := range passwords {
+		text = password.ReplaceAllString(text, "$1...$2")
+	}
+	return text
+}
