@@ -65,6 +65,9 @@ func benchmarks() []benchmark {
 	if *proseFile != "" {
 		all = append(all, example("prose", words, "prose"), versus("book", "book", thence(words), duckSQL(words, "")))
 	}
+	if postgres != "" {
+		all = append(all, versus("load", "sales-1m.csv", thenceLoad, psqlCopy))
+	}
 	if *baseline != "" {
 		all = append(all, versus("rebuild", "", rebuild("Thence", "."), rebuild("Baseline", *baseline)))
 	}

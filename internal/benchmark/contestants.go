@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -18,6 +19,8 @@ type contestant struct {
 	name    string
 	command func(in []string, out string) []string
 	clock   clock
+	// before and after, if set, are not timed. The second makes the output.
+	before, after func(ctx context.Context, out string) error
 	// unchecked output has other rows than Thence's, and a contestant that is aside is no yardstick.
 	unchecked, aside bool
 	// warmsUp asks for one run that does not count, and once for no more than one that does.

@@ -37,6 +37,7 @@ var inputs = map[string]input{
 	"hits":          {rows: 20e6, start: stateless(hit)},
 	"log.jsonl":     {rows: 1.5e6, start: stateless(request)},
 	"sales.csv":     {rows: 10e6, start: stateless(sale)},
+	"sales-1m.csv":  {rows: 1e6, start: stateless(sale)},
 	"customers.csv": {rows: customers, start: stateless(customer)},
 	"distinct": {rows: 20e6, start: stateless(func(r *rand.Rand, row []byte, _ int) []byte {
 		return strconv.AppendUint(row, r.Uint64(), 36)

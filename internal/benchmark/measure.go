@@ -40,6 +40,11 @@ func measure(ctx context.Context, c contestant, inputs []string, converts string
 	}
 	defer func() { err = errors.Join(err, os.RemoveAll(scratch)) }()
 	out := filepath.Join(scratch, "out"+converts)
+	if c.before != nil {
+		if err := c.before(ctx, out); err != nil {
+			return m, err
+		}
+	}
 	args := c.command(inputs, out)
 	command := exec.CommandContext(ctx, args[0], args[1:]...)
 	command.Dir, command.Env = scratch, append(os.Environ(), "TMPDIR="+scratch)
@@ -63,6 +68,9 @@ func measure(ctx context.Context, c contestant, inputs []string, converts string
 	}
 	if err == nil {
 		m.shared, err = sharedSeconds(filepath.Join(scratch, reportFile))
+	}
+	if err == nil && c.after != nil {
+		err = c.after(ctx, out)
 	}
 	switch {
 	case err != nil || !check:

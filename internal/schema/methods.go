@@ -30,6 +30,8 @@ var lookups = map[string]lookup{
 	"MarshalJSONTo":     func(t reflect.Type) (reflect.Method, bool) { return t.MethodByName("MarshalJSONTo") },
 	"UnmarshalJSON":     func(t reflect.Type) (reflect.Method, bool) { return t.MethodByName("UnmarshalJSON") },
 	"UnmarshalJSONFrom": func(t reflect.Type) (reflect.Method, bool) { return t.MethodByName("UnmarshalJSONFrom") },
+	"Scan":              func(t reflect.Type) (reflect.Method, bool) { return t.MethodByName("Scan") },
+	"Value":             func(t reflect.Type) (reflect.Method, bool) { return t.MethodByName("Value") },
 	"Compare":           func(t reflect.Type) (reflect.Method, bool) { return t.MethodByName("Compare") },
 	"Cmp":               func(t reflect.Type) (reflect.Method, bool) { return t.MethodByName("Cmp") },
 	"Less":              func(t reflect.Type) (reflect.Method, bool) { return t.MethodByName("Less") },

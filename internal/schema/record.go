@@ -170,7 +170,7 @@ func (r Record) wholeRow(format Format) (_ *Type, offset uintptr, _ error) {
 	for _, field := range record.Fields {
 		half := *record
 		half.Fields = []Field{field}
-		columns, err := half.walk("", false, format == CSV)
+		columns, err := half.walk("", false, format == CSV || format == DB)
 		if err != nil {
 			return nil, 0, err
 		}

@@ -129,7 +129,7 @@ func (f *Field) readOptions(tags reflect.StructTag, options []string, format For
 }
 
 func carriedTag(tags reflect.StructTag) (tag Tag, _ error) {
-	for _, format := range []Format{CSV, Parquet} {
+	for _, format := range []Format{CSV, Parquet, DB} {
 		_, options := splitTag(tags, format)
 		for _, option := range options {
 			if option != "date" && !strings.HasPrefix(option, "decimal") {
@@ -140,7 +140,7 @@ func carriedTag(tags reflect.StructTag) (tag Tag, _ error) {
 				return tag, err
 			}
 			if earlier.Precision > 0 && earlier.Scale != tag.Scale {
-				return tag, errors.New(`its csv and parquet tags give different scales: say which holds elsewhere, as in decimal:"12,2"`)
+				return tag, errors.New(`its tags give different scales: say which holds elsewhere, as in decimal:"12,2"`)
 			}
 			tag.Precision, tag.Carried = max(tag.Precision, earlier.Precision), true
 		}

@@ -7,6 +7,7 @@
 package schema
 
 import (
+	"database/sql/driver"
 	"encoding/json/v2"
 	"math/big"
 	"net/netip"
@@ -28,6 +29,7 @@ const (
 	JSON         Format = "json"
 	Parquet      Format = "parquet"
 	SequenceFile Format = "sequencefile"
+	DB           Format = "db"
 	// Lines is Hadoop's text, which has a column for every field, exported or not.
 	Lines Format = "text"
 )
@@ -49,7 +51,7 @@ const (
 	Duration
 	Decimal
 	Text   // by the type's own MarshalText or UnmarshalText
-	Custom // by its own JSON methods
+	Custom // by its own JSON methods, or in a database by Scan or Value
 	Pointer
 	Maybe
 	List
@@ -156,7 +158,7 @@ func kindOf(t reflect.Type, format Format) Kind {
 		return Time
 	case IsDecimal(t):
 		return Decimal
-	case IsMaybe(t):
+	case IsMaybe(t) || format == DB && isSQLNull(t):
 		return Maybe
 	default:
 		return kind
@@ -166,6 +168,11 @@ func kindOf(t reflect.Type, format Format) Kind {
 // IsMaybe reports whether t is a chain.Maybe.
 func IsMaybe(t reflect.Type) bool {
 	return strings.HasPrefix(t.Name(), "Maybe[") && strings.HasSuffix(t.PkgPath(), "/thence/chain")
+}
+
+// isSQLNull recognises sql.NullString and its kin, which are laid out as a Maybe is.
+func isSQLNull(t reflect.Type) bool {
+	return t.PkgPath() == "database/sql" && strings.HasPrefix(t.Name(), "Null")
 }
 
 // DefinedAs reports whether t is the struct type base, or is declared as `type t base`.
@@ -205,6 +212,23 @@ func (t *Type) findMethods() {
 	if t.format == JSON && (declares[json.Unmarshaler](t.Go, "UnmarshalJSON") || declares[json.UnmarshalerFrom](t.Go, "UnmarshalJSONFrom")) {
 		t.Reads = Custom
 	}
+	if t.format == DB {
+		t.findSQLMethods()
+	}
+}
+
+func (t *Type) findSQLMethods() {
+	if isSQLNull(t.Go) {
+		valid := t.Go.Field(1).Offset
+		t.absent = func(a mem.Address) bool { return !*mem.At[bool](a.Plus(valid)) }
+		return
+	}
+	if declares[driver.Valuer](t.Go, "Value") {
+		t.Writes = Custom
+	}
+	if declares[interface{ Scan(any) error }](t.Go, "Scan") {
+		t.Reads = Custom
+	}
 }
 
 // adoptEmbedded stores a struct that only embeds a time, a decimal or a type with
@@ -214,6 +238,9 @@ func (t *Type) adoptEmbedded() {
 		return
 	}
 	inner := t.Fields[0].Type
+	if t.format == DB && isSQLNull(inner.Go) {
+		inner = &Type{Reads: Custom, Writes: Custom}
+	}
 	adoptable := func(k Kind) bool {
 		return k == Time || k == Text || k == Custom || k == Decimal && inner.Kind == Decimal
 	}
