@@ -69,6 +69,7 @@ linters:
             - github.com/thence/thence/internal/mem
             - github.com/thence/thence/internal/schema
             - github.com/thence/thence/internal/plan
+            - github.com/thence/thence/internal/files/memo
             - github.com/thence/thence/internal/shuffle
             - github.com/thence/thence/internal/exec
         cluster:

@@ -91,6 +91,7 @@ func (u *untypedChain) stream(ctx context.Context, options []Option, none any) f
 	label, flow := u.label("All"), u.flow()
 	return func(yield func(any) bool) error {
 		ctx, cancel := context.WithCancel(ctx)
+		config := exec.Configure(ctx, exec.Join(options...))
 		batches := make(chan any)
 		var bind typed.Binder
 		var newReader func() blockReader
@@ -110,7 +111,7 @@ func (u *untypedChain) stream(ctx context.Context, options []Option, none any) f
 		var err error
 		go func() {
 			defer close(batches)
-			_, err = jobs{node}.Execute(ctx, options...)
+			_, err = exec.Execute(ctx, jobs{node}, config, transact)
 		}()
 		defer func() {
 			cancel()

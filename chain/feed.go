@@ -100,7 +100,7 @@ func From[K, V any](input Input[K, V]) Chain[K, V] {
 		feed := &Feed[K, V]{worker: w, next: next.(func(K, V) bool), reject: rejecter(w, op), counts: w.Counts(op), filter: filterOf(w, next)}
 		return func(task exec.Task) {
 			feed.advanced = 0
-			err := input.Read(w.Context, settingsOf(w.Config()), Split{task.Spec, task.Size}, feed)
+			err := input.Read(w.Context, settingsOf(w.Config()), Split{task.Spec, task.Size, task.Version}, feed)
 			endSplit(w, op, feed.advanced, err)
 		}
 	})}

@@ -36,4 +36,6 @@ type Split struct {
 	Spec []byte
 	// Size is the piece's stored size in bytes, or 0 if that is unknown.
 	Size int64
+	// Version, for [Resume], is the same in two runs only if the piece has the same records. An empty one never is.
+	Version string
 }

@@ -6,8 +6,11 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/samber/lo"
+
 	"github.com/thence/thence/internal/exec"
 	"github.com/thence/thence/internal/exec/typed"
+	"github.com/thence/thence/internal/files/memo"
 	"github.com/thence/thence/internal/plan"
 )
 
@@ -38,16 +41,24 @@ func (l literal) List(_ context.Context, settings Settings) (listing Listing, er
 	var spec []byte
 	record := l.flow.NewRecord()
 	ship := record.In(func() bool { spec, err = record.Append(spec); return err == nil })
-	size := max(1, min(int(settings.SplitSize/assumedRecordSize), l.len/(splitsPerWorker*settings.Workers)))
+	versioned := settings.Resume && l.flow.Check() == nil
+	size := max(1, min(int(settings.SplitSize/assumedRecordSize), l.len/(splitsPerWorker*lo.Ternary(versioned, 16, settings.Workers))))
 	for start := 0; start < l.len; start += size {
 		end := min(start+size, l.len)
 		spec = binary.AppendUvarint(binary.AppendUvarint(nil, uint64(start)), uint64(end))
-		for i := start; settings.Cluster && i < end; i++ {
-			if !l.emit(i, ship) {
-				return listing, err
-			}
+		split, shipped := Split{Spec: spec}, settings.Cluster || versioned
+		for i := start; shipped && i < end; i++ {
+			shipped = l.emit(i, ship)
 		}
-		listing.Splits = append(listing.Splits, Split{Spec: spec})
+		switch {
+		case settings.Cluster && !shipped:
+			return listing, err
+		case settings.Cluster:
+			split.Spec = spec
+		case shipped:
+			split.Version = memo.Name(string(spec))
+		}
+		listing.Splits = append(listing.Splits, split)
 	}
 	return listing, nil
 }

@@ -45,6 +45,16 @@ func Encoding(name string) Option {
 	return exec.Option(func(c *exec.Config) { c.Carried[encodingKey] = name })
 }
 
+// Resume keeps each finished task in a local folder, so that the next run of the program does only what is new: the
+// rest of a run that was killed, or the tasks of files that have changed, and what follows them. An execution whose
+// outputs are still as it left them is not repeated. Give it to all of a program's executions, from one goroutine.
+//
+// A task is reused only by the same binary, with the same arguments, inputs, sides and earlier results. It cannot see
+// what else a function reads, such as the clock, the environment or another file. It does not work on a cluster.
+func Resume(dir string) Option {
+	return exec.Option(func(c *exec.Config) { c.ResumeDir = dir })
+}
+
 // Logger has stages and outputs logged. By default nothing is logged or printed.
 func Logger(logger *slog.Logger) Option {
 	return exec.Option(func(c *exec.Config) { c.Logger = logger })

@@ -29,6 +29,8 @@ type Report struct {
 	Counters map[string]int64
 	// Trapped is the number of bad records that all traps took.
 	Trapped int64
+	// NotResumed says why, under [Resume], some tasks could be neither reused nor kept.
+	NotResumed string
 }
 
 // A Stage is one pass over records: from inputs or shuffles, through all the
@@ -40,8 +42,8 @@ type Stage struct {
 	Start time.Time
 	Time  time.Duration
 	Done  bool
-	// Tasks is the number of splits or key ranges that it was divided into.
-	Tasks int
+	// Tasks is the number of splits or key ranges that it was divided into. Reused of them were done by an earlier run.
+	Tasks, Reused int
 	// RecordsIn and BytesIn were read from its sources, which hold BytesExpected, if that is known.
 	RecordsIn, BytesIn, BytesExpected int64
 	// RecordsOut and BytesOut were written to its shuffles, after combining, and to its outputs.
@@ -99,7 +101,7 @@ func reportOf(run *exec.Run) Report {
 	progress := run.Progress()
 	report := Report{
 		Start: progress.Start, Time: elapsed(progress.Start, progress.End), Done: !progress.End.IsZero(), Err: progress.Err,
-		Workers: run.Workers, Memory: run.Memory, Counters: progress.Counters,
+		Workers: run.Workers, Memory: run.Memory, Counters: progress.Counters, NotResumed: progress.NotResumed,
 		Trapped: lo.SumBy(progress.Ops, func(op exec.OpProgress) int64 { return op.Trapped }),
 	}
 	tallies := progress.Tallies()
@@ -119,7 +121,7 @@ func elapsed(start, end time.Time) time.Duration {
 func stageOf(stage *plan.Stage, progress exec.Progress, tallies []exec.Tally) Stage {
 	p := progress.Stages[stage.ID]
 	s := Stage{
-		Name: stage.Name(), Start: p.Start, Time: elapsed(p.Start, p.End), Done: !p.End.IsZero(), Tasks: p.Tasks,
+		Name: stage.Name(), Start: p.Start, Time: elapsed(p.Start, p.End), Done: !p.End.IsZero(), Tasks: p.Tasks, Reused: p.Reused,
 		BytesExpected: p.BytesExpected, LargestGroups: []Group{},
 	}
 	id := func(op *plan.Op, _ int) int { return op.ID }

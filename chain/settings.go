@@ -19,6 +19,8 @@ type Settings struct {
 	// Cluster reports that tasks run on other machines, which see neither this
 	// process's pipes nor its working folder.
 	Cluster bool
+	// Resume reports that tasks are kept for the next run. Splits are then worth a Version, and should not change with other splits.
+	Resume bool
 }
 
 // The keys of the settings that the engine only carries.
@@ -26,7 +28,7 @@ const encodingKey, overwriteKey = "encoding", "overwrite"
 
 // settingsOf returns the settings in force for one process of an execution.
 func settingsOf(c *exec.Config) Settings {
-	s := Settings{Workers: c.Workers, Memory: c.Memory, SplitSize: c.SplitSize, TempDir: c.TempDir, Cluster: c.Cluster}
+	s := Settings{Workers: c.Workers, Memory: c.Memory, SplitSize: c.SplitSize, TempDir: c.TempDir, Cluster: c.Cluster, Resume: c.ResumeDir != ""}
 	s.Encoding, _ = c.Carried[encodingKey].(string)
 	s.Overwrite, _ = c.Carried[overwriteKey].(bool)
 	return s

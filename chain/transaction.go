@@ -19,6 +19,8 @@ type transaction struct {
 	paths    []string
 	listings map[*plan.Node]Listing
 	claims   []claim
+	// done is set if an earlier run has left the very outputs that this one would.
+	done bool
 }
 
 // A claim is an output that has begun.
@@ -36,14 +38,14 @@ func (c claim) call(ctx context.Context, method func(Commit, context.Context) er
 func transact(ctx context.Context, run *exec.Run, work func(context.Context) error) (err error) {
 	t := &transaction{run: run, listings: map[*plan.Node]Listing{}}
 	defer func() { err = t.close(context.WithoutCancel(ctx), err) }()
-	for _, phase := range []func(context.Context) error{t.each(plan.Input, t.list), t.divide, t.begin, work, t.prepare} {
+	for _, phase := range []func(context.Context) error{t.each(plan.Input, t.list), t.divide, t.recall, t.begin, work, t.prepare} {
 		if ctx.Err() == nil {
 			err = phase(ctx)
 		}
 		if ctx.Err() != nil {
 			return exec.Cancellation(ctx)
 		}
-		if err != nil {
+		if err != nil || t.done {
 			return err
 		}
 	}
@@ -84,9 +86,14 @@ func (t *transaction) divide(context.Context) error {
 	for _, op := range t.run.Plan.Ops {
 		listing, port := t.listings[op.Node], t.run.Port(op)
 		port.Check = listing.Check
-		port.Tasks = lo.Map(listing.Splits, func(s Split, _ int) exec.Task { return exec.Task{Spec: s.Spec, Size: s.Size} })
+		port.Tasks = lo.Map(listing.Splits, func(s Split, _ int) exec.Task { return exec.Task{Spec: s.Spec, Size: s.Size, Version: s.Version} })
 		t.run.Update(func(p *exec.Progress) { p.Stages[op.Stage.ID].BytesExpected += sizes[op.Node] })
 	}
+	return err
+}
+
+func (t *transaction) recall(ctx context.Context) (err error) {
+	t.done, err = t.run.Recall(ctx)
 	return err
 }
 

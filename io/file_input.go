@@ -19,6 +19,7 @@ import (
 
 	"github.com/thence/thence/chain"
 	"github.com/thence/thence/internal/files/find"
+	"github.com/thence/thence/internal/files/memo"
 	"github.com/thence/thence/internal/files/source"
 	"github.com/thence/thence/internal/files/stream"
 	"github.com/thence/thence/internal/files/vfs"
@@ -190,7 +191,7 @@ func (in *fileInput) List(ctx context.Context, settings chain.Settings) (chain.L
 	if err != nil {
 		return chain.Listing{}, err
 	}
-	listing.Splits, err = pack(pieces, settings.SplitSize)
+	listing.Splits, err = pack(ctx, pieces, settings)
 	return listing, err
 }
 
@@ -212,11 +213,18 @@ func (in *fileInput) charset(settings chain.Settings) (charset.Charset, error) {
 // cut has the format cut the big files, several at a time.
 func (in *fileInput) cut(ctx context.Context, settings chain.Settings, encoding charset.Charset, files []piece) ([]piece, error) {
 	pieces := make([][]piece, len(files))
+	var sizes []int64
+	if settings.Resume {
+		versions := lo.Map(files, func(p piece, _ int) string { return memo.Version(p.File.Path, p.File.Info) })
+		sizes = memo.CutSizes(ctx, versions, lo.Map(files, func(p piece, _ int) int64 { return p.stored() }), settings.SplitSize, max(settings.Workers, 1))
+	}
 	var turn sync.Mutex
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(max(settings.Workers, 1))
 	for i, whole := range files {
 		pieces[i] = files[i : i+1]
+		settings := settings
+		settings.SplitSize = lo.NthOr(sizes, i, settings.SplitSize)
 		if !whole.seekable() || whole.File.Info.Size <= settings.SplitSize {
 			continue
 		}
@@ -262,13 +270,13 @@ func contain(call func() error) error {
 	return <-done
 }
 
-// pack puts neighbouring pieces into one split while they fit.
-func pack(pieces []piece, size int64) ([]chain.Split, error) {
+// pack puts neighbouring pieces into one split while they fit, unless each is to be kept by itself.
+func pack(ctx context.Context, pieces []piece, settings chain.Settings) ([]chain.Split, error) {
 	var splits []chain.Split
 	var spec bytes.Buffer
 	for len(pieces) > 0 {
 		n, effort := 1, pieces[0].effort()
-		for n < len(pieces) && !pieces[0].File.Stream() && !pieces[n].File.Stream() && effort+pieces[n].effort() <= size {
+		for n < len(pieces) && !settings.Resume && !pieces[0].File.Stream() && !pieces[n].File.Stream() && effort+pieces[n].effort() <= settings.SplitSize {
 			n, effort = n+1, effort+pieces[n].effort()
 		}
 		spec.Reset()
@@ -278,7 +286,12 @@ func pack(pieces []piece, size int64) ([]chain.Split, error) {
 				return nil, err
 			}
 		}
-		splits = append(splits, chain.Split{Spec: bytes.Clone(snappy.Encode(nil, spec.Bytes())), Size: lo.SumBy(pieces[:n], piece.stored)})
+		split := chain.Split{Spec: bytes.Clone(snappy.Encode(nil, spec.Bytes())), Size: lo.SumBy(pieces[:n], piece.stored)}
+		if p, file := pieces[0], pieces[0].File; settings.Resume && !file.Stream() && !memo.IsMadeUp(file.Path) {
+			memo.Settle(ctx, file.Info)
+			split.Version = memo.Name(memo.Version(file.Path, file.Info), file.Name, file.Partition, file.Blank, file.Named, p.Cut, p.Codec, settings.Encoding)
+		}
+		splits = append(splits, split)
 		pieces = pieces[n:]
 	}
 	return splits, nil

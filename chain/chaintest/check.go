@@ -97,6 +97,6 @@ func trialsAfter(first *trialRun) []trial {
 	return append(trials,
 		trial{when: "when nothing is combined before the shuffle", rule: mustAssociate, settings: func(c *exec.Config) { c.NoCombining = true }},
 		trial{when: "with tiny splits and forced spills", rule: mustBePure, settings: tinyBudget(1, exec.Tuning{AlwaysSpill: true})},
-		trial{when: "when tasks run in another order", rule: mustBePure, settings: tinyBudget(workers, exec.Tuning{}), backwards: true},
+		trial{when: "when tasks run in another order", rule: mustBePure, settings: tinyBudget(workers, exec.Tuning{NeverWait: true}), backwards: true},
 		trial{when: "with several workers", rule: mustBePure, settings: tinyBudget(workers, exec.Tuning{AlwaysSpill: true})})
 }

@@ -43,7 +43,7 @@ func runTrial(ctx context.Context, job chain.Job, options []chain.Option, t tria
 	r := &trialRun{trial: t, recorded: map[int]bool{}, records: map[int]map[int][]record{}, turns: map[turn]chan struct{}{}}
 	own := exec.Option(func(c *exec.Config) {
 		// Records can be noted only in this process.
-		c.Runner, c.Cluster, c.Workers = nil, false, 1
+		c.Runner, c.Cluster, c.ResumeDir, c.Workers = nil, false, "", 1
 		// It goes first, so that other observers see the plan as it will run.
 		c.OnPlan = slices.Insert(c.OnPlan, 0, r.rewirePlan)
 		if t.settings != nil {

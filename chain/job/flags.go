@@ -15,6 +15,7 @@ import (
 
 	"github.com/thence/thence/chain"
 	"github.com/thence/thence/chain/spark"
+	"github.com/thence/thence/internal/exec"
 	"github.com/thence/thence/internal/format/charset"
 	"github.com/thence/thence/internal/plan"
 	"github.com/thence/thence/internal/plan/explain"
@@ -31,7 +32,7 @@ type commandLine struct {
 	overwrite, quiet bool
 	explain          func(*plan.Plan) string
 	reports          []string
-	master           string
+	master, resume   string
 	sparkOptions     []spark.Option
 }
 
@@ -43,6 +44,7 @@ func newCommandLine(name, usage string, own *flag.FlagSet) *commandLine {
 	f.Func("tmp", "spill to the folder `DIR` (default: the system's temporary folder)", c.setTempDir)
 	f.Func("encoding", "read text in the encoding `NAME`, such as latin1 (default: UTF-8)", c.setEncoding)
 	f.BoolVar(&c.overwrite, "overwrite", false, "replace an earlier output, once the job has succeeded")
+	f.Func("resume", "keep finished tasks in the folder `DIR`, and reuse those that an earlier run left there", c.setResume)
 	f.BoolVar(&c.quiet, "quiet", false, "show no progress and no summary")
 	f.BoolFunc("explain", "print the plan and run nothing; -explain=dot prints it for Graphviz", c.setExplain)
 	f.Func("report", "write what happened to `FILE`, which ends in .html or .json", c.addReport)
@@ -85,6 +87,11 @@ func (c *commandLine) setMemory(text string) error {
 func (c *commandLine) setTempDir(dir string) error {
 	c.settings = append(c.settings, chain.TempDir(dir))
 	return nil
+}
+
+func (c *commandLine) setResume(dir string) error {
+	c.settings, c.resume = append(c.settings, chain.Resume(dir)), dir
+	return lo.Ternary(dir == "", errors.New("give a folder"), nil)
 }
 
 func (c *commandLine) setEncoding(name string) error {
@@ -147,11 +154,35 @@ func (c *commandLine) parse(arguments []string) error {
 	if len(c.sparkOptions) > 0 && c.master == "" {
 		return UsageErrorf("-spark-conf and -spark-binary need -spark")
 	}
+	if c.resume != "" && c.master != "" {
+		return UsageErrorf("-resume cannot be used with -spark: tasks' results stay on the executors, which end with the run")
+	}
+	exec.ProcessHistory.Args = append(c.ownFlags(flags), c.args...)
 	err := c.checkCount()
 	if err != nil && strings.TrimLeft(last, "-") == "explain" && lo.FirstOrEmpty(c.args) == "dot" {
 		return UsageErrorf("write -explain=dot, with the equals sign")
 	}
 	return err
+}
+
+// ownFlags leaves the standard ones out of some flags that have been parsed.
+func (c *commandLine) ownFlags(flags []string) (own []string) {
+	for len(flags) > 0 && flags[0] != "--" {
+		name, _, whole := strings.Cut(strings.TrimLeft(flags[0], "-"), "=")
+		f := c.all.Lookup(name)
+		switched, _ := f.Value.(interface{ IsBoolFlag() bool })
+		n := lo.Ternary(whole || switched != nil && switched.IsBoolFlag(), 1, 2)
+		if !c.isStandard(f) {
+			own = append(own, flags[:n]...)
+		}
+		flags = flags[n:]
+	}
+	return append(own, "--")
+}
+
+func (c *commandLine) isStandard(f *flag.Flag) bool {
+	twin := c.standard.Lookup(f.Name)
+	return twin != nil && twin.Usage == f.Usage
 }
 
 func isFlag(arg string) bool { return len(arg) > 1 && arg[0] == '-' }
@@ -184,10 +215,7 @@ func (c *commandLine) options() []chain.Option {
 func (c *commandLine) help() string {
 	own, standard := flag.NewFlagSet("", flag.ContinueOnError), flag.NewFlagSet("", flag.ContinueOnError)
 	c.all.VisitAll(func(f *flag.Flag) {
-		set := own
-		if twin := c.standard.Lookup(f.Name); twin != nil && twin.Usage == f.Usage {
-			set = standard
-		}
+		set := lo.Ternary(c.isStandard(f), standard, own)
 		set.Var(f.Value, f.Name, f.Usage)
 		set.Lookup(f.Name).DefValue = f.DefValue
 	})

@@ -12,6 +12,8 @@ type benchmark struct {
 	contestants []contestant
 	// converts is the ending of an output whose bytes may differ, so that DuckDB has to compare its rows.
 	converts string
+	// rounded compares the floats that end its lines to six digits.
+	rounded bool
 	// optional benchmarks run only when named.
 	optional bool
 }
@@ -62,6 +64,12 @@ func benchmarks() []benchmark {
 		versus("uncombined/ratings", "ratings", thence("shapes", "sum"), duckSQL("sum", "")),
 		versus("uncombined/words", "zipf", thence("shapes", "uncombined"), duckSQL("words", "")),
 		budgeted(words, "zipf"), budgeted("fivestar", "ratings movies"), budgeted("sort", "lines"), budgeted("sessions", "hits"))
+	pagerank := versus("pagerank", "edges", thence("pagerank"), duckPageRank())
+	pagerank.rounded = true
+	all = append(all, pagerank,
+		versus("resume/first", "texts", thence("wordcount", "-resume", "state"), plainRun(thence("wordcount"))),
+		versus("resume/one-more", "texts", afterOneMore("texts", "wordcount"), plainRun(thence("wordcount"))),
+		versus("resume/json", "logs", afterOneMore("logs", "everyday", "total"), plainRun(thence("everyday", "total"))))
 	if *proseFile != "" {
 		all = append(all, example("prose", words, "prose"), versus("book", "book", thence(words), duckSQL(words, "")))
 	}

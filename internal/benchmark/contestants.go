@@ -83,6 +83,33 @@ func duckTPCH(query string) contestant {
 	}}
 }
 
+// duckPageRank does as many rounds as Thence needs for the input "edges". With any other number its rows would differ.
+func duckPageRank() contestant {
+	const rounds = 21
+	return contestant{name: "DuckDB", command: func(in []string, out string) []string {
+		parts := strings.Split(peerSQL("pagerank"), "-- round\n")
+		return duckCommand(parts[0]+strings.Repeat(parts[1], rounds)+parts[2], in, out)
+	}}
+}
+
+// afterOneMore resumes a job on a folder of files, which has run before without the last of them.
+func afterOneMore(input, binary string, args ...string) contestant {
+	c := thence(binary, append([]string{"-resume", "state", "-overwrite"}, args...)...)
+	run := c.command
+	c.command = func(_ []string, out string) []string { return run([]string{"in"}, out) }
+	c.before = func(ctx context.Context, out string) error {
+		const script = `cd "$0" && mkdir in && ln -s "$1"/* in && shift && mv in/30 . && "$@" && mv 30 in`
+		_, err := output(ctx, append([]string{"sh", "-c", script, filepath.Dir(out), filepath.Join(*workDir, input)}, c.command(nil, out)...)...)
+		return err
+	}
+	return c
+}
+
+func plainRun(c contestant) contestant {
+	c.name = "A plain run"
+	return c
+}
+
 func polars(job string) contestant {
 	return contestant{name: "Polars", clock: ownClock, command: func(in []string, out string) []string {
 		return append([]string{filepath.Join(*peersDir, "bin", "python"), absolute("internal/benchmark/peers/polars_jobs.py"), job, out}, in...)

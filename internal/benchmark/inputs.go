@@ -39,6 +39,7 @@ var inputs = map[string]input{
 	"sales.csv":     {rows: 10e6, start: stateless(sale)},
 	"sales-1m.csv":  {rows: 1e6, start: stateless(sale)},
 	"customers.csv": {rows: customers, start: stateless(customer)},
+	"edges":         {rows: 3e6, start: stateless(edge)},
 	"distinct": {rows: 20e6, start: stateless(func(r *rand.Rand, row []byte, _ int) []byte {
 		return strconv.AppendUint(row, r.Uint64(), 36)
 	})},
@@ -67,9 +68,15 @@ var derived = map[string]struct {
 	"days": {"sales.parquet", func(from, to string) []string {
 		return duckCommand("COPY (SELECT *, id // 10001 AS day FROM '@IN@') TO '@OUT@' (FORMAT parquet, PARTITION_BY (day))", []string{from}, to)
 	}},
+	"texts": {"zipf", inDays},
+	"logs":  {"log.jsonl", inDays},
 	"tpch3": {"", func(_, to string) []string {
 		return []string{filepath.Join(*peersDir, "bin", "tpchgen-cli"), "parquet", "-s", "3", "--output-dir", to}
 	}},
+}
+
+func inDays(from, to string) []string {
+	return []string{"sh", "-c", `mkdir "$1" && split -d -n l/31 "$0" "$1/"`, from, to}
 }
 
 // ensureInput makes an input in a process of its own, as a child's peak memory starts from its parent's.
@@ -169,6 +176,16 @@ func randomLine(r *rand.Rand, row []byte, _ int) []byte {
 		}
 	}
 	return row
+}
+
+// edge links one of half a million nodes to a neighbour, or to a popular one. A tenth have no edges out.
+func edge(r *rand.Rand, row []byte, _ int) []byte {
+	const nodes = 500_000
+	from, to := r.IntN(nodes/10*9), int(int64(zipf(r, nodes))*7919%nodes)
+	if r.IntN(10) < 6 {
+		to = from + 1 + r.IntN(50)
+	}
+	return fmt.Appendf(row, "%d\t%d", from, to)
 }
 
 func rating(r *rand.Rand, row []byte, _ int) []byte {

@@ -56,7 +56,7 @@ func run() (err error) {
 		return err
 	}
 	_, err = output(ctx, "go", "build", "-o", filepath.Join(*workDir, "bin")+"/",
-		"./examples/wordswithsamecount", "./examples/fivestar", "./examples/sort", "./examples/sessions", "./examples/tpch",
+		"./examples/wordswithsamecount", "./examples/fivestar", "./examples/sort", "./examples/sessions", "./examples/tpch", "./examples/wordcount", "./examples/pagerank",
 		"./internal/benchmark/everyday", "./internal/benchmark/shapes", "./internal/benchmark/plainloop")
 	if err != nil {
 		return err
@@ -96,7 +96,7 @@ func compare(ctx context.Context, b benchmark) (result, error) {
 	}
 	for _, c := range b.contestants {
 		if c.warmsUp {
-			if _, err := measure(ctx, c, paths, "", false); err != nil {
+			if _, err := measure(ctx, b, c, paths, false); err != nil {
 				return r, fmt.Errorf("%s: %w", c.name, err)
 			}
 		}
@@ -108,7 +108,7 @@ func compare(ctx context.Context, b benchmark) (result, error) {
 			}
 			// Reading a conversion back takes as long as making it, so only its first is checked.
 			check := !c.unchecked && (b.converts == "" || run == 0)
-			m, err := measure(ctx, c, paths, b.converts, check)
+			m, err := measure(ctx, b, c, paths, check)
 			if err != nil {
 				return r, fmt.Errorf("%s: %w", c.name, err)
 			}

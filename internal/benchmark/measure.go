@@ -28,7 +28,7 @@ type measurement struct {
 }
 
 // measure runs a contestant once, with its inputs in the page cache, and removes its output.
-func measure(ctx context.Context, c contestant, inputs []string, converts string, check bool) (m measurement, err error) {
+func measure(ctx context.Context, b benchmark, c contestant, inputs []string, check bool) (m measurement, err error) {
 	for _, path := range inputs {
 		if err := copyFiles(io.Discard, path, ""); err != nil {
 			return m, err
@@ -39,7 +39,7 @@ func measure(ctx context.Context, c contestant, inputs []string, converts string
 		return m, err
 	}
 	defer func() { err = errors.Join(err, os.RemoveAll(scratch)) }()
-	out := filepath.Join(scratch, "out"+converts)
+	out := filepath.Join(scratch, "out"+b.converts)
 	if c.before != nil {
 		if err := c.before(ctx, out); err != nil {
 			return m, err
@@ -74,8 +74,10 @@ func measure(ctx context.Context, c contestant, inputs []string, converts string
 	}
 	switch {
 	case err != nil || !check:
-	case converts != "":
+	case b.converts != "":
 		m.digest, m.size, err = digestRows(ctx, out)
+	case b.rounded:
+		m.digest, err = digestRounded(out)
 	default:
 		m.digest, err = digestBytes(out)
 	}
@@ -115,6 +117,19 @@ func digestRows(ctx context.Context, out string) (digest string, size uint64, er
 	}
 	digest, err = output(ctx, duckCommand(peerSQL("digest"), []string{out}, "")...)
 	return digest, uint64(info.Size()), err
+}
+
+func digestRounded(out string) (string, error) {
+	var text strings.Builder
+	err := copyFiles(&text, out, "part-")
+	hash := sha256.New()
+	for line := range strings.Lines(text.String()) {
+		key, number, _ := strings.Cut(strings.TrimSpace(line), "\t")
+		value, parseErr := strconv.ParseFloat(number, 64)
+		_, _ = fmt.Fprintf(hash, "%s %.5e\n", key, value) // A hash takes all.
+		err = cmp.Or(err, parseErr)
+	}
+	return string(hash.Sum(nil)), err
 }
 
 // digestBytes hashes a file, or a folder's parts in name order.

@@ -174,8 +174,8 @@ func TestRandomChainsGiveTheirLocalResults(t *testing.T) {
 			chain.Memory(256 << 10 << r.IntN(1+r.IntN(8))), chain.SplitSize(2 << 10 << r.IntN(6)), exec.Option(func(c *exec.Config) { c.Tuning = tuning }),
 		}
 		var got []record
-		s := newScheduler(t, func(ctx context.Context, on chain.Option, driver bool) (err error) {
-			got, err = randomChain(seed, remote).Collect(ctx, append(options[:3:3], on, knownCounts(lo.Ternary(driver, gotCounts, map[string]int64{})))...)
+		s := newScheduler(t, func(ctx context.Context, on chain.Option, isWorker bool) (err error) {
+			got, err = randomChain(seed, remote).Collect(ctx, append(options[:3:3], on, knownCounts(lo.Ternary(isWorker, map[string]int64{}, gotCounts)))...)
 			return err
 		})
 		s.slots, s.twice = 1+r.IntN(4), r.IntN(6) == 0

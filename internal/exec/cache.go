@@ -14,6 +14,7 @@ import (
 type Cache struct {
 	// Counts are those of the shuffle.
 	Counts OpProgress
+	name   string
 
 	mu      sync.Mutex
 	records CachedRecords
@@ -26,6 +27,9 @@ type CachedRecords interface{ Close() }
 func (r *Run) Fill(op *plan.Op, records CachedRecords) {
 	c, counts := ImplOf(op).Cache, r.Progress().Ops[op.ID]
 	c.Counts, c.records = OpProgress{Records: counts.Records, Bytes: counts.Bytes}, records
+	if r.resumer != nil {
+		c.name = r.resumer.resultOf(op)
+	}
 }
 
 // Release frees the records, once the executions that have begun to read them have ended.

@@ -6,6 +6,7 @@ package exec
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"log/slog"
 	"math"
@@ -23,6 +24,10 @@ type Config struct {
 	Logger *slog.Logger
 	// Runner, if set, runs the plan on a cluster, and not on this machine.
 	Runner func(context.Context, *Run) error
+	// ResumeDir, if set, keeps tasks for the next run. History has the executions before this one, and caller is its goroutine.
+	ResumeDir string
+	History   *History
+	caller    string
 	// Err is the first option's complaint about its argument.
 	Err error
 	// shared is the budget of an execution that has none of its own.
@@ -66,6 +71,8 @@ type Tuning struct {
 	NoCombining bool
 	// AlwaysSpill keeps no sorted run in memory.
 	AlwaysSpill bool
+	// NeverWait has no task wait for memory, for a test in which earlier tasks wait for later ones.
+	NeverWait bool
 	// WithoutRewrites has a bit for each of plan.Rewrites that is not to be tried.
 	WithoutRewrites uint
 }
@@ -104,7 +111,7 @@ func defaults(ctx context.Context) []Option {
 
 // Configure applies the context's options, then the given ones, and fills in the rest.
 func Configure(ctx context.Context, options ...Option) Config {
-	c := Config{Portable: Portable{Workers: runtime.GOMAXPROCS(0), Carried: map[string]any{}}}
+	c := Config{Portable: Portable{Workers: runtime.GOMAXPROCS(0), Carried: map[string]any{}}, History: &ProcessHistory}
 	Join(slices.Concat(defaults(ctx), options, ProcessOptions)...)(&c)
 	if c.Memory == 0 && c.Cluster {
 		c.Memory = 512 << 20 // On a cluster, each task has a budget of its own.
@@ -116,6 +123,12 @@ func Configure(ctx context.Context, options ...Option) Config {
 		c.Memory = max(c.Memory, 256<<10)
 	}
 	c.fitWorkers()
+	if c.ResumeDir != "" && c.Cluster {
+		c.Err = cmp.Or(c.Err, errors.New("a run on a cluster cannot be resumed, as its tasks' results stay on other machines: drop one of the two options"))
+	} else if c.ResumeDir != "" {
+		// Each task's keys are folded and kept by themselves, which costs less for a large one.
+		c.SplitSize, c.caller = cmp.Or(c.SplitSize, 32<<20), goroutine()
+	}
 	if c.SplitSize == 0 && c.Cluster {
 		c.SplitSize = 128 << 20
 	} else if c.SplitSize == 0 {

@@ -90,7 +90,7 @@ func (p Progress) missedByProbe(probe *plan.Op, _ []Tally) (missed [2]*int64) {
 	counts, streamed, held := p.Ops[probe.ID], probe.Streams, 1-probe.Streams
 	missed[streamed], missed[held] = new(counts.Taken-counts.Matched[streamed]), new(p.Ops[probe.Sides[0].In[0].ID].Records-counts.Matched[held])
 	switch join := probe.Fallback; {
-	case p.plan.Cluster:
+	case p.plan.Apart:
 		missed[held] = nil // Each process has marked a table of its own.
 	case join != nil && p.Ops[join.ID].Records > 0:
 		*missed[streamed] += p.Ops[join.ID].Unmatched[streamed]

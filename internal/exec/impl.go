@@ -39,9 +39,11 @@ type Task struct {
 	// Index is the task's place in the stage's order, and Source indexes Stage.Sources.
 	Index, Source int
 	// Spec and Size say which split, and Range which keys.
-	Spec  []byte
-	Size  int64
-	Range shuffle.Range
+	Spec []byte
+	Size int64
+	// Version changes whenever the split's records may, or is empty.
+	Version string
+	Range   shuffle.Range
 	// Position is where the range starts in its chain, if the source has a Grain.
 	Position int64
 	// Part is the part of the stage's outputs that it writes to.

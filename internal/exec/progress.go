@@ -18,6 +18,8 @@ type Progress struct {
 	Stages     []StageProgress // by stage ID
 	Ops        []OpProgress    // by op ID
 	Counters   map[string]int64
+	// NotResumed says why some of a resumed run could not be kept.
+	NotResumed string
 
 	plan *plan.Plan
 }
@@ -28,7 +30,7 @@ func (p Progress) Plan() *plan.Plan { return p.plan }
 // StageProgress is what a stage has done so far.
 type StageProgress struct {
 	Start, End    time.Time
-	Tasks         int
+	Tasks, Reused int
 	BytesExpected int64
 	Succeeded     bool
 }

@@ -28,6 +28,9 @@ type Run struct {
 	pool        *shuffle.Pool
 	states      []opState // by op ID
 	shuffles    int
+	// number is its place in the History. resumer is nil unless its tasks are kept.
+	number  int
+	resumer *resumer
 	// limited is set once a limit has ended its stage.
 	limited atomic.Bool
 	// optional is the part of the pool that sides hold which the run could do without.
@@ -60,7 +63,7 @@ type opState struct {
 func (c *Config) NewPlan(roots []*plan.Node) (*plan.Plan, error) { return c.planFor(roots, nil) }
 
 func (c *Config) planFor(roots []*plan.Node, sizes map[*plan.Node]int64) (*plan.Plan, error) {
-	p, err := plan.New(roots, plan.Options{Cluster: c.Cluster, Without: c.WithoutRewrites, Pool: c.poolMemory(), Sizes: sizes})
+	p, err := plan.New(roots, plan.Options{Cluster: c.Cluster, Resumes: c.ResumeDir != "", Without: c.WithoutRewrites, Pool: c.poolMemory(), Sizes: sizes})
 	if c.Err != nil || err != nil {
 		return new(plan.Plan), cmp.Or(c.Err, err)
 	}
@@ -100,13 +103,17 @@ const NoRewrites = ^uint(0)
 
 // Execute plans and runs the jobs that end at roots. The Run is for reading its progress, even after an error.
 func Execute(ctx context.Context, roots []*plan.Node, config Config, transaction Transaction) (*Run, error) {
+	number := config.History.begin(&config)
 	p, err := config.NewPlan(roots)
 	r := newRun(config, p)
-	r.roots, r.transaction, r.progress.Start = roots, transaction, time.Now()
+	r.number, r.roots, r.transaction, r.progress.Start = number, roots, transaction, time.Now()
 	for _, observe := range config.OnPlan {
 		if err == nil {
 			err = observe(r)
 		}
+	}
+	if err == nil && r.ResumeDir != "" {
+		ctx, err = r.openResume(ctx, number)
 	}
 	ctx, stopObserving := r.observe(r.account.Context(ctx, nil))
 	if err == nil && r.Runner != nil {
@@ -115,6 +122,7 @@ func Execute(ctx context.Context, roots []*plan.Node, config Config, transaction
 		err = r.Transact(ctx, r.runStages)
 	}
 	r.Close()
+	r.History.end(r.endResume(ctx, err))
 	r.Update(func(p *Progress) { p.End, p.Err = time.Now(), err })
 	stopObserving()
 	return r, err

@@ -9,6 +9,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/thence/thence/internal/files/memo"
 	"github.com/thence/thence/internal/plan"
 )
 
@@ -28,6 +29,9 @@ type stageRun struct {
 	workers []*Worker
 	windows map[*plan.Op]*reorderWindow
 	cancel  context.CancelFunc
+	// entries are where each task is kept, if any is. perTask is an op that has used a per-task side.
+	entries []memo.Key
+	perTask atomic.Pointer[plan.Op]
 
 	mu       sync.Mutex
 	err      error
@@ -90,6 +94,10 @@ func (r *Run) runTasks(ctx context.Context, stage *plan.Stage, tasks []Task, par
 	stageCtx, cancel := context.WithCancel(r.account.Context(ctx, nil))
 	defer cancel()
 	s := &stageRun{run: r, stage: stage, tasks: tasks, windows: map[*plan.Op]*reorderWindow{}, cancel: cancel}
+	if r.resumer != nil {
+		r.nameStage(stage) // An earlier stage may have lost its name.
+		s.entries = r.entriesOf(stage, tasks)
+	}
 	workers := clamp(len(tasks), 1, r.stageWorkers())
 	if stage.Serial {
 		workers = 1
@@ -116,6 +124,10 @@ func (r *Run) runTasks(ctx context.Context, stage *plan.Stage, tasks []Task, par
 	s.mu.Lock()
 	s.ended = true
 	s.mu.Unlock()
+	if op := s.perTask.Load(); op != nil && r.resumer != nil {
+		r.resumer.stages[stage.ID] = ""
+		r.cannotReuse(op.Name() + " uses a per-task side")
+	}
 	return s.finish(ctx)
 }
 

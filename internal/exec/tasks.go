@@ -107,10 +107,10 @@ func (r *Run) tasks(ctx context.Context, stage *plan.Stage) (tasks []Task) {
 		case source.Kind == plan.Side && ImplOf(source).Open == nil:
 			tasks = append(tasks, Task{})
 		case source.Parts > 1:
-			tasks = inParts(r.ranges(ctx, source), r.Ruler(source).Parts())
+			tasks = inParts(r.sameRanges(ctx, source), r.Ruler(source).Parts())
 		default:
 			ruler := r.Ruler(source)
-			for _, keys := range ruler.Align(r.ranges(ctx, source)) {
+			for _, keys := range ruler.Align(r.sameRanges(ctx, source)) {
 				tasks = append(tasks, ruler.Tasks(keys)...)
 			}
 		}

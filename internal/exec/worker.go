@@ -36,6 +36,7 @@ type Worker struct {
 	reached []*plan.Op
 
 	shift
+	notes  map[*plan.Op]*int
 	counts map[*plan.Op]*OpProgress
 	// counted are the ops with counts, but for sources, each of which counts only in its own tasks.
 	counted []opCounts
@@ -50,6 +51,7 @@ type Worker struct {
 
 // A shift is one binding of a stage's steps. It lasts until the tasks run out, or one has had an
 // oversized record: a new shift then leaves behind all the buffers that the record made grow.
+// Where tasks are kept for the next run, each has a shift of its own.
 type shift struct {
 	// LastFilter is the filter that was bound last.
 	LastFilter Filter
@@ -60,6 +62,7 @@ type shift struct {
 	// admitted is the size of record that needs no more memory than oversized holds.
 	admitted  int
 	oversized budget.Hold
+	draft     *draft
 }
 
 // A Filter is a bound Step in its parts, each a func(K, V) bool, for an input that runs them in its own loop.
@@ -81,7 +84,7 @@ type hook struct {
 func newWorker(ctx context.Context, s *stageRun) *Worker {
 	w := &Worker{
 		stageRun: s, Counters: map[string]int64{}, current: s.stage.Sources[0],
-		counts: map[*plan.Op]*OpProgress{},
+		notes: map[*plan.Op]*int{}, counts: map[*plan.Op]*OpProgress{},
 	}
 	w.Context, w.cancel = context.WithCancel(s.run.account.Context(ctx, w.isFirst))
 	w.position.Store(afterTasks)
@@ -159,7 +162,9 @@ func (w *Worker) call(hooks []hook) {
 
 func (w *Worker) runTasks() (more bool) {
 	s := w.stageRun
-	sources := lo.Map(s.stage.Sources, func(source *plan.Op, _ int) func(Task) { return w.bind(source).(func(Task)) })
+	if s.entries == nil {
+		lo.ForEach(s.stage.Sources, func(source *plan.Op, _ int) { w.bind(source) })
+	}
 	w.resume()
 	for w.Live() && w.reached == nil && !more {
 		position := s.claimed.Add(1) - 1
@@ -168,20 +173,29 @@ func (w *Worker) runTasks() (more bool) {
 		}
 		w.moveTo(position)
 		w.Task = s.tasks[position]
-		w.current = s.stage.Sources[w.Task.Source]
-		sources[w.Task.Source](w.Task)
+		source := s.stage.Sources[w.Task.Source]
+		w.current = source
+		if s.entries != nil && w.reuse() {
+			continue
+		}
+		run := w.bind(source).(func(Task))
+		w.current = source
+		run(w.Task)
 		w.Place = Place{}
 		w.endTaskValues()
 		w.call(w.drainers)
 		w.call(w.taskEnders)
 		w.Publish()
-		more = w.oversized.Size() > 0 && !s.stage.Serial
+		more = w.oversized.Size() > 0 && !s.stage.Serial || s.entries != nil
 	}
 	if !more {
 		w.moveTo(afterTasks)
 	}
 	if !s.failed() {
 		w.call(w.finishers)
+		if w.draft != nil && w.Live() {
+			w.save()
+		}
 	}
 	return more
 }
@@ -193,7 +207,7 @@ func (w *Worker) moveTo(position int64) {
 
 // isFirst reports whether no other worker has an earlier task in hand.
 func (w *Worker) isFirst() bool {
-	return !slices.ContainsFunc(w.stageRun.workers, func(other *Worker) bool { return other.position.Load() < w.position.Load() })
+	return w.Config().NeverWait || !slices.ContainsFunc(w.stageRun.workers, func(other *Worker) bool { return other.position.Load() < w.position.Load() })
 }
 
 // bind returns the function that feeds op, having bound all that op feeds.
@@ -310,6 +324,7 @@ func (w *Worker) Publish() {
 	w.stageRun.run.Update(func(p *Progress) {
 		move := func(op *plan.Op, counts *OpProgress) {
 			p.Ops[op.ID].Add(*counts)
+			w.draft.count(op, *counts)
 			*counts = OpProgress{}
 		}
 		move(source, w.Counts(source))
@@ -321,6 +336,9 @@ func (w *Worker) Publish() {
 		}
 		for name, n := range w.Counters {
 			p.Counters[name] += n
+			if w.draft != nil {
+				w.draft.Counters[name] += n
+			}
 		}
 		clear(w.Counters)
 	})
@@ -328,6 +346,12 @@ func (w *Worker) Publish() {
 
 // Config returns the run's configuration.
 func (w *Worker) Config() *Config { return &w.stageRun.run.Config }
+
+// Note returns a number that op's next shift will find as this one leaves it.
+func (w *Worker) Note(op *plan.Op) *int {
+	w.notes[op] = cmp.Or(w.notes[op], new(int))
+	return w.notes[op]
+}
 
 // Workers is how many run the stage.
 func (w *Worker) Workers() int { return len(w.stageRun.workers) }
@@ -342,7 +366,11 @@ func (w *Worker) state(op *plan.Op) *opState { return &w.stageRun.run.states[op.
 
 // NewBuffer returns a buffer into a Shuffle's store, which lasts as long as the worker. The caller seals it.
 func (w *Worker) NewBuffer(op *plan.Op, memory int) *shuffle.Buffer {
-	buffer := w.state(op).store.NewBuffer(memory, &w.stop)
+	store := w.state(op).store
+	if w.draft != nil {
+		store = w.draft.stores[op]
+	}
+	buffer := store.NewBuffer(memory, &w.stop)
 	w.AtExit(op, buffer.Close)
 	return buffer
 }
@@ -381,7 +409,10 @@ func (w *Worker) OwnSide(op *plan.Op) any { return w.state(op).side }
 func (w *Worker) SideOf(op *plan.Op) any { return w.OwnSide(op.Sides[0]) }
 
 // Threshold returns the key that all workers of a top-n shuffle share.
-func (w *Worker) Threshold(op *plan.Op) *atomic.Pointer[[]byte] { return &w.state(op).threshold }
+func (w *Worker) Threshold(op *plan.Op) *atomic.Pointer[[]byte] {
+	// A task that is kept must owe nothing to others.
+	return lo.Ternary(w.draft == nil, &w.state(op).threshold, new(atomic.Pointer[[]byte]))
+}
 
 // Side returns the value of a Side that op needs.
 func (w *Worker) Side(op *plan.Op, side *plan.Node) (value any, needed bool) {

@@ -29,7 +29,7 @@ func (op *Op) canHash() bool { return op.Join != nil && op.Join.Probe != nil }
 // hashJoin streams the larger input of a join past a table of the smaller, where nothing can see the
 // order of the result. If the table turns out not to fit, the stream goes to its shuffle after all.
 func (b *builder) hashJoin(join *Op) (*Op, string) {
-	if !join.canHash() || b.Cluster || !b.orderIsUnseen(join) || !b.broadcastsAreSmall() {
+	if !join.canHash() || b.Cluster || b.Resumes || !b.orderIsUnseen(join) || !b.broadcastsAreSmall() {
 		return nil, ""
 	}
 	// Keys that are streamed are not counted first.
@@ -88,7 +88,7 @@ func (b *builder) broadcastsAreSmall() bool {
 
 // filterKeys has the keys of a join's smaller input drop the other's records before they are shuffled.
 func (b *builder) filterKeys(join *Op) (*Op, string) {
-	if join.Join == nil || b.Cluster || join.StandsIn != nil {
+	if join.Join == nil || b.Cluster || b.Resumes || join.StandsIn != nil {
 		return nil, ""
 	}
 	for _, large := range []int{0, 1} {

@@ -16,12 +16,15 @@ type Plan struct {
 	Ops []*Op
 	// Applied are the rewrites that have shaped it.
 	Applied []Applied
-	Cluster bool
+	// Apart says that a stage's tasks may run in several processes, at once or one run after another.
+	Apart bool
 }
 
 // Options are what a plan depends on beside its nodes.
 type Options struct {
 	Cluster bool
+	// Resumes says that tasks are kept for the next run, which only those that end in shuffles can be.
+	Resumes bool
 	// Without has a bit for each of [Rewrites] that is not to be tried.
 	Without uint
 	// Pool is the memory that sides share.
@@ -229,7 +232,7 @@ func (b *builder) hasOutput(node *Node) bool {
 
 // finish numbers the stages, each after those it waits for, and their ops.
 func (b *builder) finish() *Plan {
-	p := &Plan{Applied: b.applied, Ops: b.staged, Cluster: b.Cluster}
+	p := &Plan{Applied: b.applied, Ops: b.staged, Apart: b.Cluster || b.Resumes}
 	planCounts(p.Ops)
 	added := map[*Stage]bool{}
 	var add func(*Stage)

@@ -50,8 +50,16 @@ func (b *builder) bufferOutputs() {
 	for _, op := range slices.Clone(b.all) {
 		if op.Kind == Output && (op.Parts > 1 || b.Cluster && (op.Parts == 1 || op.Local)) {
 			b.buffer(op, 0, lo.Ternary(b.Cluster, "they travel between machines", "they are counted before they are divided into parts")).Parts = max(op.Parts, 1)
+		} else if op.Kind == Output && b.Resumes && op.In[0].isWorthKeeping() {
+			b.buffer(op, 0, "they are kept")
 		}
 	}
+}
+
+// isWorthKeeping reports whether op's records can be stored, and are not stored just as they are already.
+func (op *Op) isWorthKeeping() bool {
+	write, _ := op.Flow.Buffer(Label{}, BufferOptions{})
+	return write.Err == nil && (len(op.Out) > 1 || !op.Sorts)
 }
 
 // isolateLimits makes sure that a limit, which stops its whole stage, cuts short no other branch.

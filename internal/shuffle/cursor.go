@@ -73,6 +73,10 @@ func (c *cursor) next() error {
 	keyLen, at := keySize(c.block, c.at)
 	c.Key = c.block[at : at+keyLen]
 	c.at = c.parseAfterKey(c.block, at+keyLen, c.secondary)
+	if adopted := c.blocks.run.adopted; adopted != nil {
+		c.Task = adopted.task
+		copy(c.Key, adopted.prefix)
+	}
 	if len(c.endHere) > 0 && bytes.Compare(c.Key, c.endHere) >= 0 {
 		c.finish()
 		return nil

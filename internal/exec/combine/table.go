@@ -13,6 +13,8 @@ import (
 	"sync/atomic"
 	"unsafe"
 
+	"github.com/samber/lo"
+
 	"github.com/thence/thence/internal/mem/budget"
 	"github.com/thence/thence/internal/mem/footprint"
 	"github.com/thence/thence/internal/mem/offheap"
@@ -43,7 +45,9 @@ type Rules struct {
 	Hold            budget.Hold
 	// Never sends every value straight to Spill.
 	Never bool
-	Stop  *atomic.Bool
+	// Keys, if set, is how many keys the worker's last such table ended with. This one starts with room for as many.
+	Keys *int
+	Stop *atomic.Bool
 }
 
 // A Table is one worker's. It uses open addressing, and holds short keys in the slot.
@@ -92,7 +96,8 @@ func New(rules Rules) *Table {
 	t.batchLimit = min(BatchSize, uint(1)<<(bits.Len(uint(fitting)|1)-1))
 	t.stepMask = min(t.batchLimit, prefetchSize) - 1
 	t.bypassSlot = newSlots(t.slotType, 1)
-	t.resize(t.fewestSlots())
+	n := min(lo.FromPtr(t.Keys)*5/2, t.mostSlots())
+	t.resize(lo.Ternary(n > t.fewestSlots() && t.reserve(n*t.slotSize()), n, t.fewestSlots()))
 	t.meter.reset()
 	return t
 }
@@ -325,7 +330,11 @@ func (t *Table) search(k key, offset int) int {
 // Finish folds the batch, spills every accumulator and closes the table. It reports whether to go on.
 func (t *Table) Finish() bool {
 	defer t.Close()
-	return t.Flush() && t.spillAll()
+	goOn := t.Flush()
+	if t.Keys != nil {
+		*t.Keys = t.used
+	}
+	return goOn && t.spillAll()
 }
 
 // drain spills every accumulator and empties the table. It reports whether to go on.

@@ -73,7 +73,7 @@ type folder struct {
 
 func newTable(w *exec.Worker, op *plan.Op, rules combine.Rules) *combine.Table {
 	rules.Stop, rules.Never = w.StopFlag(), w.Config().NoCombining
-	rules.Hold, rules.Workers = w.Hold(rules.Memory), w.Workers()
+	rules.Hold, rules.Workers, rules.Keys = w.Hold(rules.Memory), w.Workers(), w.Note(op)
 	table := combine.New(rules)
 	w.AtExit(op, table.Close)
 	w.AtTaskEnd(op, func() { table.Flush() })

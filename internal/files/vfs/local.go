@@ -25,7 +25,7 @@ func describe(info fs.FileInfo, err error) (Info, error) {
 	if err != nil {
 		return Info{}, err
 	}
-	return Info{Name: info.Name(), Size: info.Size(), ModTime: info.ModTime(), Type: info.Mode().Type(), ID: FileID(info)}, nil
+	return Info{Name: info.Name(), Size: info.Size(), ModTime: info.ModTime(), Type: info.Mode().Type(), ID: FileID(info), Changed: changed(info)}, nil
 }
 
 func (local) Stat(_ context.Context, name string) (Info, error) {

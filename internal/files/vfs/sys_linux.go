@@ -1,8 +1,11 @@
 package vfs
 
 import (
+	"io/fs"
 	"os"
 	"path/filepath"
+	"syscall"
+	"time"
 
 	"golang.org/x/sys/unix"
 )
@@ -32,3 +35,5 @@ func startWriteBack(file *os.File, offset, length int64) {
 		_ = unix.Fadvise(int(file.Fd()), start, done-start, unix.FADV_DONTNEED)
 	}
 }
+
+func changed(info fs.FileInfo) time.Time { return time.Unix(info.Sys().(*syscall.Stat_t).Ctim.Unix()) }

@@ -62,3 +62,6 @@ func IsMountPoint(name string) bool {
 	return syscall.Stat(name, &self) == nil && syscall.Stat(Dir(name), &parent) == nil &&
 		self.Mode&syscall.S_IFMT == syscall.S_IFDIR && self.Dev != parent.Dev
 }
+
+// IsOwn reports whether a file belongs to the process's user.
+func IsOwn(info fs.FileInfo) bool { return int(info.Sys().(*syscall.Stat_t).Uid) == os.Geteuid() }

@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"strconv"
 	"syscall"
+	"time"
 
 	"golang.org/x/sys/windows"
 )
@@ -33,3 +34,8 @@ func startWriteBack(*os.File, int64, int64) {}
 
 // IsMountPoint is false, since [FS.Resolve] sees through Windows' mount points.
 func IsMountPoint(string) bool { return false }
+
+func changed(fs.FileInfo) time.Time { return time.Time{} }
+
+// IsOwn cannot tell here.
+func IsOwn(fs.FileInfo) bool { return true }

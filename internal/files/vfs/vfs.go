@@ -66,6 +66,8 @@ type Info struct {
 	Type fs.FileMode
 	// ID changes when another file takes the name: an inode number or an ETag.
 	ID string
+	// Changed is when a local file last changed in any way, which no program can set back. It is zero where that is unknown.
+	Changed time.Time
 }
 
 // Reader is an open file. A pipe supports only Read.

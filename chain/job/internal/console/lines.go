@@ -98,6 +98,13 @@ func summarize(b *strings.Builder, report chain.Report, nameWidth int) {
 	if more := len(names) - mostCounters; more > 0 {
 		fmt.Fprintf(b, "(%s not shown)\n", figures.Of(int64(more), "more counter"))
 	}
+	if reused := lo.SumBy(report.Stages, func(s chain.Stage) int { return s.Reused }); reused > 0 {
+		tasks := lo.SumBy(report.Stages, func(s chain.Stage) int { return s.Tasks })
+		fmt.Fprintf(b, "Reused %s of %s.\n", figures.Count(int64(reused)), figures.Of(int64(tasks), "task"))
+	}
+	if report.NotResumed != "" {
+		fmt.Fprintf(b, "Not all tasks can be reused: %s.\n", printable.Line(report.NotResumed))
+	}
 	fmt.Fprintf(b, "%s %s, with %s trapped.\n",
 		lo.Ternary(report.Err == nil, "Done in", "Stopped after"), figures.Time(report.Time), figures.Of(report.Trapped, "record"))
 }

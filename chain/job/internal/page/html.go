@@ -60,6 +60,9 @@ func HTML(run Run) ([]byte, error) {
 		}
 		m.add(`<p class="dim">Started %s, with %s and a memory budget of %s.</p>`,
 			report.Start.Format("2006-01-02 15:04:05 MST"), figures.Of(int64(report.Workers), "worker"), figures.Bytes(report.Memory))
+		if report.NotResumed != "" {
+			m.add(`<p class="dim">Not all tasks can be reused: %s.</p>`, report.NotResumed)
+		}
 		if fmt.Sprint(report.Err) != fmt.Sprint(run.Err) {
 			m.failure(report.Err)
 		}
@@ -118,7 +121,7 @@ func (m *markup) timeline(report chain.Report) {
 			continue
 		}
 		m.bar(lo.Ternary(report.Err != nil && i == last, "stopped", ""), percent(s.Start.Sub(report.Start), report.Time), percent(s.Time, report.Time))
-		m.add(`<td>%s<td>%d<td>%s<td>%s<td>%s`, figures.Time(s.Time), s.Tasks, figures.Count(s.RecordsIn), figures.Count(s.RecordsOut), figures.Count(s.Spills))
+		m.add(`<td>%s<td>%s<td>%s<td>%s<td>%s`, figures.Time(s.Time), fmt.Sprint(s.Tasks, lo.Ternary(s.Reused > 0, fmt.Sprintf(", %d reused", s.Reused), "")), figures.Count(s.RecordsIn), figures.Count(s.RecordsOut), figures.Count(s.Spills))
 		if s.Spills > 0 {
 			m.add(`<span class="dim">(%s)</span>`, figures.Bytes(s.SpilledBytes))
 		}
