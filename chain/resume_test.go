@@ -155,14 +155,15 @@ func TestResumedRandomChainsMatchTheReferenceAfterAnyEdit(t *testing.T) {
 					return lo.Map(pairs, func(p chain.Pair[string, int64], _ int) record[string] { return record[string]{p.Key, p.Value} })
 				}
 				require.Equal(t, stringKeys.evenParts(last.want, 1), stringKeys.evenParts(records(got), 1), message)
-				require.Equal(t, stringKeys.evenParts(records(wantBad), max(output.parts, 1)), output.published, message)
 				reused += lo.SumBy(report.Stages, func(s chain.Stage) int { return s.Reused })
-				_, err = last.chain.Also(bad.Write(output)).Collect(exec.WithDefaults(ctx, func(c *exec.Config) { c.ResumeDir = "" }), chain.Progress(func(plain chain.Report) {
-					if plain.Done && plain.Err == nil && !strings.Contains(fmt.Sprint(story), "Limit") {
-						assert.Equal(t, []any{plain.Counters, plain.Trapped}, []any{report.Counters, report.Trapped}, message)
-					}
-				}))
-				require.True(t, err == nil || ctxEnds, err)
+				if !strings.Contains(fmt.Sprint(report.Stages), "Limit") { // One may end the reading before a bad line.
+					require.Equal(t, stringKeys.evenParts(records(wantBad), max(output.parts, 1)), output.published, message)
+				}
+				resumed := []any{report.Counters, report.Trapped, output.published}
+				output.memoryOutput = &memoryOutput{parts: output.parts}
+				_, err = last.chain.Also(bad.Write(output)).Collect(t.Context(), chain.Progress(func(r chain.Report) { report = r }))
+				require.NoError(t, err, message)
+				require.Equal(t, []any{report.Counters, report.Trapped, output.published}, resumed, message)
 			})
 		}
 	}

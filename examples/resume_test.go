@@ -5,6 +5,7 @@ package examples
 import (
 	"encoding/json"
 	"fmt"
+	"math"
 	"math/rand/v2"
 	"os"
 	"os/exec"
@@ -32,13 +33,18 @@ func withDays(t *testing.T, r *rand.Rand, days int) (dir string) {
 	return dir
 }
 
-// reusedTasks is of the first stage, by the report in dir.
-func reusedTasks(t *testing.T, dir string) int {
-	var report struct {
-		Executions []struct{ Stages []struct{ Reused int } }
-	}
+type stage struct {
+	Name          string
+	Tasks, Reused int
+}
+
+// reusedShare is of the tasks that read the days, by the report in dir.
+func reusedShare(t *testing.T, dir string) float64 {
+	var report struct{ Executions []struct{ Stages []stage } }
 	require.NoError(t, json.Unmarshal(read(t, dir, "report.json"), &report))
-	return report.Executions[0].Stages[0].Reused
+	days, found := lo.Find(report.Executions[0].Stages, func(s stage) bool { return s.Name == "TextInput(in)" })
+	require.True(t, found)
+	return float64(days.Reused) / float64(days.Tasks)
 }
 
 func TestAJobThatIsKilledAndResumedGivesThePlainBytes(t *testing.T) {
@@ -69,27 +75,27 @@ func TestAJobThatIsKilledAndResumedGivesThePlainBytes(t *testing.T) {
 		resumed := run(t, dir, line, "", nil, "-workers", fmt.Sprint(1+r.IntN(3)))
 		require.Zero(t, resumed.code, resumed.stderr)
 		require.Equal(t, want, string(read(t, dir, "out", "part-r-00000")))
-		partly += lo.Ternary(reusedTasks(t, dir)%days > 0, 1, 0)
+		partly += lo.Ternary(math.Mod(reusedShare(t, dir), 1) > 0, 1, 0)
 	}
 	assert.Positive(t, partly)
 }
 
 func TestOnlyTheSameProgramResumes(t *testing.T) {
 	dir := withDays(t, rand.New(rand.NewPCG(2, 6)), 3)
-	reused := func(program string, flags ...string) int {
+	reused := func(program string, flags ...string) float64 {
 		job := exec.CommandContext(t.Context(), program, append(flags, "-resume", "state", "-report", "report.json", "in", "-")...)
 		job.Dir = dir
 		require.NoError(t, job.Run())
-		return reusedTasks(t, dir)
+		return reusedShare(t, dir)
 	}
 	wordcount, other := binary(t, "wordcount"), filepath.Join(dir, "other")
 	require.NoError(t, os.WriteFile(other, append(read(t, wordcount), 0), 0o700))
 	require.NoError(t, os.WriteFile(filepath.Join(dir, "patterns"), []byte("w1\n"), 0o600))
 	assert.Zero(t, reused(wordcount))
-	assert.Equal(t, 3, reused(wordcount, "-workers=5", "-quiet", "--memory", "64MiB"))
+	assert.Equal(t, 1.0, reused(wordcount, "-workers=5", "-quiet", "--memory", "64MiB"))
 	assert.Zero(t, reused(other))
 	assert.Zero(t, reused(other, "-patternFile", "patterns"))
-	assert.Equal(t, 3, reused(other, "-patternFile", "patterns"))
+	assert.Equal(t, 1.0, reused(other, "-patternFile", "patterns"))
 	require.NoError(t, os.WriteFile(filepath.Join(dir, "patterns"), []byte("w2\n"), 0o600))
 	assert.Zero(t, reused(other, "-patternFile", "patterns"))
 	assert.Zero(t, reused(other, "-patternFile", "patterns", "-encoding", "latin1"))
