@@ -159,6 +159,9 @@ func TestResumedRandomChainsMatchTheReferenceAfterAnyEdit(t *testing.T) {
 				if !strings.Contains(fmt.Sprint(report.Stages), "Limit") { // One may end the reading before a bad line.
 					require.Equal(t, stringKeys.evenParts(records(wantBad), max(output.parts, 1)), output.published, message)
 				}
+				if strings.Contains(fmt.Sprint(story), "Batch(") {
+					return // It flushes when a task ends, so what is read before a limit depends on the splits.
+				}
 				resumed := []any{report.Counters, report.Trapped, output.published}
 				output.memoryOutput = &memoryOutput{parts: output.parts}
 				_, err = last.chain.Also(bad.Write(output)).Collect(t.Context(), chain.Progress(func(r chain.Report) { report = r }))

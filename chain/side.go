@@ -165,6 +165,7 @@ func (s Side[S]) Get(ctx *Context) S {
 		return side
 	}
 	return *ctx.caller.TaskValue(op, s.perTask, func() (any, func()) {
+		w.UsePerTask(op)
 		value, err := s.perTask.setUp(ctx)
 		if err != nil {
 			// The job has failed with err, and the caller must not go on without its value.

@@ -16,7 +16,7 @@ type savedTask struct {
 	Buffered map[int]int64
 	Counts   map[int]OpProgress
 	Counters map[string]int64
-	// Once marks a task that used a per-task side, and so only its own run may read.
+	// Once marks a task that may have used a per-task side, and so only its own run may read.
 	Once bool
 }
 
@@ -99,6 +99,7 @@ func (w *Worker) adopt(saved savedTask, data memo.Data) {
 func (w *Worker) save() {
 	d := w.draft
 	w.Publish()
+	d.Once = w.stageRun.perTask.Load() != nil
 	for op, store := range d.stores {
 		d.Shuffles[op.Index], d.Buffered[op.Index] = store.Saved(), lo.NthOr(w.state(op).buffered, w.Task.Index, 0)
 	}
@@ -109,6 +110,9 @@ func (w *Worker) save() {
 	}
 	w.adopt(d.savedTask, data)
 }
+
+// UsePerTask notes that op has set up a per-task side, which may tell it anything. It is for any goroutine.
+func (w *Worker) UsePerTask(op *plan.Op) { w.stageRun.perTask.Store(op) }
 
 // count adds to the draft what is about to be published.
 func (d *draft) count(op *plan.Op, counts OpProgress) {

@@ -33,10 +33,6 @@ func (w *Worker) TaskValue(op *plan.Op, key any, open func() (value any, cleanup
 	v := w.taskValue(key)
 	if v == nil {
 		v = &taskValue{key: key, opener: op}
-		w.stageRun.perTask.Store(op)
-		if w.draft != nil {
-			w.draft.Once = true
-		}
 		w.open(v, open)
 	}
 	if w.opening != nil {
