@@ -69,11 +69,17 @@ func (bindEncoder encoderBinder) bind(w *exec.Worker, op *plan.Op, _ any) any {
 		w.Fail(op, refusal)
 	}
 	encode := record.Out(typedEncode)
+	w.AtTaskEnd(op, record.Clear)
 	return record.Guard(w, op, func() error {
+		before := len(blocks.Block)
 		encode()
-		if err == nil {
-			blocks.Added()
+		if err != nil {
+			return err
 		}
-		return err
+		if len(blocks.Block)-before > 1<<10 {
+			record.Clear() // With many outputs and workers, their last records would add up.
+		}
+		blocks.Added()
+		return nil
 	})
 }

@@ -98,7 +98,12 @@ func outputOf[K, V any](files *fileOutput, choose formatChooser) Output[K, V] {
 		return format, func(chain.Settings) (func([]byte, K, V) ([]byte, error), error) {
 			record := new(chain.Pair[K, V])
 			encode := newEncoder(mem.AddressOf(record), mem.AddressOf(&record.Value))
-			return func(block []byte, k K, v V) ([]byte, error) { record.Key, record.Value = k, v; return encode(block) }, nil
+			return func(block []byte, k K, v V) ([]byte, error) {
+				record.Key, record.Value = k, v
+				block, err := encode(block)
+				*record = chain.Pair[K, V]{} // Or else every output would pin a record for each worker.
+				return block, err
+			}, nil
 		}
 	}}
 }

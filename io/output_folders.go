@@ -96,7 +96,7 @@ func segmentEncoder[K, V any](o Output[K, V], encode func([]byte, K, V) ([]byte,
 					return block, err
 				}
 			}
-			value = record.Value
+			value, *record = record.Value, chain.Pair[K, V]{}
 		}
 		earlier, records := part.OpenSegment(block, f.name)
 		grown, err := encode(records, key, value)

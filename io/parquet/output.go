@@ -39,7 +39,9 @@ func (f outputFormat[K, V]) Encoder(chain.Settings) (func([]byte, K, V) ([]byte,
 	row := mem.AddressOf(record).Plus(f.offset)
 	return func(block []byte, key K, value V) ([]byte, error) {
 		record.Key, record.Value = key, value
-		return f.layout.AppendRow(block, row)
+		block, err := f.layout.AppendRow(block, row)
+		*record = chain.Pair[K, V]{}
+		return block, err
 	}, nil
 }
 

@@ -157,6 +157,12 @@ func (r *Record) Footprint() int {
 	return r.Key.footprint(math.MaxInt32) + r.Value.footprint(math.MaxInt32)
 }
 
+// Clear lets go of all that the record points to.
+func (r *Record) Clear() {
+	r.Key.variable.SetZero()
+	r.Value.variable.SetZero()
+}
+
 func (r *Record) text() string { return r.Key.Text() + "\t" + r.Value.Text() }
 
 // Guard returns the func(K, V) bool of a sink, which fills the cells, calls f,

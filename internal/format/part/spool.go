@@ -32,6 +32,7 @@ type spool struct {
 	free  []byte
 	// resident are the backlogs that have been given chunks since the last move.
 	resident []*backlog
+	begun    int64
 	// spare is a buffer for draining.
 	spare []byte
 
@@ -46,6 +47,8 @@ type spool struct {
 type backlog struct {
 	last   extent
 	chunks [][]byte
+	// number counts from 1, in the order in which backlogs began.
+	number int64
 }
 
 // An extent is some blocks in the file. After them comes a link: the backlog's extent before
@@ -77,7 +80,8 @@ func (s *spool) add(b *backlog, block []byte) error {
 	if last < 0 || cap(b.chunks[last])-len(b.chunks[last]) < need {
 		chunk := s.carve(min(max(need, leastChunk<<min(len(b.chunks), mostDoublings)), s.slabSize))
 		if len(b.chunks) == 0 {
-			s.resident = append(s.resident, b)
+			s.begun++
+			s.resident, b.number = append(s.resident, b), cmp.Or(b.number, s.begun)
 		}
 		b.chunks, last = append(b.chunks, chunk), len(b.chunks)
 	}
@@ -109,6 +113,8 @@ func (s *spool) leastSlabs() int { return max(int(min(s.spoolMemory()/4, 8<<20))
 
 // moveAll empties the slabs, and frees half of them if the budget is overdrawn.
 func (s *spool) moveAll() {
+	// They are drained in this order too, so that each move is then read from its start to its end.
+	slices.SortFunc(s.resident, func(a, b *backlog) int { return cmp.Compare(a.number, b.number) })
 	for _, b := range s.resident {
 		s.move(b)
 	}
