@@ -39,6 +39,12 @@ func benchmarks() []benchmark {
 		b.converts = converts
 		return b
 	}
+	// The rows of a day come in one run, or mixed at random with the others'.
+	days := func(order string) benchmark {
+		b := versus("30-days/"+order, "sales.parquet", thence("everyday", "days-"+order), duckSQL("days-"+order, ""))
+		b.converts = datasetEnding
+		return b
+	}
 	// The yardstick of a top-N is a full scan, as DuckDB's own top-N skips much of the file.
 	scan := duckSQL("scan", "")
 	scan.name, scan.unchecked = "DuckDB, a full scan", true
@@ -57,6 +63,7 @@ func benchmarks() []benchmark {
 		everyday("csv-to-parquet", "toparquet", "sales.csv", ".parquet"),
 		everyday("parquet-to-csv-zst", "tocsv", "sales.parquet", ".csv.zst"),
 		everyday("join", "join", "sales.parquet customers.parquet", ""),
+		days("runs"), days("mixed"),
 		versus("one-day", "days", oneDay, alone, aside("DuckDB", duckSQL("day", ""))),
 		versus("top100", "sales.parquet", thence("everyday", "top"), scan, aside("DuckDB", duckSQL("top", ""))),
 

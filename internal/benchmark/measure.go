@@ -16,6 +16,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/samber/lo"
 )
 
 const reportFile = "report.json"
@@ -111,12 +113,17 @@ func sharedSeconds(reportPath string) (seconds float64, _ error) {
 
 // digestRows has DuckDB hash the rows of a converted file, with their places.
 func digestRows(ctx context.Context, out string) (digest string, size uint64, err error) {
-	info, err := os.Stat(out)
+	err = filepath.Walk(out, func(_ string, info fs.FileInfo, err error) error {
+		if err == nil && !info.IsDir() {
+			size += uint64(info.Size())
+		}
+		return err
+	})
 	if err != nil {
 		return "", 0, err
 	}
-	digest, err = output(ctx, duckCommand(peerSQL("digest"), []string{out}, "")...)
-	return digest, uint64(info.Size()), err
+	digest, err = output(ctx, duckCommand(peerSQL(lo.Ternary(filepath.Ext(out) == datasetEnding, "digest-days", "digest")), []string{out}, "")...)
+	return digest, size, err
 }
 
 func digestRounded(out string) (string, error) {
@@ -131,6 +138,9 @@ func digestRounded(out string) (string, error) {
 	}
 	return string(hash.Sum(nil)), err
 }
+
+// datasetEnding marks an output of Parquet files in day folders, among whose rows DuckDB keeps no order.
+const datasetEnding = ".days"
 
 // digestBytes hashes a file, or a folder's parts in name order.
 func digestBytes(out string) (string, error) {

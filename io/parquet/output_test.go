@@ -143,6 +143,25 @@ func TestDuckDBFiltersWhatWeWrite(t *testing.T) {
 	assert.Equal(t, "true|39999", duckDB(t, fmt.Sprintf("SELECT (SELECT num_row_groups > 2 FROM parquet_file_metadata('%[1]s')), N FROM '%[1]s' WHERE Name = '316752081'", path)))
 }
 
+func TestCompressionNamesTheCodecOfThePages(t *testing.T) {
+	rows, dir := manyRows(300), t.TempDir()
+	rows[7].Name = strings.Repeat("é", 100)
+	source := parquet.Input[numberedRow](lo.Must(write(t, rows)))
+	writeWith := func(codec string) error {
+		_, err := source.Then(parquet.Output[int64, numberedRow](filepath.Join(dir, codec), io.Compression(codec))).Execute(t.Context())
+		return err
+	}
+	require.ErrorContains(t, writeWith("lz4"), `io.Compression("lz4"): the codecs of Parquet are`)
+	for codec, stored := range map[string]string{"snappy": "SNAPPY", "zstd": "ZSTD", "gzip": "GZIP", "none": "UNCOMPRESSED"} {
+		t.Run(codec, func(t *testing.T) {
+			require.NoError(t, writeWith(codec))
+			path := filepath.Join(dir, codec, "part-m-00000.parquet")
+			require.Equal(t, rows, mustRead[numberedRow](t, path))
+			assert.Equal(t, stored+"|7", duckDB(t, fmt.Sprintf("SELECT (SELECT min(compression) FROM parquet_metadata('%[1]s')), N FROM '%[1]s' WHERE Name = '%[2]s'", path, rows[7].Name)))
+		})
+	}
+}
+
 func TestWeReadWhatDuckDBWrites(t *testing.T) {
 	types := string(lo.Must(os.ReadFile(strings.TrimSuffix(sample, "parquet") + "sql")))
 	const many = `SELECT i::INTEGER AS n, (i * 7919)::VARCHAR AS name, name::BLOB AS data,

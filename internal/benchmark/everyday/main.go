@@ -15,6 +15,8 @@ import (
 
 func main() {
 	jobs := map[string]func(in []string, out string) chain.Job{"total": total, "toparquet": toParquet, "tocsv": toCSV, "join": join, "top": top, "day": oneDay}
+	jobs["days-runs"] = intoDays(func(_ int64, s sale) int64 { return s.ID / 333_334 })
+	jobs["days-mixed"] = intoDays(func(_ int64, s sale) int64 { return s.Customer % 30 })
 	job.Main("JOB IN... OUT", func(ctx context.Context, args []string) error {
 		build, ok := jobs[args[0]]
 		if !ok {
@@ -59,6 +61,12 @@ func toParquet(in []string, out string) chain.Job {
 
 func toCSV(in []string, out string) chain.Job {
 	return parquet.Input[sale](in[0]).Then(io.CSVOutput[int64, sale](out, io.SingleFile()))
+}
+
+func intoDays(day func(int64, sale) int64) func(in []string, out string) chain.Job {
+	return func(in []string, out string) chain.Job {
+		return parquet.Input[sale](in[0]).Then(parquet.Output[int64, sale](out).PartitionBy("day", day))
+	}
 }
 
 // join adds up the quantities sold by the customer's region.

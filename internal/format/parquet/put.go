@@ -12,7 +12,9 @@ import (
 	"github.com/parquet-go/parquet-go"
 	"github.com/samber/lo"
 
+	"github.com/thence/thence/internal/format/scan"
 	"github.com/thence/thence/internal/mem"
+	"github.com/thence/thence/internal/mem/shorttext"
 	"github.com/thence/thence/internal/schema"
 	"github.com/thence/thence/internal/schema/decimal"
 )
@@ -113,6 +115,13 @@ func putBytes(dst []byte, from mem.Address) ([]byte, error) {
 
 func putString(dst []byte, from mem.Address) ([]byte, error) {
 	text := *mem.At[string](from)
+	// Short ASCII is checked and copied as two words.
+	if start := shorttext.Start(text); start != nil && cap(dst)-len(dst) >= lengthSize+len(start) {
+		if first, second := shorttext.Words(start, len(text)); (first|second)&scan.Highs == 0 {
+			out := binary.LittleEndian.AppendUint32(dst, uint32(len(text)))
+			return binary.LittleEndian.AppendUint64(binary.LittleEndian.AppendUint64(out, first), second)[:len(out)+len(text)], nil
+		}
+	}
 	if !utf8.ValidString(text) {
 		return nil, fmt.Errorf("%.40q is not UTF-8, as a string column must be: make the field a []byte", text)
 	}

@@ -1,0 +1,1 @@
+COPY (SELECT *, customer % 30 AS day FROM '@IN@') TO '@OUT@' (FORMAT parquet, PARTITION_BY day);
