@@ -121,3 +121,17 @@ func TestManyFoldersNeedFewOpenFiles(t *testing.T) {
 	assert.Equal(t, want, got)
 	assert.Equal(t, map[string]string{"_SUCCESS": ""}, files)
 }
+
+func TestOnePartNeedsNoShuffleAndLaterStepsSeeTheChain(t *testing.T) {
+	inEmptyFolder(t)
+	squares, _ := squaresBelow(6)
+	partitioned := func(options ...io.Option) chain.Chain[int, int] {
+		return squares.Then(io.TextOutput[int, int]("out", options...).PartitionBy("n", func(i, _ int) int { return i % 2 }))
+	}
+	assert.NotContains(t, lo.Must(chain.Explain(partitioned())).String(), "SortBy")
+	assert.Contains(t, lo.Must(chain.Explain(partitioned(io.Parts(2)))).String(), "SortBy")
+
+	first := lo.Must(partitioned().Limit(3).Collect(t.Context()))
+	assert.Equal(t, []chain.Pair[int, int]{{Key: 0, Value: 0}, {Key: 1, Value: 1}, {Key: 2, Value: 4}}, first)
+	assert.Equal(t, map[string]string{"_SUCCESS": "", "n=0/part-r-00000": "0\t0\n2\t4\n4\t16\n", "n=1/part-r-00000": "1\t1\n3\t9\n5\t25\n"}, filesUnder(t, "out"))
+}

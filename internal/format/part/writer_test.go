@@ -153,6 +153,19 @@ func TestEachFileGetsItsBlocksWhateverTheBudgetGrants(t *testing.T) {
 	}
 }
 
+func TestFoldersWaitForDescriptors(t *testing.T) {
+	const free = 3
+	others := mostOpenFiles() - free
+	openFiles.Add(others)
+	defer openFiles.Add(-others)
+	var d disk
+	text := strings.Repeat("x", worthOpening)
+	segments := lo.Times(20, func(i int) segment { return segment{fmt.Sprint(i % 10), text} })
+	require.NoError(t, writeSegments(t.Context(), Job{1 << 30, 2, ""}, Files{Layout: MixedFolders, Create: d.create, Format: bare}, segments))
+	assert.Equal(t, free, d.mostOpen)
+	assert.True(t, d.holds(lo.SliceToMap(segments, func(s segment) (string, string) { return s.folder, text + text })))
+}
+
 type counted struct {
 	brackets
 	open *int
