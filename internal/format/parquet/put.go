@@ -12,7 +12,6 @@ import (
 	"github.com/parquet-go/parquet-go"
 	"github.com/samber/lo"
 
-	"github.com/thence/thence/internal/format/scan"
 	"github.com/thence/thence/internal/mem"
 	"github.com/thence/thence/internal/mem/shorttext"
 	"github.com/thence/thence/internal/schema"
@@ -117,7 +116,7 @@ func putString(dst []byte, from mem.Address) ([]byte, error) {
 	text := *mem.At[string](from)
 	// Short ASCII is checked and copied as two words.
 	if start := shorttext.Start(text); start != nil && cap(dst)-len(dst) >= lengthSize+len(start) {
-		if first, second := shorttext.Words(start, len(text)); (first|second)&scan.Highs == 0 {
+		if first, second := shorttext.Words(start, len(text)); (first|second)&0x8080808080808080 == 0 {
 			out := binary.LittleEndian.AppendUint32(dst, uint32(len(text)))
 			return binary.LittleEndian.AppendUint64(binary.LittleEndian.AppendUint64(out, first), second)[:len(out)+len(text)], nil
 		}
