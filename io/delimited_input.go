@@ -18,6 +18,7 @@ import (
 // Each file's header is matched to the struct's `csv:"name"` tags or field names,
 // in any order and case. Other columns are ignored. A missing one is an error, unless its
 // field is tagged omitempty or omitzero, or is a pointer that another file has the column for.
+// A column=value folder fills the field, or adds to a Row the cell, of a column that its files lack.
 // A tag may end in ",date", or in ",decimal(12,2)" for an integer that counts hundredths.
 // An empty cell gives nil for a pointer. A cell that does not fit its field, or a
 // row that does not fit the header, is a bad record. Empty rows are skipped,

@@ -45,7 +45,7 @@ func TestFoldersFillFields(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Chdir(inputFolder(t, "level=ERROR/in/day=01/CITY=A%2FB+c/0", format.two,
-				"level=ERROR/in/day=2/city=__HIVE_DEFAULT_PARTITION__/more/level=WARN/0", format.one, "level=ERROR/in/day=x/city=Oslo/0", format.holdsAll,
+				"level=ERROR/in/day=2/city=__HIVE_DEFAULT_PARTITION__/more/level=WARN/0", format.one, "level=ERROR/in/day=x/city=Oslo/level=__HIVE_DEFAULT_PARTITION__/0", format.holdsAll,
 				"null/day=__HIVE_DEFAULT_PARTITION__/0", format.one, "text/day=x/0", format.one))
 			all := []string{"a 1 A/B+c INFO", "b 1 A/B+c INFO", "c 2 nil WARN", "d 9 nil INFO"}
 			for path, want := range map[string][]string{

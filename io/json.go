@@ -20,7 +20,8 @@ import (
 
 // JSONLinesInput reads one JSON value a line into T, keyed by the line's byte
 // offset, and skips blank lines. It follows the tags and methods of encoding/json/v2.
-// Names match in any case and spacing, and the closest wins.
+// Names match in any case and spacing, and the closest wins. A column=value folder
+// stands in for a name that a record lacks.
 //
 // A record is bad if it lacks a number, a bool or a time, or has null for one, and
 // the job fails if no record has some other field. A field may be absent if it is a

@@ -67,7 +67,7 @@ type Fill func(record mem.Address)
 
 // Fill returns an error if the field cannot hold the value.
 func (c Column) Fill(field schema.Column) (Fill, error) {
-	load, err := c.loader(field.Type, field.Nulls > 0)
+	load, err := c.loader(field.Type, field.Nulls > 0 || field.Omissible())
 	offset := field.Offset
 	switch {
 	case err != nil:
@@ -93,14 +93,14 @@ func (c Column) As(t *schema.Type, what string) (mem.Address, error) {
 
 // loader returns nil for a null that leaves a zero.
 func (c Column) loader(t *schema.Type, nullable bool) (func(to mem.Address), error) {
-	switch {
-	case t.Reads == schema.Pointer, t.Reads == schema.Maybe:
+	switch t.Reads {
+	case schema.Pointer, schema.Maybe:
 		load, err := c.loader(t.Elem, true)
 		if load == nil {
 			return nil, err
 		}
 		return within(t, load), nil
-	case t.Reads == schema.Custom:
+	case schema.Custom:
 		t = schema.Of(t.Go, schema.CSV) // JSON's methods say nothing of a folder's name.
 	}
 	if !t.Reads.IsScalar() && t.Go != reflect.TypeFor[any]() {

@@ -200,14 +200,18 @@ func (a *assembler) bindMembers(s shape, c *column, folders hive.Columns) (membe
 		return nil, err
 	}
 	names := lo.Map(c.children, func(child *column, _ int) string { return child.name })
-	index := schema.NewIndex(names)
+	const fewFields = 8 // which are found sooner than a wide file is indexed
+	match := func(name string) (int, error) { return schema.MatchOne(name, names) }
+	if len(fields) > fewFields {
+		match = schema.NewIndex(names).MatchOne
+	}
 	within := lo.Ternary(c.path == "", "", fmt.Sprintf(" in %q", c.path))
 	note := func(fact string) { a.notes = append(a.notes, fact) }
 	var bound members
 	var lacking error
 	for _, f := range fields {
 		m, before := member{offset: f.Offset}, len(a.cursors)
-		found, err := index.MatchOne(f.Name)
+		found, err := match(f.Name)
 		folder, inFolder := folders.Find(f.Name)
 		if f.HasNil() && !f.Omissible() {
 			format.NoteField(note, s.path, f.Name, found >= 0 || inFolder)
