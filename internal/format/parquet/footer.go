@@ -88,7 +88,7 @@ func readFooter(stored io.ReaderAt, size int64, ranges ...valueRange) (*footer, 
 }
 
 // parsingCost is about the most memory that parsing a footer of some length takes.
-func parsingCost(length int64) int64 { return 8 * length }
+func parsingCost(length int64) int64 { return 12 * length }
 
 func parseFooter(stored io.ReaderAt, size, length int64, ranges []valueRange) (_ *footer, err error) {
 	var f footer
