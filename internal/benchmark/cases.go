@@ -70,6 +70,7 @@ func benchmarks() []benchmark {
 		example("", words, "zipf"), example("", "fivestar", "ratings movies"), example("", "sort", "lines"), example("", "sessions", "hits"),
 		versus("uncombined/ratings", "ratings", thence("shapes", "sum"), duckSQL("sum", "")),
 		versus("uncombined/words", "zipf", thence("shapes", "uncombined"), duckSQL("words", "")),
+		versus("calls", "requests", thence("shapes", "calls"), plainGo("pool")),
 		budgeted(words, "zipf"), budgeted("fivestar", "ratings movies"), budgeted("sort", "lines"), budgeted("sessions", "hits"))
 	pagerank := versus("pagerank", "edges", thence("pagerank"), duckPageRank())
 	pagerank.rounded = true
@@ -92,7 +93,7 @@ func benchmarks() []benchmark {
 		versus("shape/sorted", "sorted", thence("shapes", "count"), duckSQL("count", "")),
 		versus("shape/urls", "urls", thence("shapes", "count"), duckSQL("count", "")),
 		versus("shape/struct", "hits", thence("shapes", "struct"), duckSQL("struct", "")),
-		versus("plain/"+words, "zipf", thence(words), plainLoop, aside("Thence, one worker", thence(words, "-workers", "1"))),
+		versus("plain/"+words, "zipf", thence(words), plainGo("loop"), aside("Thence, one worker", thence(words, "-workers", "1"))),
 		versus("plain/sort", "lines", thence("sort"), gnuSort),
 		versus("x10/"+words, "zipf-x10", thence(words, "-memory", "256MiB"), duckSQL(words, "")),
 		versus("x10/sort", "lines-x10", thence("sort", "-memory", "256MiB"), gnuSort),

@@ -116,9 +116,11 @@ func polars(job string) contestant {
 	}}
 }
 
-var plainLoop = contestant{name: "Plain Go loop", command: func(in []string, out string) []string {
-	return []string{filepath.Join(*workDir, "bin", "plainloop"), in[0], out}
-}}
+func plainGo(kind string) contestant {
+	return contestant{name: "Plain Go " + kind, command: func(in []string, out string) []string {
+		return []string{filepath.Join(*workDir, "bin", "plain"+kind), in[0], out}
+	}}
+}
 
 var gnuSort = contestant{name: "GNU sort", command: func(in []string, out string) []string {
 	return []string{"env", "LC_ALL=C", "sort", "-o", out, in[0]}

@@ -31,6 +31,7 @@ var inputs = map[string]input{
 	"prose":         {bytes: 300e6, start: prose},
 	"book":          {bytes: 1200e3, start: prose},
 	"lines":         {rows: 10e6, start: stateless(randomLine)},
+	"requests":      {rows: 2000, start: stateless(randomLine)},
 	"lines-x10":     {rows: 100e6, start: stateless(randomLine)},
 	"ratings":       {rows: 25e6, start: stateless(rating)},
 	"movies":        {rows: movies, start: stateless(movie)},

@@ -57,7 +57,7 @@ func run() (err error) {
 	}
 	_, err = output(ctx, "go", "build", "-o", filepath.Join(*workDir, "bin")+"/",
 		"./examples/wordswithsamecount", "./examples/fivestar", "./examples/sort", "./examples/sessions", "./examples/tpch", "./examples/wordcount", "./examples/pagerank",
-		"./internal/benchmark/everyday", "./internal/benchmark/shapes", "./internal/benchmark/plainloop")
+		"./internal/benchmark/everyday", "./internal/benchmark/shapes", "./internal/benchmark/plainloop", "./internal/benchmark/plainpool")
 	if err != nil {
 		return err
 	}

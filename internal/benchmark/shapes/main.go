@@ -5,15 +5,18 @@ import (
 	"context"
 	"fmt"
 	"iter"
+	"strings"
+	"time"
 
 	"github.com/thence/thence/chain"
 	"github.com/thence/thence/chain/job"
 	"github.com/thence/thence/io"
 	"github.com/thence/thence/task"
+	"github.com/thence/thence/writable"
 )
 
 func main() {
-	jobs := map[string]func(in, out string) chain.Job{"count": count, "struct": structKeys, "sum": sum, "uncombined": uncombined}
+	jobs := map[string]func(in, out string) chain.Job{"calls": calls, "count": count, "struct": structKeys, "sum": sum, "uncombined": uncombined}
 	job.Main("JOB IN OUT", func(ctx context.Context, args []string) error {
 		build, ok := jobs[args[0]]
 		if !ok {
@@ -22,6 +25,17 @@ func main() {
 		_, err := build(args[1], args[2]).Execute(ctx)
 		return err
 	})
+}
+
+// calls makes a call of 50 ms for each line, with 100 in flight.
+func calls(in, out string) chain.Job {
+	return io.TextInput(in).
+		TryConcurrently(100, func(_ *chain.Context, _ int64, line string, emit func(writable.Null, string)) error {
+			time.Sleep(50 * time.Millisecond)
+			emit(writable.Null{}, strings.ToUpper(line))
+			return nil
+		}).
+		Then(io.TextOutput[writable.Null, string](out))
 }
 
 // count counts equal lines.
