@@ -1,6 +1,7 @@
 package chain_test
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -125,6 +126,20 @@ func TestCallsPastALimitCountForNothing(t *testing.T) {
 	})
 }
 
+func TestACallThatOutgrowsTheBudgetStillCountsAtALimit(t *testing.T) {
+	text := strings.Repeat("x", 1<<20)
+	got, report, err := collectReport(t, numbers(3).TryConcurrently(3, func(ctx *chain.Context, k, _ int, emit func(int, string)) error {
+		for range 4 {
+			emit(k, text)
+		}
+		ctx.Count("calls", 1)
+		return nil
+	}).Limit(5), chain.Memory(4<<20))
+	require.NoError(t, err)
+	assert.Equal(t, []int{0, 0, 0, 0, 1}, lo.Map(got, func(p chain.Pair[int, string], _ int) int { return p.Key }))
+	assert.EqualValues(t, 2, report.Counters["calls"])
+}
+
 func TestACancelEndsTheCallsInFlight(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		ctx, cancel := context.WithTimeout(t.Context(), time.Second)
@@ -146,10 +161,12 @@ func TestEachCallInFlightHasAPerTaskValueToItself(t *testing.T) {
 	for _, c := range []struct{ setUp, tearDown error }{{}, {setUp: broken}, {tearDown: broken}} {
 		synctest.Test(t, func(t *testing.T) {
 			var opened, closed atomic.Int64
-			own := chain.PerTask(func(*chain.Context) (*int, error) {
+			var lasting atomic.Pointer[chain.Context]
+			own := chain.PerTask(func(ctx *chain.Context) (*int, error) {
+				lasting.Store(ctx)
 				opened.Add(lo.Ternary[int64](c.setUp == nil, 1, 0))
 				return new(int), c.setUp
-			}, func(*int) error { closed.Add(1); return c.tearDown })
+			}, func(*int) error { closed.Add(1); return cmp.Or(c.tearDown, lasting.Load().Err()) })
 			count := numbers(40).AggregateAll(task.Count).Side(task.Only)
 			good, _ := numbers(40).TryConcurrently(4, func(ctx *chain.Context, k, v int, emit func(int, int)) error {
 				*own.Get(ctx) = v

@@ -60,6 +60,13 @@ func TestNoCommandDeadlocks(t *testing.T) {
 	}
 }
 
+func TestAProcessThatLeavesTheGroupDoesNotHoldUpTheRun(t *testing.T) {
+	t.Parallel()
+	got := linesOf(t, script(numbers(1000), `setsid sleep 600 & echo $!; wc -l`))
+	require.NoError(t, syscall.Kill(lo.Must(strconv.Atoi(got[0])), syscall.SIGKILL))
+	assert.Equal(t, []string{"1000"}, got[1:])
+}
+
 func TestRunsDependOnTheLinesAlone(t *testing.T) {
 	const firstAndCount = `read first; echo $first $(($(wc -l) + 1))`
 	for _, options := range [][]chain.Option{{chain.Workers(1), chain.SplitSize(1)}, {chain.Workers(3), chain.Memory(16 << 20)}} {
@@ -111,6 +118,7 @@ func isAlive(pid string) bool {
 }
 
 func TestACommandLeavesNoProcessBehind(t *testing.T) {
+	t.Parallel()
 	elsewhere := errors.New("elsewhere")
 	for name, c := range map[string]struct {
 		end  string

@@ -166,7 +166,7 @@ func (s Side[S]) Get(ctx *Context) S {
 	}
 	return *ctx.caller.TaskValue(op, s.perTask, func() (any, func()) {
 		w.UsePerTask(op)
-		value, err := s.perTask.setUp(ctx)
+		value, err := s.perTask.setUp(&Context{w.Context, w, op, ctx.caller}) // The value outlasts the call.
 		if err != nil {
 			// The job has failed with err, and the caller must not go on without its value.
 			ctx.caller.Fail(op, err)

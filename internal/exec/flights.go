@@ -58,9 +58,10 @@ type flight struct {
 	// size is the bytes of record, and emittedSize those of emitted.
 	size, emittedSize int
 	emitted           []any
-	begun, ended      bool
-	counters          map[string]int64
-	err               error
+	// begun says that the worker has started to pass it on, and blocked that it waits for that.
+	begun, blocked, ended bool
+	counters              map[string]int64
+	err                   error
 	// fatal is a failure that no trap takes.
 	fatal *stepError
 }
@@ -154,12 +155,12 @@ func (f *Flights) emit(call *flight, record any, cloner *clone.Cloner) {
 		return
 	}
 	call.emitted, call.emittedSize, f.held = append(call.emitted, record), call.emittedSize+size, f.held+size
-	if call == f.queue[0] {
-		f.progress.Signal()
-	}
 	for len(call.emitted) > 0 && !f.fits(0) && f.ctx.Err() == nil {
+		call.blocked = true
+		f.progress.Signal()
 		f.room.Wait()
 	}
+	call.blocked = false
 }
 
 // passUntil passes on what is due until done, which is called under the lock. It reports whether to go on.
@@ -182,10 +183,10 @@ func (f *Flights) await(done func() bool) (due *flight, emitted []any, ended boo
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	for f.ctx.Err() == nil {
-		if len(f.queue) > 0 && (f.queue[0].ended || len(f.queue[0].emitted) > 0) {
+		if len(f.queue) > 0 && (f.queue[0].ended || f.queue[0].blocked) {
 			due = f.queue[0]
 			emitted, f.held = due.emitted, f.held-due.emittedSize
-			due.emitted, due.emittedSize = nil, 0
+			due.emitted, due.emittedSize, due.blocked = nil, 0, false
 			if due.ended {
 				f.queue[0], f.queue, f.held = nil, f.queue[1:], f.held-due.size
 			}
@@ -220,11 +221,15 @@ func (f *Flights) pass(call *flight, emitted []any, ended bool) {
 
 // settle gives the worker the counts and the fatal failure of a call that has ended.
 func (f *Flights) settle(call *flight) {
-	for name, n := range call.counters {
-		f.worker.Count(name, n)
-	}
+	f.count(call)
 	if call.fatal != nil {
 		f.worker.fail(call.fatal, call.place)
+	}
+}
+
+func (f *Flights) count(call *flight) {
+	for name, n := range call.counters {
+		f.worker.Count(name, n)
 	}
 }
 
@@ -238,11 +243,11 @@ func (f *Flights) wake() {
 // land passes on all that the calls give, or cancels them, and waits for them either way.
 func (f *Flights) land(flush bool) {
 	defer func() {
-		defer f.cancel()
-		if len(f.queue) > 0 { // Otherwise the tear-downs may still use the context.
-			f.cancel()
-		}
+		f.cancel()
 		f.goroutines.Wait()
+		if len(f.queue) > 0 && f.queue[0].begun { // It reached a limit before it had ended.
+			f.count(f.queue[0])
+		}
 		f.hold.Release()
 		for _, lane := range f.idle {
 			lane.close()
