@@ -4,8 +4,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"syscall"
@@ -82,10 +84,24 @@ func TestRunsDependOnTheLinesAlone(t *testing.T) {
 	require.NoError(t, chaintest.Check(t.Context(), script(numbers(50), "wc -l").Union(numbers(50).PipeReduce(padded(9), "uniq", "-c"))))
 }
 
+func TestRandomChainsComeBackFromCat(t *testing.T) {
+	line := func(k string, n int64) string { return fmt.Sprintf("%q %d", k, n) }
+	for seed := range uint64(*randomChains / 3) {
+		r := rand.New(rand.NewPCG(seed, 11))
+		twins, recipe, _ := randomGraph(r, stringKeys, integerValues.shared(), 0)
+		last := twins[len(twins)-1]
+		numbered := last.chain.MapValues(integerValues.number)
+		want := lo.Map(slices.Concat(last.want, stringKeys.sorted(last.want, noOrder)), func(r record[string], _ int) string { return line(r.key, r.n) })
+		got := linesOf(t, numbered.Pipe(line, "cat").Union(numbered.PipeReduce(line, "cat")), randomSettings(r, 1+r.IntN(5), t.TempDir())...)
+		require.Equal(t, want, got, "seed %d: %q", seed, recipe)
+	}
+}
+
 func TestACommandCounts(t *testing.T) {
 	_, report, err := collectReport(t, script(numbers(3), `while read _; do echo reporter:counter:g,lines,2; done >&2; printf 'reporter:counter:g,bad,x\r\nreporter:counter:a b,c,-1' >&2`))
 	require.NoError(t, err)
 	assert.Equal(t, map[string]int64{"g,lines": 6, "a b,c": -1}, report.Counters)
+	assert.Contains(t, flows(report), "Pipe(sh) 3 0")
 }
 
 func TestAFailedCommandShowsTheEndOfItsStandardError(t *testing.T) {
