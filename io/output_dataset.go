@@ -28,7 +28,7 @@ func (f *fileOutput) checkOwned() error {
 // levels describes the output's folders to its commit.
 func (f *fileOutput) levels() (levels []commit.Level) {
 	for i, column := range f.columns {
-		level := commit.Level{Value: f.layout[i : i+1].Partition}
+		level := commit.Level{Value: f.layout[i : i+1].Partition, Conflict: f.layout[i].Conflict}
 		if filters := lo.Filter(f.owned, func(filter partitionFilter, _ int) bool { return filter.column == column }); len(filters) > 0 {
 			level.Owns = func(folder string) (bool, error) {
 				for _, filter := range filters {

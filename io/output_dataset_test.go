@@ -121,6 +121,12 @@ func TestADatasetWithAnotherHeaderIsRefusedUntouched(t *testing.T) {
 	}
 }
 
+func TestFoldersOfAnotherTypeAreRefused(t *testing.T) {
+	inEmptyFolder(t)
+	putFiles(t, map[string]string{"out/day=2026-03-01/part-0": "old\n", "out/day=__HIVE_DEFAULT_PARTITION__/part-0": "old\n"})
+	require.ErrorContains(t, executed(t, oneRecord(1, 1).Then(io.TextOutput[int, int]("out", io.Append()).PartitionBy("day", dayOf))), "day=2026-03-01 holds no int")
+}
+
 func TestRowsWithOtherNamesAreNotAppended(t *testing.T) {
 	inEmptyFolder(t)
 	putFiles(t, map[string]string{"same.csv": "a,b\n3,4\n", "other.csv": "a,c\n5,6\n", "out/data.csv": "a,b\n1,2\n"})

@@ -15,10 +15,12 @@ import (
 	"github.com/thence/thence/internal/files/vfs"
 )
 
-// A Level is one of an output's partition columns. Its functions take the name of one folder, such as "day=1".
+// A Level is one of an output's partition columns. Its functions take the names of single folders, such as "day=1".
 type Level struct {
 	// Value gives all spellings of a value one text, with no slash. It reports false for another column.
 	Value func(name string) (string, bool)
+	// Conflict, if set, refuses the names that a dataset has at this level, if they are of another type.
+	Conflict func(names []string) error
 	// Owns, if set, chooses partitions that are replaced even if the job does not write them. It may write no others.
 	Owns func(name string) (bool, error)
 }

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"strings"
 
 	"github.com/samber/lo"
 
@@ -36,6 +37,14 @@ func (c *Commit) checkFormat(ctx context.Context, parts []found) error {
 		})
 		if err != nil {
 			return err
+		}
+	}
+	for i, level := range c.Levels {
+		if level.Conflict == nil {
+			continue
+		}
+		if err := level.Conflict(lo.Map(parts, func(part found, _ int) string { return strings.Split(part.folder, "/")[i] })); err != nil {
+			return c.errColumns(err)
 		}
 	}
 	var kept []found
@@ -82,8 +91,7 @@ func (c *Commit) checkColumns(ctx context.Context, part found) error {
 	return c.sample(ctx, part, func(theirs Sample) error {
 		compare := func(ours Sample) error {
 			if err := c.Conflict(theirs, ours); err != nil {
-				return refusal(fmt.Sprintf("%s already exists with other columns than this output's, as in %s: %v; or name another output, or give this one %s",
-					c.Path, part.Name, err, wholeDataset))
+				return c.errColumns(fmt.Errorf("%s: %w", part.Name, err))
 			}
 			return nil
 		}
@@ -92,6 +100,10 @@ func (c *Commit) checkColumns(ctx context.Context, part found) error {
 		}
 		return compare(Sample{})
 	})
+}
+
+func (c *Commit) errColumns(conflict error) error {
+	return refusal(fmt.Sprintf("%s already exists with other columns than this output's: %v; or name another output, or give this one %s", c.Path, conflict, wholeDataset))
 }
 
 // sample shows a part to look, and passes over one that another job has replaced since it was listed.

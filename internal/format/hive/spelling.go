@@ -1,6 +1,7 @@
 package hive
 
 import (
+	"fmt"
 	"math/big"
 	"net/url"
 	"regexp"
@@ -33,6 +34,22 @@ func (l Layout) Partition(folder string) (string, bool) {
 	return strings.Join(names, "/"), true
 }
 
+// Conflict returns an error if, of a column's folders such as "day=mon", some hold a value and none holds one of the level's type.
+func (l *Level) Conflict(folders []string) (err error) {
+	for _, folder := range folders {
+		_, value, _ := strings.Cut(folder, "=")
+		_, notFloat := strconv.ParseFloat(value, 64)
+		switch meaning := l.meaning(value); {
+		case meaning == nullPartition, value == "":
+		case !strings.HasPrefix(meaning, "="), l.value.Writes == schema.Float && notFloat == nil:
+			return nil
+		default:
+			err = fmt.Errorf("%s holds no %v: have PartitionBy(%q) return the dataset's type", folder, l.goType, l.column)
+		}
+	}
+	return err
+}
+
 var (
 	escaped = regexp.MustCompile(`%[0-9A-Fa-f]{2}`)
 	numeral = regexp.MustCompile(`^[-+]?\d+(\.\d*)?([eE][-+]?\d{1,3})?$`)
@@ -45,7 +62,7 @@ func unescape(text string) string {
 	return escaped.ReplaceAllStringFunc(text, func(code string) string { return lo.Must(url.PathUnescape(code)) })
 }
 
-// meaning returns the same text for the spellings of one value.
+// meaning returns the same text for the spellings of one value. It starts with "=" for what is no value of the type.
 func (l *Level) meaning(spelling string) string {
 	text, kind := unescape(spelling), l.value.Writes
 	switch {
