@@ -29,11 +29,11 @@ type cluster struct {
 	retryFor time.Duration
 }
 
-func connect(ctx context.Context, conf *config, nameNodes []string) (*cluster, error) {
+func connect(ctx context.Context, conf *config, name string, nameNodes []string) (*cluster, error) {
 	options := hdfs.ClientOptionsFromConf(conf.HadoopConf)
 	options.Addresses = nameNodes
 	options.NamenodeDialFunc, options.DatanodeDialFunc = dial, dial
-	if err := logIn(&options); err != nil {
+	if err := logIn(ctx, &options, name); err != nil {
 		return nil, err
 	}
 	c := &cluster{}
@@ -105,6 +105,7 @@ var exceptionKinds = map[string]error{
 	"FileNotFoundException":      fs.ErrNotExist,
 	"FileAlreadyExistsException": fs.ErrExist,
 	"AccessControlException":     fs.ErrPermission,
+	"NotReplicatedYetException":  hdfs.ErrReplicating,
 }
 
 // explain drops the client's bare path from err, and adds the NameNode's reason,

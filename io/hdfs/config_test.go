@@ -19,6 +19,7 @@ func configure(t *testing.T, properties ...string) {
 	dir := t.TempDir()
 	require.NoError(t, os.WriteFile(filepath.Join(dir, "hdfs-site.xml"), []byte(text+"</configuration>\n"), 0o600))
 	t.Setenv("HADOOP_CONF_DIR", dir)
+	t.Setenv("SPARK_USER", "")
 }
 
 func TestEveryNameOfAClusterResolvesToOne(t *testing.T) {

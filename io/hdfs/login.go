@@ -2,8 +2,10 @@ package hdfs
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
+	"net"
 	"os"
 	"os/user"
 	"strings"
@@ -16,26 +18,57 @@ import (
 
 // logIn fills in who the client is, from the places where Hadoop's own client looks.
 // Its errors wrap nothing, or a missing ticket would pass for a missing input.
-func logIn(options *hdfs.ClientOptions) (err error) {
-	switch tokens := os.Getenv("HADOOP_TOKEN_FILE_LOCATION"); {
-	case options.KerberosClient == nil:
+func logIn(ctx context.Context, options *hdfs.ClientOptions, cluster string) (err error) {
+	if options.KerberosClient == nil {
 		options.User, err = userName()
-	case tokens != "":
-		options.Token, err = hdfs.LoadDelegationTokenFile(tokens)
-		if err != nil {
-			err = fmt.Errorf("HADOOP_TOKEN_FILE_LOCATION: %s", err.Error())
-		}
-	default:
-		options.KerberosClient, err = kerberosClient()
-		if err != nil {
-			err = fmt.Errorf("the cluster needs a Kerberos ticket in a file, as kinit makes: %s", err.Error())
-		}
+		return err
 	}
-	return err
+	lack := ""
+	if file := os.Getenv("HADOOP_TOKEN_FILE_LOCATION"); file != "" {
+		held, err := hdfs.LoadCredentialsFile(file)
+		if err != nil {
+			return fmt.Errorf("HADOOP_TOKEN_FILE_LOCATION: %s", err.Error())
+		}
+		options.Token = tokenFor(ctx, held, cluster, options.Addresses)
+		if options.Token != nil {
+			return nil
+		}
+		lack = fmt.Sprintf("%s has no token for %s (on Spark, add it to spark.kerberos.access.hadoopFileSystems), so ", file, cluster)
+	}
+	options.KerberosClient, err = kerberosClient()
+	if err != nil {
+		return fmt.Errorf("%sthe cluster needs a Kerberos ticket in a file, as kinit makes: %s", lack, err.Error())
+	}
+	return nil
 }
 
+// tokenFor returns the token that a cluster issued, or nil. Its service is the name service,
+// or else a NameNode, by name or by number as hadoop.security.token.service.use_ip had it.
+func tokenFor(ctx context.Context, held *hdfs.Credentials, cluster string, nameNodes []string) *hdfs.Token {
+	tokens := map[string]*hdfs.Token{}
+	for _, token := range held.Tokens {
+		if token.Kind == hdfs.HDFSDelegationTokenKind {
+			tokens[token.Service] = token
+		}
+	}
+	token := tokens["ha-hdfs:"+cluster]
+	for _, address := range nameNodes {
+		token = cmp.Or(token, tokens[address])
+		if token != nil {
+			break
+		}
+		host, port, _ := net.SplitHostPort(address)
+		numbers, _ := net.DefaultResolver.LookupHost(ctx, host) // A NameNode with no number cannot be called either.
+		for _, number := range numbers {
+			token = cmp.Or(token, tokens[number+":"+port])
+		}
+	}
+	return token
+}
+
+// userName puts SPARK_USER first, as an executor does: it is who submitted the job, whatever account runs the task.
 func userName() (string, error) {
-	if name := os.Getenv("HADOOP_USER_NAME"); name != "" {
+	if name := cmp.Or(os.Getenv("SPARK_USER"), os.Getenv("HADOOP_USER_NAME")); name != "" {
 		return name, nil
 	}
 	current, err := user.Current()

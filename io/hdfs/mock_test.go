@@ -83,6 +83,37 @@ func TestKerberosWithoutATicket(t *testing.T) {
 	}
 }
 
+func TestATokenIsChosenByItsService(t *testing.T) {
+	// Hadoop's Credentials: for each token its alias, identifier, password, kind and service, each after its length.
+	file := []byte("HDTS\x00\x05")
+	for _, token := range [][2]string{
+		{"kms-dt", "127.0.0.1:1"}, {hdfs.HDFSDelegationTokenKind, "ha-hdfs:Main"}, {hdfs.HDFSDelegationTokenKind, "ha-hdfs:other"},
+		{hdfs.HDFSDelegationTokenKind, "127.0.0.1:2"}, {hdfs.HDFSDelegationTokenKind, "localhost:3"},
+	} {
+		for _, field := range []string{token[1], "id", "hush", token[0], token[1]} {
+			file = append(append(file, byte(len(field))), field...)
+		}
+	}
+	name := filepath.Join(t.TempDir(), "tokens")
+	require.NoError(t, os.WriteFile(name, append(file, 0), 0o600))
+	t.Setenv("HADOOP_TOKEN_FILE_LOCATION", name)
+	t.Setenv("KRB5CCNAME", name+".absent")
+	for _, c := range []struct{ cluster, nameNode, want string }{
+		{"Main", "127.0.0.1:2", "ha-hdfs:Main"}, {"other", "127.0.0.1:1", "ha-hdfs:other"}, {"solo", "localhost:2", "127.0.0.1:2"},
+		{"localhost:3", "localhost:3", "localhost:3"}, {"third", "127.0.0.1:1", ""},
+	} {
+		options := hdfs.ClientOptionsFromConf(map[string]string{"hadoop.security.authentication": "kerberos"})
+		options.Addresses = []string{c.nameNode}
+		err := logIn(t.Context(), &options, c.cluster)
+		if c.want == "" {
+			require.ErrorContains(t, err, "has no token for third")
+			continue
+		}
+		require.NoError(t, err)
+		assert.Equal(t, c.want, options.Token.Service)
+	}
+}
+
 // This guards the reach into the client against a new version of it.
 func TestRenameAsksTheNameNodeNotToReplace(t *testing.T) {
 	// Rename2RequestProto: src, dst, and field 3, overwriteDest.

@@ -35,7 +35,7 @@ func newStore() *store {
 			return "", nil, err
 		}
 		host, nameNodes, err := conf.cluster(url.Host)
-		return host, func() (*cluster, error) { return connect(ctx, conf, nameNodes) }, err
+		return host, func() (*cluster, error) { return connect(ctx, conf, host, nameNodes) }, err
 	}}}
 }
 

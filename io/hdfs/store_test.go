@@ -13,6 +13,7 @@ import (
 	"sync/atomic"
 	"testing"
 
+	"github.com/samber/lo"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
@@ -64,11 +65,20 @@ func TestFilesAreMadeAsConfigured(t *testing.T) {
 	}
 }
 
-func TestTheUserIsHadoopUserName(t *testing.T) {
-	dir := realDir(t)
-	require.NoError(t, newStore().MkdirAll(t.Context(), dir))
+func TestTheUserIsSparksOrElseHadoops(t *testing.T) {
+	owner, dir := newStore(), realDir(t)
+	require.NoError(t, owner.MkdirAll(t.Context(), dir))
 	t.Setenv("HADOOP_USER_NAME", "guest")
-	assert.ErrorIs(t, vfstest.Write(t.Context(), newStore(), dir+"/file", nil), fs.ErrPermission)
+	require.ErrorIs(t, vfstest.Write(t.Context(), newStore(), dir+"/file", nil), fs.ErrPermission)
+
+	c, url, err := owner.Locate(t.Context(), "test", dir)
+	require.NoError(t, err)
+	require.NoError(t, c.client.Chown(url.Path, "submitter", ""))
+	t.Setenv("SPARK_USER", "submitter")
+	require.NoError(t, vfstest.Write(t.Context(), newStore(), dir+"/file", nil))
+	info, err := c.client.Stat(url.Path + "/file")
+	require.NoError(t, err)
+	assert.Equal(t, "submitter", status(info).GetOwner())
 }
 
 func TestTheNameNodesReasonIsShown(t *testing.T) {
@@ -128,26 +138,13 @@ func TestFailover(t *testing.T) {
 			address, dir := realNameNode(t)
 			var died atomic.Bool
 			relay := func(client net.Conn) {
-				server, err := dial(t.Context(), "tcp", address)
-				if !assert.NoError(t, err) {
-					return
-				}
-				defer func() { _ = server.Close() }()
 				var dying atomic.Bool
-				go func() {
-					_, _ = io.Copy(writeFunc(func(p []byte) (int, error) {
-						if bytes.Contains(p, []byte(call)) && died.CompareAndSwap(false, true) {
-							dying.Store(true)
-						}
-						return server.Write(p)
-					}), client)
-				}()
-				_, _ = io.Copy(writeFunc(func(p []byte) (int, error) {
-					if dying.Load() {
-						return 0, net.ErrClosed
+				relay(t, client, address, func(request []byte) []byte {
+					if bytes.Contains(request, []byte(call)) && died.CompareAndSwap(false, true) {
+						dying.Store(true)
 					}
-					return client.Write(p)
-				}), server)
+					return request
+				}, func(answer []byte) []byte { return lo.Ternary(dying.Load(), nil, answer) })
 			}
 			configure(t, "dfs.nameservices", "pair", "dfs.ha.namenodes.pair", "a,b",
 				"dfs.namenode.rpc-address.pair.a", listen(t, relay), "dfs.namenode.rpc-address.pair.b", listen(t, relay))
@@ -167,9 +164,53 @@ func TestFailover(t *testing.T) {
 	}
 }
 
-type writeFunc func([]byte) (int, error)
+// relay passes on a client's requests and a server's answers, as edited. It hangs up in place of nil.
+func relay(t *testing.T, client net.Conn, address string, request, answer func([]byte) []byte) {
+	server, err := dial(t.Context(), "tcp", address)
+	if !assert.NoError(t, err) {
+		return
+	}
+	defer func() { _ = server.Close() }()
+	pass := func(from, to net.Conn, edit func([]byte) []byte) {
+		for piece := make([]byte, 64<<10); ; {
+			n, err := from.Read(piece)
+			edited := edit(piece[:n])
+			if err != nil || edited == nil {
+				return
+			}
+			_, _ = to.Write(edited)
+		}
+	}
+	go pass(client, server, request)
+	pass(server, client, answer)
+}
 
-func (f writeFunc) Write(p []byte) (int, error) { return f(p) }
+// Two requests for the third block are turned away unheard, so the real NameNode judges the one that follows.
+func TestANewBlockIsAskedForAgain(t *testing.T) {
+	address, dir := realNameNode(t)
+	configure(t, "dfs.blocksize", "1m")
+	var asked atomic.Int32
+	name := "hdfs://" + listen(t, func(client net.Conn) {
+		relay(t, client, address, func(request []byte) []byte {
+			if bytes.Contains(request, []byte("addBlock")) && lo.Contains([]int32{3, 4}, asked.Add(1)) {
+				return bytes.ReplaceAll(request, []byte("addBlock"), []byte("notKnown"))
+			}
+			return request
+		}, func(answer []byte) []byte {
+			return bytes.ReplaceAll(answer, []byte("ipc.RpcNoSuchMethodException"), []byte("nn.NotReplicatedYetException"))
+		})
+	}) + dir
+	s, data := newStore(), vfstest.Noise(1, 3<<20)
+	require.NoError(t, vfstest.Write(t.Context(), s, name, data))
+	got, err := vfstest.Read(t.Context(), s, name)
+	require.NoError(t, err)
+	assert.True(t, bytes.Equal(data, got))
+	assert.GreaterOrEqual(t, asked.Load(), int32(5))
+
+	c, _, err := s.Locate(t.Context(), "test", name)
+	require.NoError(t, err)
+	assert.NoError(t, c.client.Close())
+}
 
 func TestErasureCodingIsRefused(t *testing.T) {
 	s, dir := newStore(), realDir(t)

@@ -19,13 +19,15 @@ const (
 	// recoverWithin how long it then asks it to recover the file instead.
 	completeWithin = 10 * time.Second
 	recoverWithin  = time.Minute
+	// newBlockWithin is how long a writer asks for its next block.
+	newBlockWithin = 30 * time.Second
 
 	// A writer passes on one packet at a time, so that the client holds few: two to fill, and seven that await an answer.
 	packet        = 64 << 10
 	clientPackets = 9
 )
 
-var errNotReplicated = errors.New("the DataNodes have not confirmed the last block to the NameNode")
+var errNotReplicated = errors.New("the DataNodes have not confirmed a block to the NameNode")
 
 func (c *cluster) Create(ctx context.Context, name string) (io.WriteCloser, error) {
 	// This also waits out a failover, which the creation itself cannot, not being safe to repeat.
@@ -75,7 +77,7 @@ func (w *writer) Write(p []byte) (int, error) {
 func (w *writer) flush() error {
 	blockSize := w.cluster.layout.blockSize
 	for rest := w.buffer; len(rest) > 0; {
-		n, err := w.target.Write(rest[:min(int64(len(rest)), blockSize-w.sent%blockSize)])
+		n, err := w.send(rest[:min(int64(len(rest)), blockSize-w.sent%blockSize)])
 		rest, w.sent = rest[n:], w.sent+int64(n)
 		if err == nil && w.sent%blockSize == 0 {
 			err = w.target.Sync()
@@ -86,6 +88,21 @@ func (w *writer) flush() error {
 	}
 	w.buffer = w.buffer[:0]
 	return nil
+}
+
+// send writes bytes that lie in one block. The NameNode puts off a new block until the DataNodes have reported the last but one.
+func (w *writer) send(p []byte) (n int, _ error) {
+	err := poll(w.ctx, newBlockWithin, func() (done bool, err error) {
+		before := *w.target
+		n, err = w.target.Write(p)
+		if n == 0 && errors.Is(explain(err), hdfs.ErrReplicating) {
+			// The client has forgotten its last block, which the next request must name again.
+			*w.target = before
+			return false, nil
+		}
+		return true, err
+	}, 50*time.Millisecond)
+	return n, err
 }
 
 func (w *writer) Close() error {
