@@ -141,7 +141,10 @@ func (x *index) valueAt(at int) (value []byte, next int) {
 	if x.groups[at] == groupGoesOn {
 		at = int(binary.LittleEndian.Uint64(x.groups[at+1:]))
 	}
-	size, n := binary.Uvarint(x.groups[at:])
+	size, n := uint64(x.groups[at]), 1
+	if size >= 0x80 {
+		size, n = binary.Uvarint(x.groups[at:])
+	}
 	next = at + n + int(size) - valueBase
 	return x.groups[at+n : next], lo.Ternary(x.groups[next] == groupEnd, 0, next)
 }

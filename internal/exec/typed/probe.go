@@ -39,7 +39,9 @@ type Probe struct {
 	worker *exec.Worker
 	op     *plan.Op
 	record *Record
+	// word reads an integer key, which is at wide if it is a word as it is.
 	word   func() uint64
+	wide   *uint64
 	counts *exec.OpProgress
 	// unmatched handles a record whose key the index lacks, and is nil if that is dropped.
 	// found handles any other: it is given the offset of the first value and the end of the slot, if there is a table.
@@ -70,7 +72,7 @@ func Feeder[K, V any](p *Probe) any {
 	p.load = func(i int) { *key, *value = keys[i], values[i] }
 	return func(k K, v V) bool {
 		*key = k
-		if p.integers && p.drops(p.word()) {
+		if p.integers && p.drops(0) {
 			return p.worker.Live()
 		}
 		*value = v
@@ -84,19 +86,33 @@ func Feeder[K, V any](p *Probe) any {
 func newProbe(w *exec.Worker, op *plan.Op, flow *Flow) *Probe {
 	p := &Probe{index: w.SideOf(op).(*index), worker: w, op: op, record: flow.NewRecord(), counts: w.Counts(op)}
 	p.word = keyWord(p.record.Key)
+	if p.word != nil && p.record.Key.size == 8 {
+		p.wide = mem.At[uint64](p.record.Key.address)
+	}
 	return p
 }
 
-// drops notes a key's word, and reports whether its record is done with.
+// drops notes the word of the record's key, which it is given unless that is an integer, and reports whether its record is done with.
 func (p *Probe) drops(word uint64) bool {
 	const trial, rest = 1 << 10, 1 << 15
+	if p.integers && p.wide != nil {
+		word = *p.wide
+	} else if p.integers {
+		word = p.word()
+	}
 	p.words[p.waiting] = word
 	p.counts.Taken++
 	p.tested++
 	if p.tested == trial {
 		p.tested, p.dropped = lo.Ternary(p.dropped < trial/8 && p.groups != nil, -rest, 0), 0
 	}
-	if p.unmatched != nil || p.tested < 0 && word-p.low <= p.span || p.mayHave(word) {
+	switch bit := word - p.low; {
+	case p.unmatched != nil:
+		return false
+	case bit > p.span:
+	case p.tested < 0 || p.filter == nil:
+		return false
+	case p.exact && p.filter[bit/64]>>(bit%64)&1 != 0, !p.exact && p.mayHave(word):
 		return false
 	}
 	p.dropped++
@@ -254,7 +270,8 @@ func (j Pairing) probe(i int, merges bool) Binder {
 				if first {
 					*held++
 				}
-				if _, err := other.decodeValue(value); err != nil {
+				other.clear()
+				if _, err := other.values.Decode(value, other.address); err != nil {
 					return w.FailRecord(op, p.record.Key.Text(), err)
 				}
 				if !pair(true, true) {
