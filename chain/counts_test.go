@@ -48,6 +48,11 @@ func reckonedOperators[K, V any](keys keyType[K], values valueType[V], counts *r
 
 // check compares what each operator passed on to the next, and what each join missed.
 func (counts reckoning) check(t *testing.T, report chain.Report, story string) {
+	counts.checkKnown(t, report, story, false)
+}
+
+// checkKnown is check for a run that may have been resumed, which does not know what its broadcast sides missed.
+func (counts reckoning) checkKnown(t *testing.T, report chain.Report, story string, resumed bool) {
 	index := func(op chain.Operation) int {
 		scope, _, _ := strings.Cut(op.Name, "/")
 		i, err := strconv.Atoi(scope)
@@ -74,14 +79,14 @@ func (counts reckoning) check(t *testing.T, report chain.Report, story string) {
 				continue
 			}
 			isLast := slices.ContainsFunc(consumers[op.ID], func(next chain.Operation) bool { return index(next) > i })
-			if isLast && (op.Role == "step" || op.Role == "read") && !limited && !(thinned[i] && counts[i].unmatched == nil) {
+			if isLast && (op.Role == "step" || op.Role == "read") && !limited && (!thinned[i] || counts[i].unmatched != nil) {
 				require.Equal(t, counts[i].out, op.Out, "%s in %s", op.Name, story)
 			}
 			if op.Unmatched == nil {
 				continue
 			}
 			for side, got := range []*int64{op.Unmatched.Left, op.Unmatched.Right} {
-				if got != nil || !limited && !thinned[i] {
+				if unmarked := resumed && side == 1 && strings.Contains(op.Name, "Broadcast"); got != nil || !limited && !thinned[i] && !unmarked {
 					require.Equal(t, &counts[i].unmatched[side], got, "side %d of %s in %s", side, op.Name, story)
 				}
 			}
@@ -111,7 +116,7 @@ func flows(report chain.Report) (lines []string) {
 
 func TestEveryStepIsCounted(t *testing.T) {
 	twice := func(k, v int) iter.Seq2[int, int] {
-		return func(yield func(int, int) bool) { _ = yield(k%10, v) && yield(k%10, v) }
+		return func(yield func(int, int) bool) { _ = yield(k%10, v) && yield(k%10, -v) }
 	}
 	even := func(k, _ int) bool { return k%2 == 0 }
 	first := func(_, v, _ int) int { return v }

@@ -92,7 +92,7 @@ type Operation struct {
 // Unmatched is how many records of each side of a join found no match, whether or not the join kept them.
 //
 // A count is nil if it is not known: until the join's stage has succeeded, where a Limit stopped the join, for a
-// broadcast side on a cluster, and for a side whose records were dropped by key ahead of its Combine or Distinct.
+// broadcast side on a cluster or under [Resume], and for a side whose records were dropped by key ahead of its Combine or Distinct.
 type Unmatched struct {
 	Left, Right *int64
 }

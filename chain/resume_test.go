@@ -136,7 +136,7 @@ func TestResumedRandomChainsMatchTheReferenceAfterAnyEdit(t *testing.T) {
 				a, bad, wantBad := files.read(offset, new(atomic.Int64))
 				b, _, _ := others.read(0, new(atomic.Int64))
 				graph := rand.New(rand.NewPCG(seed, 18))
-				twins, story, _ := extendGraph(graph, stringKeys, integerValues.shared(), a, b)
+				twins, story, counts := extendGraph(graph, stringKeys, integerValues.shared(), a, b)
 				last := twins[len(twins)-1]
 				if ctxEnds {
 					var cancel func()
@@ -155,6 +155,7 @@ func TestResumedRandomChainsMatchTheReferenceAfterAnyEdit(t *testing.T) {
 					return lo.Map(pairs, func(p chain.Pair[string, int64], _ int) record[string] { return record[string]{p.Key, p.Value} })
 				}
 				require.Equal(t, stringKeys.evenParts(last.want, 1), stringKeys.evenParts(records(got), 1), message)
+				counts.checkKnown(t, report, message, true)
 				reused += lo.SumBy(report.Stages, func(s chain.Stage) int { return s.Reused })
 				if !strings.Contains(fmt.Sprint(report.Stages), "Limit") { // One may end the reading before a bad line.
 					require.Equal(t, stringKeys.evenParts(records(wantBad), max(output.parts, 1)), output.published, message)

@@ -65,14 +65,17 @@ func (p Progress) Tallies() []Tally {
 		if op.Join != nil && op.StandsIn == nil || op.Probes {
 			tallies[id].Unmatched = new([2]*int64)
 			if p.Stages[op.Stage.ID].Succeeded && !cutShort[id] {
-				*tallies[id].Unmatched = lo.Ternary(op.Probes, p.missedByProbe, p.missedByMerge)(op, tallies)
+				*tallies[id].Unmatched = p.unmatched(op, tallies)
 			}
 		}
 	}
 	return tallies
 }
 
-func (p Progress) missedByMerge(join *plan.Op, tallies []Tally) [2]*int64 {
+func (p Progress) unmatched(join *plan.Op, tallies []Tally) [2]*int64 {
+	if join.Probes {
+		return p.unmatchedByProbe(join)
+	}
 	counts := p.Ops[join.ID].Unmatched
 	missed := [2]*int64{&counts[0], &counts[1]}
 	if filter := join.KeyFilter; filter != nil {
@@ -86,7 +89,7 @@ func (p Progress) missedByMerge(join *plan.Op, tallies []Tally) [2]*int64 {
 	return missed
 }
 
-func (p Progress) missedByProbe(probe *plan.Op, _ []Tally) (missed [2]*int64) {
+func (p Progress) unmatchedByProbe(probe *plan.Op) (missed [2]*int64) {
 	counts, streamed, held := p.Ops[probe.ID], probe.Streams, 1-probe.Streams
 	missed[streamed], missed[held] = new(counts.Taken-counts.Matched[streamed]), new(p.Ops[probe.Sides[0].In[0].ID].Records-counts.Matched[held])
 	switch join := probe.Fallback; {

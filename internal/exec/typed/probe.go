@@ -228,8 +228,6 @@ func (j Pairing) Filter(label plan.Label, i int) *plan.Node {
 func (j Pairing) Probe(label plan.Label, results *Flow, i int, merges bool) *plan.Node {
 	node := Node(plan.Step, label, results, j.probe(i, merges))
 	node.Stateless, node.CountsTaken, node.Probes, node.Streams = true, true, true, i
-	// Which task passes on a semi join's held records depends on which comes to their key first.
-	node.Unrepeatable = j.Tests && i == 1
 	return node
 }
 
