@@ -175,7 +175,11 @@ func TestRandomChainsGiveTheirLocalResults(t *testing.T) {
 		}
 		var got []record
 		s := newScheduler(t, func(ctx context.Context, on chain.Option, isWorker bool) (err error) {
-			got, err = randomChain(seed, remote).Collect(ctx, append(options[:3:3], on, knownCounts(lo.Ternary(isWorker, map[string]int64{}, gotCounts)))...)
+			options := append(options[:3:3], on)
+			if !isWorker { // A worker ends with its process, so in this one its observer would never stop.
+				options = append(options, knownCounts(gotCounts))
+			}
+			got, err = randomChain(seed, remote).Collect(ctx, options...)
 			return err
 		})
 		s.slots, s.twice = 1+r.IntN(4), r.IntN(6) == 0
