@@ -139,7 +139,7 @@ func (f *fileOutput) compressor(fileType FileType) (*compress.Codec, error) {
 		if err != nil {
 			return nil, fmt.Errorf("io.Compression(%q): %w", *name, err)
 		}
-		if named != codec && (codec != nil || f.options.singleFile && !f.stream) {
+		if (codec != nil || f.options.singleFile && !f.stream) && (codec == nil || codec.Endings[0] != named.Endings[0]) {
 			return nil, fmt.Errorf("io.Compression(%q) needs %s to end in %s", *name, f.path, named.Endings[0])
 		}
 		codec = named

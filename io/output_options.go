@@ -53,7 +53,8 @@ func ReplaceDataset() Option {
 
 // Compression compresses an output's parts, or its stream, with "gzip", "zstd"
 // or "lz4". A path that ends in .gz, .zst or .lz4 needs no such option, and a
-// [SingleFile] must have the ending, since readers go by it.
+// [SingleFile] must have the ending, since readers go by it. "lz4hadoop" writes
+// .lz4 in the layout that Hadoop and Spark read, and the lz4 program does not.
 //
 // For any file input it names the codec of all its files, whatever their endings:
 // one of those, "bzip2", "xz", "snappy", "deflate" or "zip", or "none".

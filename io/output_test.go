@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"compress/gzip"
 	"context"
+	"encoding/binary"
 	"errors"
 	"fmt"
 	stdio "io"
@@ -141,6 +142,21 @@ func TestCompressedOutput(t *testing.T) {
 			if hive := "hive" + c.ending; n > 0 {
 				assert.Equal(t, text, plain(hive+"/last=false/part-r-00000")+plain(hive+"/last=true/part-r-00000"))
 			}
+		}
+	}
+}
+
+func TestHadoopsLZ4IsChosenByNameAndReadByItsEnding(t *testing.T) {
+	for _, n := range []int{0, 3, 30_000} {
+		inEmptyFolder(t)
+		records, text := squaresBelow(n)
+		hadoop := io.Compression("lz4hadoop")
+		require.NoError(t, executed(t, records.
+			Then(io.TextOutput[int, int]("file.lz4", io.SingleFile(), hadoop)).Then(io.TextOutput[int, int]("folder", hadoop))))
+		for _, name := range []string{"file.lz4", "folder/part-m-00000.lz4"} {
+			assert.EqualValues(t, min(len(text), 128<<10), binary.BigEndian.Uint32(lo.Must(os.ReadFile(name))), "a block starts with its length")
+			lines := lo.Map(lo.Must(io.TextInput(name).Collect(t.Context())), func(line chain.Pair[int64, string], _ int) string { return line.Value + "\n" })
+			assert.Equal(t, text, strings.Join(lines, ""))
 		}
 	}
 }

@@ -32,6 +32,12 @@ func write[T any](t *testing.T, rows []T, options ...chain.Option) (path string,
 type UUID [16]byte
 
 type written struct {
+	usual
+	Nanos *time.Time `parquet:",nanos"`
+}
+
+// usual has every kind of column that all readers take.
+type usual struct {
 	Flag   bool
 	Tiny   int8
 	U16    uint16
@@ -50,7 +56,6 @@ type written struct {
 	Day    time.Time `parquet:",date"`
 	Millis time.Time `parquet:",millis"`
 	Micros time.Time
-	Nanos  *time.Time    `parquet:",nanos"`
 	Wait   time.Duration `parquet:",millis"`
 	Nested [][]*int
 	Point  *point
@@ -58,12 +63,12 @@ type written struct {
 	Counts map[string][]int
 }
 
-var writtenRows = []written{{
+var writtenRows = []written{{usual{
 	true, -128, math.MaxUint16, math.MaxUint32, math.MaxUint64, math.MinInt32, 1.5, new(0.1), new(""), []byte{0, 255}, UUID{0: 0xf0, 15: 1}, [2]byte{'o', 'k'},
 	netip.MustParseAddr("192.0.2.1"), -5, 999999999999999999, *utc("1969-12-31T00:00:00Z"), *utc("1969-12-31T23:59:59.999Z"), *utc("9999-12-31T23:59:59.999999Z"),
-	utc("2024-02-29T12:00:00.123456789Z"), 2 * time.Second, [][]*int{{new(1), nil}, {}, nil}, &point{1, []string{"é"}}, []item{{"a", 1}, {"b", 2}},
+	2 * time.Second, [][]*int{{new(1), nil}, {}, nil}, &point{1, []string{"é"}}, []item{{"a", 1}, {"b", 2}},
 	map[string][]int{"z": {1}, "a": nil, "m": {}},
-}, {}, {Data: []byte{}, Nested: [][]*int{}, Point: &point{}, Items: []item{}, Counts: map[string][]int{}}}
+}, utc("2024-02-29T12:00:00.123456789Z")}, {}, {Data: []byte{}, Nested: [][]*int{}, Point: &point{}, Items: []item{}, Counts: map[string][]int{}}}
 
 func TestWrittenRowsComeBackAsTheyWent(t *testing.T) {
 	assert.Equal(t, writtenRows, mustRead[written](t, lo.Must(write(t, writtenRows))))
@@ -115,13 +120,13 @@ func duckDB(t *testing.T, query string) string {
 func TestDuckDBReadsWhatWeWrite(t *testing.T) {
 	from := fmt.Sprintf(" FROM '%s'", lo.Must(write(t, writtenRows)))
 	assert.Equal(t, `Flag BOOLEAN, Tiny TINYINT, U16 USMALLINT, U32 UINTEGER, U64 UBIGINT, the count BIGINT, Single FLOAT, Double DOUBLE, `+
-		`Word VARCHAR, Data BLOB, ID UUID, Code BLOB, Host VARCHAR, Small DECIMAL(4,2), Cents DECIMAL(18,2), Day DATE, `+
-		`Millis TIMESTAMP WITH TIME ZONE, Micros TIMESTAMP WITH TIME ZONE, Nanos TIMESTAMP WITH TIME ZONE, Wait BIGINT, Nested BIGINT[][], `+
-		`Point STRUCT(X BIGINT, Tags VARCHAR[]), Items STRUCT(SKU VARCHAR, Qty BIGINT)[], Counts MAP(VARCHAR, BIGINT[])`,
+		`Word VARCHAR, Data BLOB, ID BLOB, Code BLOB, Host VARCHAR, Small DECIMAL(4,2), Cents DECIMAL(18,2), Day DATE, `+
+		`Millis TIMESTAMP WITH TIME ZONE, Micros TIMESTAMP WITH TIME ZONE, Wait BIGINT, Nested BIGINT[][], `+
+		`Point STRUCT(X BIGINT, Tags VARCHAR[]), Items STRUCT(SKU VARCHAR, Qty BIGINT)[], Counts MAP(VARCHAR, BIGINT[]), Nanos TIMESTAMP WITH TIME ZONE`,
 		duckDB(t, "SELECT string_agg(column_name || ' ' || replace(column_type, 'TIMESTAMPTZ_NS', 'TIMESTAMP WITH TIME ZONE'), ', ') FROM (DESCRIBE"+from+")"))
-	assert.Equal(t, `true|-128|65535|4294967295|18446744073709551615|-2147483648|1.5|0.1||\x00\xFF|f0000000-0000-0000-0000-000000000001|ok|192.0.2.1|`+
-		`-0.05|9999999999999999.99|1969-12-31|-1|253402300799999999|1709208000123456|2000|[[1, NULL], [], NULL]|{'X': 1, 'Tags': [é]}|`+
-		`[{'SKU': a, 'Qty': 1}, {'SKU': b, 'Qty': 2}]|{a=NULL, m=[], z=[1]}`,
+	assert.Equal(t, `true|-128|65535|4294967295|18446744073709551615|-2147483648|1.5|0.1||\x00\xFF|\xF0`+strings.Repeat(`\x00`, 14)+`\x01|ok|192.0.2.1|`+
+		`-0.05|9999999999999999.99|1969-12-31|-1|253402300799999999|2000|[[1, NULL], [], NULL]|{'X': 1, 'Tags': [é]}|`+
+		`[{'SKU': a, 'Qty': 1}, {'SKU': b, 'Qty': 2}]|{a=NULL, m=[], z=[1]}|1709208000123456`,
 		duckDB(t, "SELECT COLUMNS(*)::VARCHAR FROM (SELECT * REPLACE (epoch_ms(Millis) AS Millis, epoch_us(Micros) AS Micros, epoch_ns(Nanos) // 1000 AS Nanos)"+from+" LIMIT 1)"))
 	assert.Equal(t, "NULL|NULL|NULL|NULL|NULL|NULL\nNULL||[]|{'X': 0, 'Tags': NULL}|[]|{}", duckDB(t, "SELECT Word, Data, Nested, Point, Items, Counts"+from+" OFFSET 1"))
 	assert.Equal(t, "0", duckDB(t, fmt.Sprintf("SELECT count(*) FROM '%s'", lo.Must(write[written](t, nil)))))
@@ -130,7 +135,7 @@ func TestDuckDBReadsWhatWeWrite(t *testing.T) {
 // DuckDB skips row groups by their statistics, so wrong ones would lose rows.
 func TestDuckDBFiltersWhatWeWrite(t *testing.T) {
 	path := lo.Must(write(t, writtenRows))
-	for _, condition := range []string{"U32 = 4294967295", "U64 > 9223372036854775807", "Small < 0", "Tiny < 0", "ID > 'e0000000-0000-0000-0000-000000000000'", "Word = ''"} {
+	for _, condition := range []string{"U32 = 4294967295", "U64 > 9223372036854775807", "Small < 0", "Tiny < 0", `ID > '\xE0'::BLOB`, "Word = ''"} {
 		assert.Equal(t, "1", duckDB(t, fmt.Sprintf("SELECT count(*) FROM '%s' WHERE %s", path, condition)), condition)
 	}
 	path = lo.Must(write(t, []struct{ F float64 }{{math.NaN()}, {1}, {math.NaN()}, {2}}))

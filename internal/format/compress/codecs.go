@@ -21,7 +21,7 @@ import (
 // A Codec is a way to compress. What its row leaves out, it is not used for.
 type Codec struct {
 	Name string
-	// Endings mark the files that inputs decompress. Parts are written with the first.
+	// Endings mark the files that inputs decompress. Parts are written with the first. One that codecs share stands for the earliest.
 	Endings []string
 	// magic holds the ways in which its data may start. They word errors, and choose no codec.
 	magic []string
@@ -53,6 +53,7 @@ var codecs = []*Codec{
 		Name: "lz4", Endings: []string{".lz4"}, magic: []string{lz4Frame, lz4Legacy},
 		classes: []string{"Lz4Codec"}, start: startLZ4, chunk: lz4.UncompressBlock, NewWriter: newLZ4Writer,
 	},
+	{Name: "lz4hadoop", Endings: []string{".lz4"}, start: startLZ4, NewWriter: func() (Writer, error) { return new(hadoopLZ4Writer), nil }},
 	{Name: "bzip2", Endings: []string{".bz2"}, magic: bzip2Starts, classes: []string{"BZip2Codec"}, start: startBzip2},
 	{Name: "deflate", Endings: []string{".deflate"}, classes: []string{"DefaultCodec", "DeflateCodec"}, start: startZlib},
 	{

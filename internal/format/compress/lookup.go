@@ -47,7 +47,7 @@ func ForOutput(name string) (*Codec, error) {
 	if codec == nil || codec.NewWriter != nil && ending(name) != bgzf {
 		return codec, nil
 	}
-	endings := lo.Map(written, func(codec *Codec, _ int) string { return codec.Endings[0] })
+	endings := lo.UniqMap(written, func(codec *Codec, _ int) string { return codec.Endings[0] })
 	return nil, fmt.Errorf("%s is read but not written: use %s", lo.Ternary(ending(name) == bgzf, "BGZF", codec.Name), enumerate(endings, "or"))
 }
 

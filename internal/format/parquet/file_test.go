@@ -10,6 +10,7 @@ import (
 	"math"
 	"math/rand/v2"
 	"os"
+	"os/exec"
 	"reflect"
 	"runtime"
 	"strings"
@@ -135,6 +136,13 @@ func TestDamageIsAnErrorAndNeverOtherRows(t *testing.T) {
 		_, err := readAll[order](data[:at])
 		require.Error(t, err)
 	}
+}
+
+// The library has warnings that go straight to the descriptor, where only another process sees them.
+func TestDamagePrintsNothing(t *testing.T) {
+	printed, err := exec.CommandContext(t.Context(), lo.Must(os.Executable()), "-test.run=^TestDamageIsAnError", "-test.v").CombinedOutput()
+	require.NoError(t, err)
+	assert.Regexp(t, `^=== RUN +\w+\n--- PASS: .*\nPASS\n`, string(printed))
 }
 
 type failingFile struct {

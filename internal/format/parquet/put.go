@@ -40,10 +40,7 @@ func leafEncoding(s shape) (parquet.Node, putter, error) {
 		return parquet.String(), putText(s), nil
 	case schema.Bytes:
 		return parquet.Leaf(parquet.ByteArrayType), putBytes, nil
-	case schema.Array:
-		if s.Go.Name() == "UUID" && s.Size == 16 {
-			return parquet.UUID(), putArray(16), nil
-		}
+	case schema.Array: // Spark refuses a whole file for one column that is marked as a UUID.
 		return parquet.Leaf(parquet.FixedLenByteArrayType(s.Go.Len())), putArray(s.Go.Len()), nil
 	case schema.Time:
 		// Microseconds are the finest unit that both Spark and DuckDB keep.

@@ -128,4 +128,4 @@ func countOf(t time.Time, unit time.Duration) (int64, error) {
 	return n, nil
 }
 
-var errTooFine = errors.New("finer than its column's unit: truncate it, or give the tag the option nanos")
+var errTooFine = errors.New("finer than its column's unit: truncate it; the tag option nanos would keep it, but Spark cannot open such a file")
