@@ -47,9 +47,8 @@ const (
 // cancel ctx. Under -explain, the first execution prints its plan and returns
 // an error, which run should return.
 //
-// Unless GOGC or GOMEMLIMIT is set, Main lets the heap hold 24 MiB more garbage than Go would.
+// Unless GOGC or GOMEMLIMIT is set, Main lets the heap hold more garbage than Go would: a tenth of the budget, up to 24 MiB.
 func Main(usage string, run func(ctx context.Context, args []string) error) {
-	raiseHeapFloor()
 	p := &program{commandLine: newCommandLine(filepath.Base(os.Args[0]), usage, flag.CommandLine)}
 	err := p.parse(os.Args[1:])
 	if err == nil {
@@ -77,7 +76,7 @@ type program struct {
 var errExplained = errors.New("the plan was explained, and nothing was run")
 
 func (p *program) run(run func(context.Context, []string) error) error {
-	options := p.options()
+	options := append(p.options(), exec.Option(func(c *exec.Config) { c.OnPlan = append(c.OnPlan, raiseHeapFloor) }))
 	switch {
 	case spark.IsWorker():
 		// The driver does all the showing and reporting.

@@ -118,7 +118,7 @@ func TestHeapFloor(t *testing.T) {
 		stdout, _ := f.run(0, "heap in out", env...)
 		return lo.Must(strconv.Atoi(stdout))
 	}
-	assert.InDelta(t, 2*ballastSize>>20, goal("GOGC=", "GOMEMLIMIT="), 6)
+	assert.InDelta(t, 2*mostBallast>>20, goal("GOGC=", "GOMEMLIMIT="), 6)
 	assert.Less(t, goal("GOGC=100", "GOMEMLIMIT="), 8)
 	assert.Less(t, goal("GOGC=", "GOMEMLIMIT=1GiB"), 8)
 }

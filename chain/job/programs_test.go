@@ -67,7 +67,8 @@ var programs = map[string]func(ctx context.Context, in, out string) error{
 		fmt.Println(c.Workers, c.Memory, c.TempDir, c.Carried["encoding"], c.Carried["overwrite"], flag.Lookup("colour").Value)
 		return nil
 	},
-	"heap": func(context.Context, string, string) error {
+	"heap": func(ctx context.Context, in, _ string) error {
+		lo.Must(io.TextInput(in).Collect(ctx, chain.Memory(1<<30)))
 		var stats runtime.MemStats
 		runtime.GC()
 		runtime.ReadMemStats(&stats)

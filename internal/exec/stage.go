@@ -26,9 +26,11 @@ type stageRun struct {
 	stage   *plan.Stage
 	tasks   []Task
 	claimed atomic.Int64
-	workers []*Worker
-	windows map[*plan.Op]*reorderWindow
-	cancel  context.CancelFunc
+	// oversized is the size of such a record, until a task has had none.
+	oversized atomic.Int64
+	workers   []*Worker
+	windows   map[*plan.Op]*reorderWindow
+	cancel    context.CancelFunc
 	// entries are where each task is kept, if any is. perTask is an op that has used a per-task side.
 	entries []memo.Key
 	perTask atomic.Pointer[plan.Op]

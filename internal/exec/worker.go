@@ -60,9 +60,10 @@ type shift struct {
 	drainers, taskEnders, finishers, cleanups []hook
 	gates                                     []*Gate
 	// admitted is the size of record that needs no more memory than oversized holds.
-	admitted  int
-	oversized budget.Hold
-	draft     *draft
+	admitted     int
+	oversized    budget.Hold
+	metOversized bool
+	draft        *draft
 }
 
 // A Filter is a bound Step in its parts, each a func(K, V) bool, for an input that runs them in its own loop.
@@ -120,9 +121,15 @@ func (w *Worker) Admit(size int) {
 }
 
 func (w *Worker) admit(size int) {
-	const copies = 3
-	w.admitted = size
-	if w.oversized.Await(w.Context, budget.OnHeap(copies*int64(size))) != nil {
+	w.admitted, w.metOversized = size, true
+	w.stageRun.oversized.Store(int64(size))
+	w.reserveCopies(int64(size))
+}
+
+// reserveCopies allows for a record as it is read, decoded, cloned, encoded and written.
+func (w *Worker) reserveCopies(size int64) {
+	const copies = 6
+	if w.oversized.Await(w.Context, max(budget.OnHeap(copies*size), w.oversized.Size())) != nil {
 		w.halt()
 	}
 }
@@ -180,13 +187,23 @@ func (w *Worker) runTasks() (more bool) {
 		}
 		run := w.bind(source).(func(Task))
 		w.current = source
-		run(w.Task)
+		// A task that waited only once it had met such a record would hold that meanwhile.
+		if size := s.oversized.Load(); size > 0 {
+			w.reserveCopies(size)
+		}
+		if w.Live() {
+			run(w.Task)
+		}
 		w.Place = Place{}
 		w.endTaskValues()
 		w.call(w.drainers)
 		w.call(w.taskEnders)
 		w.Publish()
-		more = w.oversized.Size() > 0 && !s.stage.Serial || s.entries != nil
+		if !w.metOversized && w.oversized.Size() > 0 {
+			s.oversized.Store(0)
+			w.oversized.Release()
+		}
+		more = w.metOversized && !s.stage.Serial || s.entries != nil
 	}
 	if !more {
 		w.moveTo(afterTasks)

@@ -47,7 +47,7 @@ func (c *Column) Locate(record mem.Address) (value mem.Address, present bool) {
 
 // Reacher returns a function, for one goroutine, that makes every hop present and returns the column's address.
 func (c *Column) Reacher() func(record mem.Address) mem.Address {
-	arenas := lo.Map(c.Hops, func(hop Hop, _ int) *mem.Arena { return mem.NewArena(cmp.Or(hop.Elem, hop.Type).Go) })
+	makers := lo.Map(c.Hops, func(hop Hop, _ int) func() mem.Address { return mem.Maker(cmp.Or(hop.Elem, hop.Type).Go) })
 	return func(record mem.Address) mem.Address {
 		for i, hop := range c.Hops {
 			record = record.Plus(hop.Offset)
@@ -57,7 +57,7 @@ func (c *Column) Reacher() func(record mem.Address) mem.Address {
 			case Pointer:
 				pointer := mem.At[mem.Address](record)
 				if pointer.IsNil() {
-					*pointer = arenas[i].New()
+					*pointer = makers[i]()
 				}
 				record = *pointer
 			}

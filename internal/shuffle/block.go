@@ -59,6 +59,9 @@ func (w *blockWriter) end() {
 func (w *blockWriter) offset() int64 { return w.file.size + int64(len(w.pending)) }
 
 func (w *blockWriter) write(raw []byte) error {
+	if len(raw) > w.flushSize {
+		return w.writeOversized(raw)
+	}
 	offset, start := w.offset(), len(w.pending)
 	w.pending = slices.Grow(w.pending, blockHeader+len(raw))
 	block := w.pending[start : start+blockHeader+len(raw)]
@@ -75,6 +78,17 @@ func (w *blockWriter) write(raw []byte) error {
 		return w.flush()
 	}
 	return nil
+}
+
+// writeOversized stores a block as it is, with no copy.
+func (w *blockWriter) writeOversized(raw []byte) error {
+	header := binary.LittleEndian.AppendUint32(binary.LittleEndian.AppendUint32(make([]byte, 4, blockHeader), uint32(len(raw))), uint32(len(raw)))
+	binary.LittleEndian.PutUint32(header, crc32.Update(checksum(w.offset(), header), castagnoli, raw))
+	w.pending = append(w.pending, header...)
+	if err := w.flush(); err != nil {
+		return err
+	}
+	return w.append(raw)
 }
 
 // compress returns the compressed length, or 0 unless it saves two fifths.
@@ -95,14 +109,16 @@ func (w *blockWriter) compress(dst, raw []byte) int {
 }
 
 func (w *blockWriter) flush() error {
-	if _, err := w.file.WriteAt(w.pending, w.file.size); err != nil {
+	pending := w.pending
+	w.pending = pending[:0]
+	return w.append(pending)
+}
+
+func (w *blockWriter) append(b []byte) error {
+	if _, err := w.file.WriteAt(b, w.file.size); err != nil {
 		return fmt.Errorf("spilling to %s: %w", w.file.dir, err)
 	}
-	w.file.size += int64(len(w.pending))
-	w.pending = w.pending[:0]
-	if cap(w.pending) > 4*w.flushSize {
-		w.pending = nil // An oversized record grew it.
-	}
+	w.file.size += int64(len(b))
 	return nil
 }
 

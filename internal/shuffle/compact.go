@@ -57,7 +57,7 @@ func (s *Store) rewrite(batches [][]*run, chosen func([]*run) bool, memory, work
 	group, untilFailure := errgroup.WithContext(context.Background())
 	// A merge holds several copies of a block, and has all of a worker's memory, which is several times a reader's.
 	largest := lo.Max(lo.Map(s.runs, func(r *run, _ int) int { return r.largestBlock }))
-	group.SetLimit(lo.Clamp(int(int64(workers)*int64(max(memory, largestRead))/int64(largest+1)), 1, workers))
+	group.SetLimit(lo.Clamp(int(int64(workers)*int64(max(memory, largestRead))/int64(3*largest+1)), 1, workers))
 	for i, batch := range batches {
 		if !chosen(batch) {
 			continue

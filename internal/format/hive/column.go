@@ -141,9 +141,9 @@ func within(t *schema.Type, load func(mem.Address)) func(mem.Address) {
 			t.SetPresent(to)
 		}
 	}
-	targets := mem.NewArena(t.Elem.Go)
+	targets := mem.Maker(t.Elem.Go)
 	return func(to mem.Address) {
-		target := targets.New()
+		target := targets()
 		load(target)
 		*mem.At[mem.Address](to) = target
 	}

@@ -24,6 +24,7 @@ type Decoder struct {
 	readers map[*schema.Type]*reader
 	root    *reader
 	objects []*object
+	arenas  mem.Arenas
 	// isRecord is set if the root is a struct, for which null will not do.
 	isRecord bool
 }
@@ -51,6 +52,7 @@ func (d *Decoder) Decode(line string, isLine bool, to mem.Address) (found bool, 
 		return false, nil
 	}
 	d.start(text)
+	d.arenas.Made += int64(len(text))
 	d.depth, d.fault = 0, nil
 	err := (*d.root)(to)
 	d.peek()
@@ -157,7 +159,7 @@ func (d *Decoder) compilePresent(t *schema.Type, quoted bool) reader {
 	case schema.String, schema.Time, schema.Text:
 		return d.textual(t)
 	case schema.Pointer:
-		targets := mem.NewArena(t.Elem.Go)
+		targets := d.arenas.New(t.Elem.Go)
 		return func(to mem.Address) error {
 			*mem.At[mem.Address](to) = targets.New()
 			return (*element)(*mem.At[mem.Address](to))
@@ -266,7 +268,7 @@ func (d *Decoder) list(t *schema.Type, element *reader) reader {
 			return d.refuse(t)
 		}
 		if len(idle) == 0 {
-			idle = append(idle, mem.NewArena(t.Elem.Go))
+			idle = append(idle, d.arenas.New(t.Elem.Go))
 		}
 		elements := idle[len(idle)-1]
 		idle = idle[:len(idle)-1]
@@ -291,7 +293,7 @@ func (d *Decoder) list(t *schema.Type, element *reader) reader {
 
 func (d *Decoder) entries(t *schema.Type, element *reader) reader {
 	readKey := d.compile(t.Key, true)
-	keys, values := mem.NewArena(t.Key.Go), mem.NewArena(t.Elem.Go)
+	keys, values := d.arenas.New(t.Key.Go), d.arenas.New(t.Elem.Go)
 	return func(to mem.Address) (err error) {
 		if d.peek() != '{' {
 			return d.refuse(t)

@@ -26,6 +26,7 @@ type assembler struct {
 	// fills are for the fields that the file leaves to its folders.
 	fills   []hive.Fill
 	widened []int64
+	arenas  mem.Arenas
 	limit   rowLimit
 	allowed int64 // a size that limit has passed
 	parser  schema.Parser
@@ -88,6 +89,7 @@ func (a *assembler) reject(s shape, c *column, value, reason string) {
 // charge counts bytes that the row takes beyond its struct.
 func (a *assembler) charge(n int) {
 	a.size += int64(n)
+	a.arenas.Made += int64(n)
 	if a.size > a.allowed {
 		if err := a.limit(a.size); err != nil {
 			panic(refusal{err})
@@ -184,7 +186,7 @@ var advice = map[meaning]string{
 
 func (a *assembler) bindPointer(s shape, c *column) (loader, error) {
 	load, err := a.bindPresent(s.element(), c)
-	targets := mem.NewArena(s.Elem.Go)
+	targets := a.arenas.New(s.Elem.Go)
 	return func(to mem.Address) {
 		a.charge(int(max(s.Elem.Size, 1)))
 		target := targets.New()
@@ -269,7 +271,7 @@ func (a *assembler) bindList(s shape, c *column) (loader, error) {
 	if err != nil {
 		return nil, err
 	}
-	cursors, elements := a.cursors[before:], mem.NewArena(s.element().Go)
+	cursors, elements := a.cursors[before:], a.arenas.New(s.element().Go)
 	first, size := cursors[0], int(max(s.element().Size, 1))
 	return func(to mem.Address) {
 		more := first.definition() >= c.filled
