@@ -10,6 +10,8 @@ import (
 	"sync"
 
 	"github.com/pierrec/lz4/v4"
+
+	"github.com/thence/thence/internal/mem/offheap"
 )
 
 // A spilled block starts with three little-endian 32-bit numbers: a checksum,
@@ -129,10 +131,25 @@ type blockReader struct {
 	offset, end int64  // of the next block, and past the last
 	ahead       []byte // what has been read from offset on
 	stored, raw []byte // buffers, for bytes as read and as decompressed
+	// These take their places for a block that is larger.
+	largeStored, largeRaw []byte
 }
 
 func (r *blockReader) damaged(what string) error {
 	return fmt.Errorf("%w in %s: %s at offset %d", ErrDamaged, r.run.file.dir, what, r.offset)
+}
+
+// enlarge returns n bytes of a buffer that lasts as long as the merger.
+func (r *blockReader) enlarge(buffer *[]byte, n int) []byte {
+	r.merger.admit(n)
+	if n > len(*buffer) {
+		size, hold := max(n, min(2*len(*buffer), blockHeader+r.run.largestBlock)), &r.merger.hold
+		hold.Force(hold.Size() + int64(size-len(*buffer)))
+		offheap.Free(*buffer)
+		*buffer = nil // If Alloc panics, it must not be freed again.
+		*buffer = offheap.Alloc(size)
+	}
+	return (*buffer)[:n]
 }
 
 // fill makes sure that ahead holds n bytes.
@@ -145,8 +162,7 @@ func (r *blockReader) fill(n int) error {
 	}
 	buffer := r.stored
 	if n > len(buffer) {
-		r.merger.admit(n)
-		buffer = make([]byte, n)
+		buffer, r.ahead = r.enlarge(&r.largeStored, n), nil
 	}
 	buffer = buffer[:min(int64(len(buffer)), r.end-r.offset)]
 	kept := copy(buffer, r.ahead)
@@ -178,8 +194,7 @@ func (r *blockReader) next() ([]byte, error) {
 	if stored != raw {
 		buffer := r.raw
 		if raw > len(buffer) {
-			r.merger.admit(raw)
-			buffer = make([]byte, raw)
+			buffer = r.enlarge(&r.largeRaw, raw)
 		}
 		if n, err := lz4.UncompressBlock(records, buffer[:raw:raw]); err != nil || n != raw {
 			return nil, r.damaged("bad compressed data")

@@ -80,6 +80,10 @@ func (s *Store) newMerger(runs []*run, memory int, stop *atomic.Bool) *merger {
 
 func (m *merger) close() {
 	offheap.Free(m.buffers)
+	for i := range m.cursors {
+		offheap.Free(m.cursors[i].blocks.largeStored)
+		offheap.Free(m.cursors[i].blocks.largeRaw)
+	}
 	m.hold.Release()
 	*m = merger{}
 }

@@ -177,7 +177,7 @@ func (w *runWriter) endBlock() error {
 		return nil
 	}
 	w.run.largestBlock = max(w.run.largestBlock, len(block))
-	w.block = w.spillBlock
+	w.block = block[:0] // If an oversized record has made it grow, the next may need that too.
 	start := w.spill.offset()
 	err := w.spill.write(block)
 	w.run.compressed = w.run.compressed || w.spill.offset()-start < int64(blockHeader+len(block))
