@@ -11,11 +11,12 @@ import (
 )
 
 // Pipe gives a program the line that format makes of each record, on its standard input, and returns the
-// lines of its standard output, which may hold any bytes. No shell is run. A line ends with LF, CRLF or CR,
+// lines of its standard output, of any bytes and up to 64 MiB. No shell is run. A line ends with LF, CRLF or CR,
 // so one from format that holds either byte fails the job. So does an exit code other than 0.
 //
 // The lines are buffered, and the program is run once for each 16 MiB of them, whatever the settings; an
-// empty chain is one run. It need not read all of its input. The processes that it starts are killed when the run ends.
+// empty chain is one run. It need not read all of its input. A run ends when the program has exited and its
+// standard output has ended, as in a shell's pipeline. The processes that it has left are then killed.
 // A line "reporter:counter:group,name,n" on its standard error adds n to the counter "group,name".
 func (c Chain[K, V]) Pipe[F ~func(K, V) string](format F, program string, args ...string) Chain[writable.Null, string] {
 	lines := c.untyped.step("Pipe", typed.FlowOf[bool, string](), mapping(func(k K, v V) (bool, string) { return true, format(k, v) }))

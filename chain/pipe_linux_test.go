@@ -56,15 +56,19 @@ func TestNoCommandDeadlocks(t *testing.T) {
 		`printf 'a\r\n\n\377\000\rlast'`:        {"a", "", "\xff\x00", "last"},
 		`printf 'a\r'; sleep .05; echo; echo b`: {"a", "b"},
 		`head -c 200000 /dev/zero`:              {strings.Repeat("\x00", 200_000)},
-		`(sleep .05; echo late) & echo early`:   {"early", "late"},
 	} {
 		assert.Equal(t, want, linesOf(t, script(numbers(n), text)), text)
 	}
 }
 
-func TestAProcessThatLeavesTheGroupDoesNotHoldUpTheRun(t *testing.T) {
+func TestARunLastsUntilItsOutputEnds(t *testing.T) {
 	t.Parallel()
-	got := linesOf(t, script(numbers(1000), `setsid sleep 600 & echo $!; wc -l`))
+	assert.Equal(t, []string{"early", "late"}, linesOf(t, script(numbers(1), `(sleep 1.3; echo late) & echo early`)))
+}
+
+func TestAHolderOfStandardErrorAloneDoesNotHoldUpTheRun(t *testing.T) {
+	t.Parallel()
+	got := linesOf(t, script(numbers(1000), `setsid sleep 600 >/dev/null & echo $!; wc -l`))
 	require.NoError(t, syscall.Kill(lo.Must(strconv.Atoi(got[0])), syscall.SIGKILL))
 	assert.Equal(t, []string{"1000"}, got[1:])
 }
@@ -109,6 +113,10 @@ func TestAFailedCommandShowsTheEndOfItsStandardError(t *testing.T) {
 	assert.Regexp(t, `(?s)^Pipe\(sh\) at pipe_linux_test.go:\d+: exit status 3; the end of its standard error:\n.{1000}.*\t100000\n\t\\x1b\[2Jbad \\xff$`, err)
 	assert.Less(t, len(err.Error()), 4000)
 
+	_, err = script(numbers(1), `(sleep .05; echo passed on >&2) & exit 3`).Collect(t.Context())
+	require.ErrorContains(t, err, "passed on")
+	_, err = script(numbers(1), `cat /dev/zero`).Collect(t.Context())
+	require.ErrorContains(t, err, "a line of its output is longer than 64 MiB")
 	_, err = script(numbers(1), `kill -9 $$`).Collect(t.Context())
 	require.ErrorContains(t, err, "signal: killed")
 	_, err = numbers(1).Map(func(int, int) (int, int) { panic("it ran") }).Pipe(padded(9), "no-such-program").Collect(t.Context())
@@ -136,17 +144,20 @@ func isAlive(pid string) bool {
 func TestACommandLeavesNoProcessBehind(t *testing.T) {
 	t.Parallel()
 	elsewhere := errors.New("elsewhere")
+	unchanged := func(c lines, _ context.CancelFunc) lines { return c }
+	cancelled := func(c lines, cancel context.CancelFunc) lines {
+		return c.MapValues(func(line string) string { time.AfterFunc(50*time.Millisecond, cancel); return line })
+	}
 	for name, c := range map[string]struct {
-		end  string
-		then func(lines, context.CancelFunc) lines
-		want error
+		redirect, end string
+		then          func(lines, context.CancelFunc) lines
+		want          error
 	}{
-		"it exits": {"exit", func(c lines, _ context.CancelFunc) lines { return c }, nil},
-		"a limit":  {"wait", func(c lines, _ context.CancelFunc) lines { return c.Limit(1) }, nil},
-		"a cancel": {"wait", func(c lines, cancel context.CancelFunc) lines {
-			return c.MapValues(func(line string) string { cancel(); return line })
-		}, context.Canceled},
-		"a failure": {"wait", func(c lines, _ context.CancelFunc) lines {
+		"it exits":                {">/dev/null", "exit", unchanged, nil},
+		"a limit":                 {"", "wait", func(c lines, _ context.CancelFunc) lines { return c.Limit(1) }, nil},
+		"a cancel":                {"", "wait", cancelled, context.Canceled},
+		"a cancel after its exit": {"", "exit", cancelled, context.Canceled},
+		"a failure": {"", "wait", func(c lines, _ context.CancelFunc) lines {
 			return c.MapValues(func(string) string { panic(elsewhere) })
 		}, elsewhere},
 	} {
@@ -155,8 +166,8 @@ func TestACommandLeavesNoProcessBehind(t *testing.T) {
 			ctx, cancel := context.WithCancel(t.Context())
 			defer cancel()
 			pids := filepath.Join(t.TempDir(), "pids")
-			// The grandchild holds all three pipes.
-			piped := script(numbers(1000), fmt.Sprintf(`exec 3<&0; sleep 600 <&3 & echo $$ $! >"$0"; echo started; %s`, c.end), pids)
+			// The grandchild holds all three pipes, unless it is redirected.
+			piped := script(numbers(1000), fmt.Sprintf(`exec 3<&0; sleep 600 <&3 %s & echo $$ $! >"$0"; echo started; %s`, c.redirect, c.end), pids)
 			got, err := c.then(piped, cancel).Collect(ctx)
 			require.ErrorIs(t, err, c.want)
 			assert.Len(t, got, lo.Ternary(err == nil, 1, 0))

@@ -21,7 +21,10 @@ const (
 	blockSize = 64 << 10
 	// Memory is what a run's buffers take, but for a line that is longer than a block.
 	Memory = 6 * blockSize
-	// patience is for how long processes that the program has left behind may hold its pipes and write no output.
+	// longestLine is by how much a line of output may be longer than any that the program was given.
+	longestLine = 64 << 20
+	// patience is for how long the processes that a program has left behind may go on once its result is known.
+	// One may be passing on its standard error.
 	patience = time.Second
 )
 
@@ -35,7 +38,7 @@ func Find(program string) error {
 type Run struct {
 	// Stderr is complete once [Run.Finish] has returned.
 	Stderr Stderr
-	// LeftBehind reports that processes which held the pipes after the program's end had to be killed.
+	// LeftBehind reports that processes which held standard error after the program's end had to be killed.
 	LeftBehind bool
 
 	ctx    context.Context
@@ -52,13 +55,15 @@ type Run struct {
 	output      chan string
 	stderrEnded chan struct{}
 	exited      chan error
+	// overdue is set once the program has failed, or has exited and its output has ended.
+	overdue <-chan time.Time
 	// status is how the program ended, and readErr why its output did, if not at its end.
 	status, readErr error
 }
 
 // Start starts a program, with no shell. The run's methods pass each line of its output to yield, until that returns false.
 func Start(ctx context.Context, program string, args []string, yield func(line string) bool) (*Run, error) {
-	r := &Run{ctx: ctx, lines: splitter{yield: yield}}
+	r := &Run{ctx: ctx, lines: splitter{yield: yield, longest: longestLine}}
 	input, output, stderrEnded, exited := make(chan []byte), make(chan string), make(chan struct{}), make(chan error, 1)
 	started := make(chan error)
 	r.goroutines.Go(func() {
@@ -144,6 +149,7 @@ func (r *Run) Write(line []byte) bool {
 		r.send()
 		r.unsent = make([]byte, 0, max(blockSize, len(line)+1))
 	}
+	r.lines.longest = max(r.lines.longest, longestLine+len(line))
 	r.unsent = append(append(r.unsent, line...), '\n')
 	return !r.stopped
 }
@@ -160,9 +166,8 @@ func (r *Run) running() bool {
 
 // wait handles one event. Input is nil if there is nothing more to send.
 func (r *Run) wait(input chan<- []byte) {
-	var silence <-chan time.Time
-	if r.exited == nil {
-		silence = time.After(patience)
+	if r.overdue == nil && r.exited == nil && (r.status != nil || r.output == nil) {
+		r.overdue = time.After(patience)
 	}
 	select {
 	case input <- r.unsent:
@@ -177,22 +182,14 @@ func (r *Run) wait(input chan<- []byte) {
 		r.stderrEnded = nil
 	case r.status = <-r.exited:
 		r.exited = nil
-		if r.status != nil {
-			r.cutOff()
-		}
-	case <-silence:
+	case <-r.overdue:
 		r.LeftBehind = true
-		r.cutOff()
+		r.group.kill()
+		interrupt(r.stdout) // A process may have left the group.
+		interrupt(r.stderr)
 	case <-r.ctx.Done():
 		r.stopped = true
 	}
-}
-
-// cutOff kills the program's processes, and has the readers stop waiting for any that has escaped.
-func (r *Run) cutOff() {
-	r.group.kill()
-	interrupt(r.stdout)
-	interrupt(r.stderr)
 }
 
 // Finish ends the program's input, and passes on the rest of its output. It reports whether all of that was wanted.
@@ -204,6 +201,8 @@ func (r *Run) Finish() (whole bool, _ error) {
 		r.wait(nil)
 	}
 	switch {
+	case r.lines.overlong:
+		return false, fmt.Errorf("a line of its output is longer than %d MiB: have it write shorter ones", r.lines.longest>>20)
 	case r.stopped:
 		return false, nil
 	case r.status != nil && r.Stderr.Tail() != "":

@@ -10,10 +10,11 @@ import (
 // A splitter cuts blocks into lines, which end with LF, CRLF or CR, as Hadoop's do.
 type splitter struct {
 	yield func(line string) bool
-	// longest, if not 0, is the most that is kept of a line that spans blocks: its end.
-	longest int
-	partial []byte
-	afterCR bool
+	// A line of more than longest bytes ends the splitting, and sets overlong, unless clips says to keep its end.
+	longest         int
+	clips, overlong bool
+	partial         []byte
+	afterCR         bool
 }
 
 func (s *splitter) add(block string) bool {
@@ -27,11 +28,12 @@ func (s *splitter) add(block string) bool {
 	}
 	for {
 		line, rest, ended := strings.Cut(text, "\n")
+		if !s.clips && len(s.partial)+len(line) > s.longest {
+			s.overlong = true
+			return false
+		}
 		if !ended {
-			s.partial = append(s.partial, line...)
-			if s.longest > 0 {
-				s.partial = lastBytes(s.partial, s.longest)
-			}
+			s.partial = lastBytes(append(s.partial, line...), s.longest)
 			return true
 		}
 		if len(s.partial) > 0 {
@@ -59,7 +61,7 @@ type Stderr struct {
 }
 
 func (s *Stderr) add(block string) {
-	s.lines.yield, s.lines.longest = s.addLine, blockSize
+	s.lines.yield, s.lines.longest, s.lines.clips = s.addLine, blockSize, true
 	s.lines.add(block)
 }
 

@@ -108,6 +108,6 @@ func (p Pipe) finish(w *exec.Worker, op *plan.Op, run *command.Run) {
 		w.Config().Logger.InfoContext(w.Context, "a command wrote to its standard error", "step", op.Name(), "end", tail)
 	}
 	if run.LeftBehind {
-		w.Config().Logger.WarnContext(w.Context, "a command left processes that held its output open, and they were killed", "step", op.Name())
+		w.Config().Logger.WarnContext(w.Context, "a command left processes that held its standard error open, and they were killed", "step", op.Name())
 	}
 }
