@@ -152,7 +152,7 @@ func TestReport(t *testing.T) {
 	assert.Equal(t, run.Err, run.Executions[0].Err)
 	assert.Contains(t, f.read("run.html"), `refused \x1b[2J&lt;script&gt;\xff`)
 
-	f.run(1, "panic -report run.json -report run.html postgres://me:hunter2@db/shop other")
+	f.run(1, "panic -report run.json -report run.html -db-password hunter2 postgres://me:hunter2@db/shop other")
 	assert.Contains(t, f.read("run.json"), "postgres://me:...@db/shop")
 	assert.NotContains(t, f.read("run.json")+f.read("run.html"), "hunter2")
 	assert.Contains(t, lo.FromPtr(f.report("run.json").Err), "panic: lost")

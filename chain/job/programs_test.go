@@ -91,6 +91,7 @@ func TestMain(m *testing.M) {
 	if program := programs[os.Getenv("JOB_TEST_PROGRAM")]; program != nil {
 		flag.CommandLine = flag.NewFlagSet("", flag.ExitOnError)
 		flag.String("colour", "red", "the program's own flag")
+		flag.String("db-password", "", "another")
 		os.Args[0] = "program"
 		Main("IN OUT", func(ctx context.Context, args []string) error { return program(ctx, args[0], args[1]) })
 	}

@@ -142,7 +142,13 @@ func (r *reportFiles) write(program string, args []string, executions []chain.Re
 	if r.refused.Load() {
 		return nil
 	}
-	args = lo.Map(args, func(arg string, _ int) string { return vfs.WithoutPasswords(arg) })
+	args = lo.Map(args, func(arg string, i int) string {
+		// A flag's value is hidden as it would be after an equals sign.
+		if i > 0 && strings.HasPrefix(args[i-1], "-") && !strings.Contains(args[i-1], "=") && strings.HasSuffix(vfs.WithoutPasswords(args[i-1]+"="), "=...") {
+			return "..."
+		}
+		return vfs.WithoutPasswords(arg)
+	})
 	var errs []error
 	for _, file := range r.files {
 		if err := file.write(page.Run{Program: program, Arguments: args, Err: failure, Executions: executions}); err != nil {

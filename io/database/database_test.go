@@ -106,6 +106,8 @@ func TestADriversErrorDoesNotShowAPassword(t *testing.T) {
 		`parse "postgres://me:hunter2%@db/shop": invalid URL escape "%"`,
 		"cannot parse `host=db password=xxxxx`: missing = after \"hunter2\"",
 		"invalid DSN me:hunter2@tcp(db)/shop",
+		"failed to connect to `user=root database=hunter2@db/shop`", // From postgres://me:12/hunter2@db/shop.
+		"lookup hunter2@db: no such host",
 		"login failed for Server=db;Pwd=hunter2",
 	} {
 		err := copyTo(t.Context(), &fakedb.Server{ConnectErr: errors.New(message)}, "t")
@@ -114,7 +116,7 @@ func TestADriversErrorDoesNotShowAPassword(t *testing.T) {
 			assert.NotContains(t, err.Error(), "hunter2")
 		}
 	}
-	refused := errors.New("connection refused")
+	refused := errors.New("Access denied for user 'me'@'db'")
 	assert.ErrorIs(t, copyTo(t.Context(), &fakedb.Server{ConnectErr: refused}, "t"), refused)
 }
 

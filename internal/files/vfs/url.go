@@ -33,7 +33,7 @@ func Screen(name string) (shown string, err error) {
 
 // Where a password ends depends on who parses it, so each of these hides as much as it could be.
 var passwords = []*regexp.Regexp{
-	regexp.MustCompile(`(?is)((?:password|passwd|pwd|_pass)\s*=).*()`),
+	regexp.MustCompile(`(?is)((?:password|passwd|pwd|[-_]pass)\s*=).*()`),
 	regexp.MustCompile(`(?s)(://[^:/\s]*:).*(@)`),
 	regexp.MustCompile(`(?s)(:)/?[^/].*(@(?:\w+\(.*\)|tcp|unix)?/)`), // user:password@tcp(host)/name
 }

@@ -5,10 +5,15 @@ import (
 	"database/sql"
 	"errors"
 	"fmt"
+	"regexp"
 	"strings"
 
 	"github.com/thence/thence/internal/files/vfs"
 )
+
+// misread matches the message of a driver that could not parse its data source name, or has taken a part of
+// the password, with the @ after it, for a host or a database. MySQL's 'user'@'host' is neither.
+var misread = regexp.MustCompile(`(?i)pars|://|[^']@|@[^']`)
 
 // connect takes a connection for its caller alone. Every statement runs on one of these,
 // so this is the only place where a driver reads its data source name, and may quote it.
@@ -17,8 +22,7 @@ func connect(ctx context.Context, db *sql.DB) (*sql.Conn, error) {
 	if err == nil {
 		return conn, nil
 	}
-	// A driver that cannot parse the name cannot tell which part of it is the password.
-	if text := err.Error(); strings.Contains(strings.ToLower(text), "pars") || strings.Contains(text, "://") || vfs.WithoutPasswords(text) != text {
+	if text := err.Error(); misread.MatchString(text) || vfs.WithoutPasswords(text) != text {
 		return nil, errors.New("cannot connect, and the driver's message is withheld, as it may quote a password: " +
 			"check the form of the data source name, and escape the special characters in it")
 	}

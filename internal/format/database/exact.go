@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"strconv"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/samber/lo"
 
@@ -26,6 +27,10 @@ func checkOf(d dialect, typeName string, t *sql.ColumnType) func(cell) error {
 		}
 	case "TINYINT", "SMALLINT", "MEDIUMINT", "INT", "INTEGER", "BIGINT":
 		return hasPlaces(0)
+	case "VARCHAR":
+		if length, sized := t.Length(); sized && length > 0 {
+			return keepsSpaces(length)
+		}
 	case "MONEY":
 		return hasPlaces(2)
 	case "FLOAT4", "FLOAT8", "FLOAT", "DOUBLE":
@@ -46,6 +51,16 @@ func hasPlaces(places int) func(cell) error {
 			if _, exact := amount.Rescale(places); !exact {
 				return fmt.Errorf("would be rounded to %d decimal places: round it in the job, or widen the column", places)
 			}
+		}
+		return nil
+	}
+}
+
+// keepsSpaces is for the one kind of text that is cut to fit, and not refused.
+func keepsSpaces(length int64) func(cell) error {
+	return func(c cell) error {
+		if strings.HasSuffix(c.text, " ") && int64(utf8.RuneCountInString(c.text)) > length {
+			return fmt.Errorf("is too long for %d characters: trim it in the job, or widen the column", length)
 		}
 		return nil
 	}

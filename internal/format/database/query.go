@@ -10,6 +10,7 @@ import (
 
 	"github.com/samber/lo"
 
+	"github.com/thence/thence/internal/files/vfs"
 	"github.com/thence/thence/internal/format"
 	"github.com/thence/thence/internal/mem"
 	"github.com/thence/thence/internal/mem/budget"
@@ -56,7 +57,7 @@ func (q *Query) Check(ctx context.Context, cluster bool) error {
 func (q *Query) Read(ctx context.Context, tempDir string, record mem.Address, feed format.Feed, emit func(number int64) bool) error {
 	result, err := openResult(ctx, q, tempDir)
 	if err != nil {
-		return err
+		return withoutPasswords(err)
 	}
 	defer result.close()
 	decoder, err := q.columns.decoder(result.types, q.isStruct)
@@ -70,7 +71,7 @@ func (q *Query) Read(ctx context.Context, tempDir string, record mem.Address, fe
 	for number, more := int64(0), true; more; number++ {
 		found, err := result.next(row)
 		if err != nil {
-			return fmt.Errorf("after %d rows: %w", number, err)
+			return fmt.Errorf("after %d rows: %w", number, withoutPasswords(err))
 		}
 		if !found {
 			break
@@ -92,6 +93,14 @@ func (q *Query) Read(ctx context.Context, tempDir string, record mem.Address, fe
 		}
 	}
 	return nil
+}
+
+// withoutPasswords is for a query's error, which may quote the query's own way to another database.
+func withoutPasswords(err error) error {
+	if text := vfs.WithoutPasswords(err.Error()); text != err.Error() {
+		return errors.New(text)
+	}
+	return err
 }
 
 // A row has values that are its own, and pointers to them for Scan.

@@ -170,6 +170,11 @@ func TestAValueThatItsColumnWouldChangeFailsTheJob(t *testing.T) {
 		refused(s, "int", float(1.5), "invalid input")
 		refused(s, "int", integer(1<<40), "out of range")
 		refused(s, "varchar(2)", text("abc"), "too long")
+		refused(s, "varchar(2)", text("ab "), "too long")
+		for _, column := range []string{"varchar(2)", "varchar"} {
+			s.run("DROP TABLE t", "CREATE TABLE t (value "+column+")")
+			assert.NoError(s, text("é ")(), column)
+		}
 		refused(s, "code", text("abc"), "too long")
 		refused(s, "char(2)", text("abc"), "too long")
 		refused(s, "text", text("a\x00b"), "invalid byte")

@@ -206,6 +206,10 @@ func TestNoPasswordOrParameterIsShown(t *testing.T) {
 	assert.Contains(t, shown, "SELECT length($1)")
 	assert.NotContains(t, shown, "hunter2")
 
+	_, err = read[int](s, "SELECT 'host=other password=hunter2'::int")
+	require.ErrorContains(t, err, "invalid input syntax")
+	assert.NotContains(t, err.Error(), "hunter2")
+
 	_, address, _ := strings.Cut(os.Getenv("THENCE_POSTGRES"), "@")
 	for source, want := range map[string]string{
 		"postgres://thence:hunter2@" + address:       "password authentication failed",
