@@ -36,7 +36,7 @@ const (
 // in one transaction, which is committed after its other outputs are published. So they
 // must share one *sql.DB. A value that its column would round fails the job.
 func Output[K, V any](db *sql.DB, table string, mode Mode) chain.Step[K, V, K, V] {
-	return output[K, V]{destination: newDestination(db, table, mode)}
+	return output[K, V]{&destination{table: database.Destination{DB: db, Name: table, Replaces: mode == Replace}, mode: mode}}
 }
 
 type output[K, V any] struct{ *destination }
@@ -47,40 +47,34 @@ func (o output[K, V]) Apply(records chain.Chain[K, V]) chain.Chain[K, V] {
 
 func (o output[K, V]) Encoder(chain.Settings) (func([]byte, K, V) ([]byte, error), error) {
 	record := new(chain.Pair[K, V])
-	encode := o.columns.Encoder(mem.AddressOf(record).Plus(o.offset))
+	encode := o.table.Fields.Encoder(mem.AddressOf(record).Plus(o.offset))
 	return func(block []byte, k K, v V) ([]byte, error) { record.Key, record.Value = k, v; return encode(block) }, nil
 }
 
 // A destination is the part of an output that has no type parameters.
 type destination struct {
-	table   *database.Destination
-	name    string
-	columns database.Columns
+	table database.Destination
+	mode  Mode
 	// offset is where the row starts in a record.
 	offset uintptr
 	err    error
-}
-
-func newDestination(db *sql.DB, name string, mode Mode) *destination {
-	table, err := database.NewDestination(db, name, mode == Replace)
-	if mode != Append && mode != Replace {
-		err = errors.New("its mode must be database.Append or database.Replace")
-	}
-	return &destination{table: table, name: name, err: err}
 }
 
 // of returns the destination for one chain's records.
 func (d destination) of(key, value reflect.Type, role chain.KeyRole) *destination {
 	row, offset, err := schema.Record{Key: key, Value: value, Position: role == chain.KeyPosition, Grouped: role == chain.KeyGroup}.Row(schema.DB)
 	if err == nil {
-		d.columns, err = database.Bind(row, false)
+		d.table.Fields, err = database.Bind(row, false)
 	}
-	d.offset, d.err = offset, cmp.Or(d.err, err)
+	d.offset, d.err = offset, cmp.Or(d.table.Check(), err)
+	if d.mode != Append && d.mode != Replace {
+		d.err = errors.New("its mode must be database.Append or database.Replace")
+	}
 	return &d
 }
 
 func (d *destination) Describe() (chain.Target, error) {
-	return chain.Target{Kind: "DatabaseOutput", Location: d.name, Local: true, Irrevocable: true}, d.err
+	return chain.Target{Kind: "DatabaseOutput", Location: d.table.Name, Local: true, Irrevocable: true}, d.err
 }
 
 var (
@@ -92,12 +86,11 @@ var (
 
 func (d *destination) Begin(ctx context.Context, settings chain.Settings, _ []string) (chain.Commit, error) {
 	hold := budget.HoldIn(ctx)
-	c := &commit{execution: hold.Account(), staging: rand.Text(), transaction: new(database.Transaction)}
-	if shared, ok := transactions.Load(c.execution); ok {
-		c.transaction = shared.(*database.Transaction)
-	}
+	shared, _ := transactions.Load(hold.Account())
+	transaction, _ := shared.(*database.Transaction)
+	c := &commit{execution: hold.Account(), staging: rand.Text(), transaction: cmp.Or(transaction, new(database.Transaction))}
 	var err error
-	c.load, err = c.transaction.Add(ctx, d.table, d.columns, settings.TempDir, settings.Memory)
+	c.load, err = c.transaction.Add(ctx, d.table, settings.TempDir, settings.Memory)
 	if err != nil {
 		return nil, err
 	}

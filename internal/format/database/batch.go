@@ -3,7 +3,6 @@ package database
 import (
 	"context"
 	"database/sql"
-	"slices"
 	"strings"
 
 	"github.com/samber/lo"
@@ -13,8 +12,8 @@ import (
 type batch interface {
 	// add copies a row, and reports whether there is room for another.
 	add(row []cell) bool
-	// take empties the batch. Its statement is reusable if most batches have the same one.
-	take() (statement string, reusable bool, args []any)
+	// take empties the batch.
+	take() (statement string, args []any)
 }
 
 func newBatch(ctx context.Context, tx *sql.Tx, t *table) (batch, error) {
@@ -33,8 +32,6 @@ type valuesBatch struct {
 	affinities []affinity
 	args       []any
 	most       int
-	// full is the statement for the most arguments.
-	full string
 }
 
 func (b *valuesBatch) add(row []cell) bool {
@@ -52,18 +49,8 @@ func (b *valuesBatch) add(row []cell) bool {
 	return len(b.args) < b.most
 }
 
-func (b *valuesBatch) take() (statement string, reusable bool, args []any) {
+func (b *valuesBatch) take() (statement string, args []any) {
 	args, b.args = b.args, make([]any, 0, b.most)
-	if len(args) < b.most {
-		return b.statement(len(args)), false, args
-	}
-	if b.full == "" {
-		b.full = b.statement(b.most)
-	}
-	return b.full, true, args
-}
-
-func (b *valuesBatch) statement(args int) string {
 	row := "(?" + strings.Repeat(", ?", len(b.columns)-1) + ")"
-	return b.insertInto() + "VALUES " + strings.Join(slices.Repeat([]string{row}, args/len(b.columns)), ", ")
+	return b.insertInto() + "VALUES " + row + strings.Repeat(", "+row, len(args)/len(b.columns)-1), args
 }

@@ -11,25 +11,25 @@ import (
 
 // A Destination is a table that is to be loaded.
 type Destination struct {
-	db       *sql.DB
-	shown    string
-	name     []string
-	replaces bool
+	DB       *sql.DB
+	Name     string
+	Replaces bool
+	Fields   Columns
 }
 
-// NewDestination does not touch the database.
-func NewDestination(db *sql.DB, table string, replaces bool) (*Destination, error) {
-	name, err := splitName(table)
-	if db == nil {
-		err = errNilDB
+// Check does not touch the database.
+func (d Destination) Check() error {
+	if d.DB == nil {
+		return errNilDB
 	}
-	return &Destination{db, table, name, replaces}, err
+	_, err := splitName(d.Name)
+	return err
 }
 
 // A Load is one execution's rows for a table. They wait in a spool until the job has succeeded,
 // so that it holds no connection and no lock while it runs.
 type Load struct {
-	*Destination
+	Destination
 	*spool
 	table *table
 	// batchSize is about the most bytes of cells in a statement.
@@ -48,7 +48,8 @@ func (l *Load) insert(ctx context.Context, tx *sql.Tx) error {
 	s := sender{tx: tx}
 	hold := budget.HoldIn(ctx)
 	defer hold.Release()
-	defer s.close()
+	defer s.unprepare()
+	defer s.running.Wait()
 	row := make([]cell, len(l.table.columns))
 	var sent, added int64
 	for size, room := 0, true; ; added++ {
@@ -82,37 +83,33 @@ func (l *Load) insert(ctx context.Context, tx *sql.Tx) error {
 
 // A sender runs one statement at a time, in the background.
 type sender struct {
-	tx       *sql.Tx
-	prepared *sql.Stmt
-	running  sync.WaitGroup
-	err      error
+	tx *sql.Tx
+	// prepared is the last statement, which most batches share.
+	prepared  *sql.Stmt
+	statement string
+	running   sync.WaitGroup
+	err       error
 }
 
 func (s *sender) send(ctx context.Context, b batch, first, last int64) error {
-	statement, reusable, args := b.take()
+	statement, args := b.take()
 	if err := s.wait(); err != nil {
 		return err
 	}
 	s.running.Go(func() {
-		if err := s.exec(ctx, statement, reusable, args); err != nil {
-			s.err = fmt.Errorf("rows %d to %d: %w", first, last, err)
+		if statement != s.statement {
+			s.unprepare()
+			s.statement = statement
+			s.prepared, s.err = s.tx.PrepareContext(ctx, statement)
+		}
+		if s.err == nil {
+			_, s.err = s.prepared.ExecContext(ctx, args...)
+		}
+		if s.err != nil {
+			s.err = fmt.Errorf("rows %d to %d: %w", first, last, s.err)
 		}
 	})
 	return nil
-}
-
-func (s *sender) exec(ctx context.Context, statement string, reusable bool, args []any) (err error) {
-	if !reusable {
-		_, err = s.tx.ExecContext(ctx, statement, args...)
-		return err
-	}
-	if s.prepared == nil {
-		s.prepared, err = s.tx.PrepareContext(ctx, statement)
-	}
-	if err == nil {
-		_, err = s.prepared.ExecContext(ctx, args...)
-	}
-	return err
 }
 
 func (s *sender) wait() error {
@@ -120,8 +117,7 @@ func (s *sender) wait() error {
 	return s.err
 }
 
-func (s *sender) close() {
-	s.running.Wait()
+func (s *sender) unprepare() {
 	if s.prepared != nil {
 		_ = s.prepared.Close() // If the connection has gone, the commit says so.
 	}

@@ -82,10 +82,10 @@ func appendQuoted(array []byte, text string) []byte {
 	return append(append(array, text[start:]...), '"')
 }
 
-func (b *arrayBatch) take() (statement string, reusable bool, args []any) {
+func (b *arrayBatch) take() (statement string, args []any) {
 	for i, array := range b.arrays {
 		array[0] = '{'
 		args, b.arrays[i] = append(args, mem.StringOf(append(array, '}'))), make([]byte, 0, min(len(array)+len(array)/8, batchSize))
 	}
-	return b.statement, true, args
+	return b.statement, args
 }

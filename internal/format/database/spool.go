@@ -24,10 +24,7 @@ type spool struct {
 // A block follows its length, in eight bytes, and its checksum.
 const blockHeader = 12
 
-var (
-	castagnoli = crc32.MakeTable(crc32.Castagnoli)
-	errDamaged = errors.New("the rows that waited in a temporary file are damaged")
-)
+var errDamaged = errors.New("the rows that waited in a temporary file are damaged")
 
 func newSpool(ctx context.Context, dir string) (*spool, error) {
 	file, err := vfs.Temp(ctx, dir)
@@ -39,7 +36,7 @@ func newSpool(ctx context.Context, dir string) (*spool, error) {
 
 func (s *spool) Write(block []byte) (int, error) {
 	header := binary.LittleEndian.AppendUint64(make([]byte, 0, blockHeader), uint64(len(block)))
-	header = binary.LittleEndian.AppendUint32(header, crc32.Checksum(block, castagnoli))
+	header = binary.LittleEndian.AppendUint32(header, crc32.ChecksumIEEE(block))
 	for _, part := range [][]byte{header, block} {
 		if _, err := s.file.WriteAt(part, s.written); err != nil {
 			return 0, err
@@ -79,7 +76,7 @@ func (s *spool) readBlock() error {
 	if err := s.fill(s.block); err != nil {
 		return err
 	}
-	if crc32.Checksum(s.block, castagnoli) != binary.LittleEndian.Uint32(header[8:]) {
+	if crc32.ChecksumIEEE(s.block) != binary.LittleEndian.Uint32(header[8:]) {
 		return errDamaged
 	}
 	s.unread = s.block

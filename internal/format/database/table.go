@@ -45,11 +45,12 @@ func splitName(name string) (parts []string, _ error) {
 }
 
 // findTable matches the fields with a table's columns.
-func findTable(ctx context.Context, conn *sql.Conn, name []string, fields Columns) (*table, error) {
+func findTable(ctx context.Context, conn *sql.Conn, to Destination) (*table, error) {
 	d, err := dialectOf(ctx, conn)
 	if err != nil {
 		return nil, err
 	}
+	name, _ := splitName(to.Name) // It has been checked.
 	t := &table{dialect: d, name: strings.Join(lo.Map(name, func(part string, _ int) string { return d.quote(part) }), ".")}
 	probe := "SELECT * FROM " + t.name + " WHERE 1 = 0"
 	rows, err := conn.QueryContext(ctx, probe)
@@ -63,7 +64,7 @@ func findTable(ctx context.Context, conn *sql.Conn, name []string, fields Column
 	if err := errors.Join(err, rows.Close()); err != nil {
 		return nil, err
 	}
-	found, err := schema.MatchAll(fields.names(), lo.Map(types, func(c *sql.ColumnType, _ int) string { return c.Name() }))
+	found, err := schema.MatchAll(to.Fields.names(), lo.Map(types, func(c *sql.ColumnType, _ int) string { return c.Name() }))
 	if err != nil {
 		return nil, fmt.Errorf(`%w; name a field's column as in db:"name", or leave it out with db:"-"`, err)
 	}

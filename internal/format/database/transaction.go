@@ -18,22 +18,21 @@ type Transaction struct {
 }
 
 // Add checks a table against the fields, and returns the writer of its blocks.
-func (t *Transaction) Add(ctx context.Context, to *Destination, fields Columns, tempDir string, memory int64) (*Load, error) {
-	if len(t.loads) > 0 && t.loads[0].db != to.db {
+func (t *Transaction) Add(ctx context.Context, to Destination, tempDir string, memory int64) (*Load, error) {
+	if len(t.loads) > 0 && t.loads[0].DB != to.DB {
 		return nil, fmt.Errorf("the job also loads %s, through another *sql.DB, and two commits cannot be all or nothing: "+
-			"use one *sql.DB for both, or two executions", t.loads[0].shown)
+			"use one *sql.DB for both, or two executions", t.loads[0].Name)
 	}
-	conn, err := connect(ctx, to.db)
+	conn, err := connect(ctx, to.DB)
 	if err != nil {
 		return nil, err
 	}
 	defer conn.Close() //nolint:errcheck // It only goes back to the pool.
 	l := &Load{Destination: to, batchSize: int(min(batchSize, memory/16))}
-	l.table, err = findTable(ctx, conn, to.name, fields)
-	if err != nil {
-		return nil, err
+	l.table, err = findTable(ctx, conn, to)
+	if err == nil {
+		l.spool, err = newSpool(ctx, tempDir)
 	}
-	l.spool, err = newSpool(ctx, tempDir)
 	if err != nil {
 		return nil, err
 	}
@@ -52,7 +51,7 @@ func (t *Transaction) Insert(ctx context.Context, l *Load) error {
 }
 
 func (t *Transaction) begin(ctx context.Context) (err error) {
-	t.conn, err = connect(ctx, t.loads[0].db)
+	t.conn, err = connect(ctx, t.loads[0].DB)
 	if err != nil {
 		return err
 	}
@@ -66,15 +65,15 @@ func (t *Transaction) begin(ctx context.Context) (err error) {
 	}
 	// Tables are filled in order, so those that refer to others are emptied first.
 	for _, l := range slices.Backward(t.loads) {
-		if l.replaces && l.table.dialect == postgres {
+		if l.Replaces && l.table.dialect == postgres {
 			// Otherwise two jobs at once would not delete each other's rows. Readers do not wait.
 			_, err = t.tx.ExecContext(ctx, "LOCK TABLE "+l.table.name+" IN SHARE ROW EXCLUSIVE MODE")
 		}
-		if l.replaces && err == nil {
+		if l.Replaces && err == nil {
 			_, err = t.tx.ExecContext(ctx, "DELETE FROM "+l.table.name)
 		}
 		if err != nil {
-			return fmt.Errorf("emptying %s: %w", l.shown, err)
+			return fmt.Errorf("emptying %s: %w", l.Name, err)
 		}
 	}
 	return nil
