@@ -19,11 +19,7 @@ import (
 func (c Chain[K, V]) TryConcurrently[K2, V2 any](n int, f func(ctx *Context, key K, value V, emit func(K2, V2)) error, needs ...Need) Chain[K2, V2] {
 	return Chain[K2, V2]{untyped: c.untyped.concurrently(n, typed.FlowOf[K2, V2](), needs, func(w *exec.Worker, op *plan.Op, next any) any {
 		inOrder := newCall(w, op, next.(func(K2, V2) bool))
-		describe := func(record any) string {
-			in := record.(*Pair[K, V])
-			return typed.Describe(op, in.Key, in.Value)
-		}
-		start := starter(w, op, n, exec.Calls{
+		flights := w.NewFlights(op, n, exec.Calls{
 			Make: func(ctx context.Context, lane *exec.Lane, record any, emit func(any)) error {
 				in := record.(*Pair[K, V])
 				return f(&Context{ctx, w, op, lane}, in.Key, in.Value, func(k K2, v V2) { emit(&Pair[K2, V2]{k, v}) })
@@ -33,14 +29,14 @@ func (c Chain[K, V]) TryConcurrently[K2, V2 any](n int, f func(ctx *Context, key
 				out := record.(*Pair[K2, V2])
 				inOrder.emit(out.Key, out.Value)
 			},
-			End: func(record any, err error) {
-				if !inOrder.end(err) {
-					inOrder.reject(describe(record), err)
-				}
+			End:    inOrder.end,
+			Reject: inOrder.reject,
+			Describe: func(record any) string {
+				in := record.(*Pair[K, V])
+				return typed.Describe(op, in.Key, in.Value)
 			},
-			Describe: describe,
 		})
-		return func(k K, v V) bool { return start(&Pair[K, V]{k, v}) }
+		return func(k K, v V) bool { return flights.Start(&Pair[K, V]{k, v}) }
 	})}
 }
 
@@ -51,15 +47,4 @@ func (u *untypedChain) concurrently(n int, flow *typed.Flow, needs []Need, bind 
 		result.node.Err = errors.New("at least 1 call must be in flight")
 	}
 	return result
-}
-
-// starter returns the function that starts the call for each record of op's one task.
-func starter(w *exec.Worker, op *plan.Op, n int, calls exec.Calls) func(record any) bool {
-	var flights *exec.Flights
-	return func(record any) bool {
-		if flights == nil {
-			flights = w.NewFlights(op, n, calls)
-		}
-		return flights.Start(record)
-	}
 }

@@ -16,10 +16,12 @@ import (
 type Calls struct {
 	// Make is called for many records at once, on goroutines of their own.
 	Make func(ctx context.Context, lane *Lane, record any, emit func(record any)) error
-	// The rest are called by the worker, in the records' order: Begin, Pass for each record emitted, and End with Make's error.
+	// The rest are called by the worker, in the records' order: Begin, Pass for each record emitted, End with Make's error,
+	// and Reject unless End reports success.
 	Begin    func()
 	Pass     func(record any)
-	End      func(record any, err error)
+	End      func(error) bool
+	Reject   func(described string, cause error) bool
 	Describe func(record any) string
 }
 
@@ -66,11 +68,10 @@ type flight struct {
 	fatal *stepError
 }
 
-// NewFlights returns op's calls for the task in hand. None outlasts the task.
+// NewFlights returns op's calls, which are all of one task. None outlasts it.
 func (w *Worker) NewFlights(op *plan.Op, most int, calls Calls) *Flights {
 	f := &Flights{worker: w, op: op, calls: calls, most: most, longest: math.MaxInt}
 	f.progress.L, f.room.L = &f.mu, &f.mu
-	f.hold = w.Hold(int(clamp(w.Config().Memory/8, budget.Least, math.MaxInt32)))
 	if op.Trapped {
 		f.mayFail = op.TrapLimit
 	}
@@ -80,17 +81,20 @@ func (w *Worker) NewFlights(op *plan.Op, most int, calls Calls) *Flights {
 			f.longest = min(f.longest, max(most, int(min(next.Count, math.MaxInt32))))
 		}
 	}
-	f.ctx, f.cancel = context.WithCancel(w.Context)
-	context.AfterFunc(f.ctx, f.wake)
-	w.AtTaskExit(op, f.land)
 	return f
 }
 
 // Start makes the call for a record, which nothing else refers to, once there is room. It reports whether to go on.
 func (f *Flights) Start(record any) bool {
 	const overhead = 256
-	value := reflect.ValueOf(record)
-	call := &flight{record: record, place: f.worker.KeptPlace(f.op), size: overhead + footprint.Of(value, math.MaxInt32)}
+	w := f.worker
+	if f.ctx == nil {
+		f.hold = w.Hold(int(clamp(w.Config().Memory/8, budget.Least, math.MaxInt32)))
+		f.ctx, f.cancel = context.WithCancel(w.Context)
+		context.AfterFunc(f.ctx, f.wake)
+		w.AtTaskExit(f.op, f.land)
+	}
+	call := &flight{record: record, place: w.KeptPlace(f.op), size: overhead + footprint.Of(reflect.ValueOf(record), math.MaxInt32)}
 	if !f.passUntil(func() bool {
 		return len(f.queue) == 0 || f.running < f.most && len(f.queue) < f.longest && f.mayFail >= 0 && f.fits(call.size)
 	}) {
@@ -106,15 +110,13 @@ func (f *Flights) Start(record any) bool {
 	}
 	lane.flight, f.queue, f.held = call, append(f.queue, call), f.held+call.size
 	f.running++
-	f.goroutines.Add(1)
-	go f.fly(lane, call)
+	f.goroutines.Go(func() { f.fly(lane, call) })
 	return true
 }
 
 func (f *Flights) fits(more int) bool { return f.hold.Fits(budget.OnHeap(f.held + more)) }
 
 func (f *Flights) fly(lane *Lane, call *flight) {
-	defer f.goroutines.Done()
 	gate, returned := &Gate{worker: f.worker, op: f.op}, false
 	defer func() {
 		if !returned {
@@ -214,7 +216,9 @@ func (f *Flights) pass(call *flight, emitted []any, ended bool) {
 	}
 	if ended {
 		f.settle(call)
-		f.calls.End(call.record, call.err)
+		if !f.calls.End(call.err) {
+			f.calls.Reject(f.calls.Describe(call.record), call.err)
+		}
 		w.Publish()
 	}
 }

@@ -28,12 +28,6 @@ const (
 	patience = time.Second
 )
 
-// Find returns why a program cannot be started, as far as that can be told without trying.
-func Find(program string) error {
-	_, err := exec.LookPath(program)
-	return err
-}
-
 // A Run is one run of a program. It is for one goroutine, and must be closed.
 type Run struct {
 	// Stderr is complete once [Run.Finish] has returned.

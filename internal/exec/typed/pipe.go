@@ -3,6 +3,7 @@ package typed
 import (
 	"cmp"
 	"errors"
+	osexec "os/exec"
 	"strings"
 
 	"github.com/thence/thence/internal/exec"
@@ -36,7 +37,7 @@ func (p Pipe) Node(label plan.Label, parent *plan.Node) *plan.Node {
 	label.Detail = p.Program
 	read := Node(plan.Gather, label, p.Flow, p.bind, write)
 	read.Grain, read.OneGrain, read.Unrepeatable = runSize, true, true
-	if err := command.Find(p.Program); err != nil { // A cluster's executors may have what its driver lacks.
+	if _, err := osexec.LookPath(p.Program); err != nil { // A cluster's executors may have what its driver lacks.
 		read.OnOneMachine = &plan.Node{Kind: plan.Input, Label: label, Flow: p.Flow, Err: err}
 	}
 	return read
