@@ -138,7 +138,8 @@ func crossedCases(r *rand.Rand) (cases []stressCase) {
 		for _, op := range operators {
 			x := crossing{s, nextSkew(), op, cmp.Or(*source, nextSource()), cmp.Or(*sink, nextSink())}
 			c := s.cross(x)
-			c.quick, c.budget, c.workers, c.executions = op.name == quick, nextBudget(), nextWorkers(), nextExecutions()
+			c.budget, c.workers, c.executions = nextBudget(), nextWorkers(), nextExecutions()
+			c.quick = op.name == quick && c.executions == 1
 			c.name = fmt.Sprintf("%s/%s,%s,%s-to-%s,%dMiB,%d-workers,%d-at-once", s.name, op.name, x.skew.name, x.source, x.sink, c.budget, c.workers, c.executions)
 			cases = append(cases, c)
 		}
