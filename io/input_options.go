@@ -13,7 +13,7 @@ type inputOptions struct {
 	encoding   string
 	maxRecord  *int
 	plainFiles bool
-	partitions []partitionFilter
+	partitions partitionFilters
 	ranges     []format.Range
 }
 

@@ -37,23 +37,33 @@ func (p partitionFilter) option() Option {
 	return Option{"Partitions", anyInput | anyOutput, func(o *options) { o.partitions = append(o.partitions, p) }}
 }
 
-func (p partitionFilter) keeps(folder string) (bool, error) {
-	column, found := hive.Parse(folder).Find(p.column)
-	if !found {
-		return true, nil
+type partitionFilters []partitionFilter
+
+// keep reports whether no filter rejects some folders, such as "year=2026/city=Oslo".
+func (filters partitionFilters) keep(folders string) (bool, error) {
+	for _, p := range filters {
+		if column, found := hive.Parse(folders).Find(p.column); found {
+			value, err := column.As(schema.Of(p.typ, schema.CSV), "the function of io.Partitions")
+			if err != nil || !p.keep(value) {
+				return false, err
+			}
+		}
 	}
-	value, err := column.As(schema.Of(p.typ, schema.CSV), "the function of io.Partitions")
-	return err == nil && p.keep(value), err
+	return true, nil
 }
 
 // check refuses a file that the filter has not been asked about, or has been asked about twice.
 func (p partitionFilter) check(file find.File) error {
-	names := lo.Map(hive.Parse(file.Partition), func(c hive.Column, _ int) string { return c.Name })
+	columns := hive.Around(file.Name, file.Partition)
+	names := lo.Map(columns, func(c hive.Column, _ int) string { return c.Name })
 	switch lo.CountBy(names, func(name string) bool { return schema.Distance(p.column, name) > 0 }) {
 	case 0:
 		return fmt.Errorf("%s: io.Partitions(%q): that is not a partition column; the columns of the file's folders are %s: mend the name, or use Filter",
 			file.Name, p.column, schema.Names(names))
 	case 1:
+		if _, err := lo.T2(columns.Find(p.column)).A.As(schema.Of(p.typ, schema.CSV), "the function of io.Partitions"); err != nil {
+			return fmt.Errorf("%s: %w", file.Name, err) // Whose file it is can matter to the value.
+		}
 		return nil
 	}
 	return fmt.Errorf("%s: io.Partitions(%q): two of the file's folders give that column: rename one", file.Name, p.column)
@@ -61,8 +71,7 @@ func (p partitionFilter) check(file find.File) error {
 
 // find lists the files that the input's paths and filters stand for.
 func (in *fileInput) find(ctx context.Context) (find.Found, error) {
-	filters := lo.Map(in.options.partitions, func(p partitionFilter, _ int) find.Filter { return p.keeps })
-	found, err := find.Files(ctx, in.paths, in.options.plainFiles, filters...)
+	found, err := find.Files(ctx, in.paths, in.options.plainFiles, in.options.partitions.keep)
 	for _, p := range in.options.partitions {
 		for i := 0; i < len(found.Files) && err == nil; i++ {
 			err = p.check(found.Files[i])

@@ -47,7 +47,7 @@ func jsonInput(path string, given []Option, byLine bool, t reflect.Type, newEmit
 		decoder := json.NewDecoder(record)
 		decoder.Room = file.stored.Room(source.Columns)
 		defer decoder.Room.Force(0)
-		if err := decoder.UseFolders(record, hive.Parse(file.stored.Partition()), !file.stored.Found.Named); err != nil {
+		if err := decoder.UseFolders(record, hive.Around(file.Name(), file.stored.Partition()), !file.stored.Found.Named); err != nil {
 			return false, err
 		}
 		defer decoder.Census(feed.Note)

@@ -6,8 +6,6 @@ import (
 	"io"
 	"slices"
 
-	"github.com/samber/lo"
-
 	"github.com/thence/thence/internal/files/commit"
 	"github.com/thence/thence/internal/format/compress"
 	"github.com/thence/thence/internal/schema"
@@ -23,25 +21,6 @@ func (f *fileOutput) checkOwned() error {
 		}
 	}
 	return nil
-}
-
-// levels describes the output's folders to its commit.
-func (f *fileOutput) levels() (levels []commit.Level) {
-	for i, column := range f.columns {
-		level := commit.Level{Value: f.layout[i : i+1].Partition, Conflict: f.layout[i].Conflict}
-		if filters := lo.Filter(f.owned, func(filter partitionFilter, _ int) bool { return filter.column == column }); len(filters) > 0 {
-			level.Owns = func(folder string) (bool, error) {
-				for _, filter := range filters {
-					if owned, err := filter.keeps(folder); !owned {
-						return false, err
-					}
-				}
-				return true, nil
-			}
-		}
-		levels = append(levels, level)
-	}
-	return levels
 }
 
 // These formats can tell why their files could not be read together with one of a dataset's, whether or not that

@@ -3,6 +3,7 @@ package io_test
 import (
 	"compress/gzip"
 	"fmt"
+	"math"
 	"os"
 	"path/filepath"
 	"strings"
@@ -42,6 +43,9 @@ func TestAPartitionIsReplacedUnderEverySpellingOfItsValue(t *testing.T) {
 	assert.Equal(t, []string{"1", "01"}, replacedBy(t, 1, "1", "01", "10", "-1", "one"))
 	assert.Equal(t, []string{"1"}, replacedBy(t, "1", "1", "01"))
 	assert.Equal(t, []string{"4", "4.0"}, replacedBy(t, 4.0, "4", "4.0", "4.5", "NaN"))
+	assert.Equal(t, []string{"nan"}, replacedBy(t, math.NaN(), "nan", "inf"))
+	assert.Equal(t, []string{"inf", "Infinity"}, replacedBy(t, math.Inf(1), "inf", "Infinity", "-inf"))
+	assert.Equal(t, []string{"00%3A00%3A05"}, replacedBy(t, 5*time.Second, "00%3A00%3A05", "00%3A05%3A00"))
 	assert.Equal(t, []string{"True"}, replacedBy(t, true, "True", "false"))
 	assert.Equal(t, []string{"a%2fb%25"}, replacedBy(t, "a/b%", "a%2fb%25", "a%252Fb%25"))
 	assert.Equal(t, []string{null, ""}, replacedBy(t, "", null, "", "NULL"))
@@ -125,6 +129,9 @@ func TestFoldersOfAnotherTypeAreRefused(t *testing.T) {
 	inEmptyFolder(t)
 	putFiles(t, map[string]string{"out/day=2026-03-01/part-0": "old\n", "out/day=__HIVE_DEFAULT_PARTITION__/part-0": "old\n"})
 	require.ErrorContains(t, executed(t, oneRecord(1, 1).Then(io.TextOutput[int, int]("out", io.Append()).PartitionBy("day", dayOf))), "day=2026-03-01 holds no int")
+	putFiles(t, map[string]string{"seconds/d=5/part-0": "old\n"})
+	byDuration := io.TextOutput[int, int]("seconds", io.Append()).PartitionBy("d", func(int, int) time.Duration { return time.Second })
+	require.ErrorContains(t, executed(t, oneRecord(1, 1).Then(byDuration)), "only the file's writer knows")
 }
 
 func TestRowsWithOtherNamesAreNotAppended(t *testing.T) {
@@ -134,6 +141,15 @@ func TestRowsWithOtherNamesAreNotAppended(t *testing.T) {
 	require.NoError(t, executed(t, io.CSVInput[io.Row]("same.csv").Then(output)))
 	require.ErrorContains(t, executed(t, io.CSVInput[io.Row]("other.csv").Then(output)), `the output's header "a", "c"`)
 	assert.Len(t, filesUnder(t, "out"), 3)
+}
+
+func TestARowThatIsLeftLikeItsHeaderIsReadBack(t *testing.T) {
+	inEmptyFolder(t)
+	putFiles(t, map[string]string{"in.csv": "day,note\n1,note\n"})
+	byDay := io.CSVOutput[int64, io.Row]("out").PartitionBy("day", func(_ int64, r io.Row) string { return r.Get("day") })
+	require.NoError(t, executed(t, io.CSVInput[io.Row]("in.csv").Then(byDay)))
+	assert.Equal(t, "note\n\"note\"\n", string(lo.Must(os.ReadFile("out/day=1/part-r-00000.csv"))))
+	assert.Len(t, lo.Must(io.CSVInput[io.Row]("out").Collect(t.Context())), 1)
 }
 
 func TestPartsUnderNamesOfTheirWritersChoosingAreReplaced(t *testing.T) {
@@ -152,6 +168,18 @@ func TestANewFolderKeepsItsParentsSpelling(t *testing.T) {
 	require.NoError(t, executed(t, oneRecord(2, 1).Then(io.TextOutput[int, int]("out", io.Append()).
 		PartitionBy("month", func(_, month int) int { return month }).PartitionBy("day", dayOf))))
 	assert.DirExists(t, "out/month=01/day=2")
+}
+
+func TestANewFolderSpellsItsTimeAsTheOthersDo(t *testing.T) {
+	for other, want := range map[string]string{
+		"2026-01-01": "2026-01-02", "2026-01-01%2010%3A00%3A00.000000": "2026-01-02 00%3A00%3A00", "2026-01-01%2010%3A00%3A00%2B00": "2026-01-02T01%3A00%3A00+01%3A00",
+	} {
+		inEmptyFolder(t)
+		putFiles(t, map[string]string{"out/c=" + other + "/part-0": "old\n"})
+		midnight := func(int, int) time.Time { return time.Date(2026, 1, 2, 1, 0, 0, 0, time.FixedZone("", 3600)) }
+		require.NoError(t, executed(t, oneRecord(1, 1).Then(io.TextOutput[int, int]("out", io.Append()).PartitionBy("c", midnight))))
+		assert.DirExists(t, "out/c="+want)
+	}
 }
 
 func TestOneDayCostsTheSameHoweverManyThereAre(t *testing.T) {

@@ -25,10 +25,10 @@ type fileOutput struct {
 	format  fileFormat
 	options outputOptions
 	// owned choose the partitions that are replaced, written or not.
-	owned []partitionFilter
+	owned partitionFilters
 	// columns name the levels of folders.
 	columns []string
-	layout  hive.Layout
+	layout  []*hive.Level
 	stream  bool
 	// foreign marks a format of the user's.
 	foreign bool
@@ -155,11 +155,16 @@ func (f *fileOutput) Begin(ctx context.Context, settings chain.Settings, inUse [
 		return streamCommit{}, nil
 	}
 	fileType, _ := f.format.Describe()
-	to := commit.Destination{Path: f.path, File: f.options.singleFile, Format: fileType.Ending, InUse: inUse}
+	to := commit.Destination{Path: f.path, File: f.options.singleFile, Format: fileType.Ending, Conflict: f.conflict(), InUse: inUse}
 	if fileType.Kind == "SequenceFileOutput" {
 		to.Format = commit.SequenceFile
 	}
-	to.Levels, to.Conflict = f.levels(), f.conflict()
+	for _, level := range f.layout {
+		to.Levels = append(to.Levels, level)
+	}
+	if f.owned != nil {
+		to.Owns = f.owned.keep
+	}
 	switch {
 	case f.options.append:
 		to.Replaces = commit.Append

@@ -16,12 +16,12 @@ type partitionValue[K, V any] = func() (mem.Address, func(K, V))
 
 // A folder names that of one record after another, as in "year=2026/city=Oslo". It is for one goroutine.
 type folder struct {
-	levels hive.Layout
+	levels []*hive.Level
 	values []mem.Address
 	name   []byte
 }
 
-func newFolder[K, V any](layout hive.Layout, values []partitionValue[K, V]) (f *folder, setters []func(K, V)) {
+func newFolder[K, V any](layout []*hive.Level, values []partitionValue[K, V]) (f *folder, setters []func(K, V)) {
 	f = &folder{levels: lo.Map(layout, func(level *hive.Level, _ int) *hive.Level { return level.Clone() })}
 	for _, value := range values {
 		address, set := value()

@@ -18,7 +18,7 @@ import (
 type omission func() error
 
 // omissions returns those for the chain.Pair at an address, whose value is at the other.
-func (f *fileOutput) omissions(folders hive.Layout, record, value mem.Address) (all []omission) {
+func (f *fileOutput) omissions(folders []*hive.Level, record, value mem.Address) (all []omission) {
 	r := f.record
 	if r.Partitions == "" {
 		return nil

@@ -59,6 +59,9 @@ type Destination struct {
 	Format string
 	// Levels are the output's partition columns, outermost first.
 	Levels []Level
+	// Owns, if set, chooses partitions that are replaced even if the job does not write them. It may write no others.
+	// A folder may lack the inner levels, and is then accepted if it may hold one.
+	Owns func(folder string) (bool, error)
 	// Conflict, if set, says why the output's parts could not be read together with one that is there, and
 	// how to mend that. One that it cannot make out is no conflict. Ours is the zero Sample until a part is staged.
 	Conflict func(theirs, ours Sample) error

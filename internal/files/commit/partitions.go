@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"path"
-	"slices"
 	"strconv"
 	"strings"
 
@@ -15,14 +14,14 @@ import (
 	"github.com/thence/thence/internal/files/vfs"
 )
 
-// A Level is one of an output's partition columns. Its functions take the names of single folders, such as "day=1".
-type Level struct {
-	// Value gives all spellings of a value one text, with no slash. It reports false for another column.
-	Value func(name string) (string, bool)
-	// Conflict, if set, refuses the names that a dataset has at this level, if they are of another type.
-	Conflict func(names []string) error
-	// Owns, if set, chooses partitions that are replaced even if the job does not write them. It may write no others.
-	Owns func(name string) (bool, error)
+// A Level is one of an output's partition columns. Its methods take the names of single folders, such as "day=1".
+type Level interface {
+	// Meaning gives all spellings of a value one text, with no slash. It reports false for another column.
+	Meaning(name string) (string, bool)
+	// Like spells a new folder in the manner of one that is there.
+	Like(name, other string) string
+	// Conflict refuses a dataset's parts, by their names, if their folders are of another type.
+	Conflict(parts []string) error
 }
 
 // meaning gives all spellings of a folder one name. The folder may lack the inner levels.
@@ -30,7 +29,7 @@ func (c *Commit) meaning(folder string) (_ string, ok bool) {
 	names := strings.Split(folder, "/")
 	ok = len(names) <= len(c.Levels)
 	for i := 0; ok && i < len(names); i++ {
-		names[i], ok = c.Levels[i].Value(names[i])
+		names[i], ok = c.Levels[i].Meaning(names[i])
 	}
 	return strings.Join(names, "/"), ok
 }
@@ -43,20 +42,13 @@ func (c *Commit) partition(folder string) (string, bool) {
 	return c.meaning(folder)
 }
 
-func (c *Commit) ownsAny() bool {
-	return slices.ContainsFunc(c.Levels, func(level Level) bool { return level.Owns != nil })
-}
-
 // owns reports whether a folder that has a meaning is, or may hold, a partition that the job owns.
 func (c *Commit) owns(folder string) (owned bool, err error) {
-	owned = c.ownsAny()
-	for i, name := range strings.Split(folder, "/") {
-		if owned && c.Levels[i].Owns != nil {
-			owned, err = c.Levels[i].Owns(name)
-		}
-		if err != nil {
-			return false, fmt.Errorf("%s: %w", vfs.Join(c.Path, folder), err)
-		}
+	if c.Owns != nil {
+		owned, err = c.Owns(folder)
+	}
+	if err != nil {
+		return false, fmt.Errorf("%s: %w", vfs.Join(c.Path, folder), err)
 	}
 	return owned, nil
 }
@@ -73,7 +65,7 @@ func (c *Commit) noteWritten() error {
 		if err != nil {
 			return err
 		}
-		if !owned && c.ownsAny() {
+		if !owned && c.Owns != nil {
 			return fmt.Errorf("the job has records for %s, which the output's io.Partitions rejects: filter them out, or accept that partition to replace it too",
 				vfs.Join(c.Path, folder))
 		}
@@ -139,9 +131,11 @@ func (c *Commit) checkAllRows(ctx context.Context, files []found) error {
 // that it has. Appended files sort after the folder's others, and their random tag never lets a name come back with other rows.
 func (c *Commit) place(there *contents) ([]entry, error) {
 	exists, spellings := lo.Keyify(there.folders), map[string]string{}
+	atLevel := make([][]string, len(c.Levels))
 	for _, folder := range there.folders {
 		if name, ok := c.meaning(folder); ok {
-			spellings[name] = folder
+			level := strings.Count(folder, "/")
+			spellings[name], atLevel[level] = folder, append(atLevel[level], path.Base(folder))
 		}
 	}
 	var respell func(folder string) string
@@ -152,7 +146,11 @@ func (c *Commit) place(there *contents) ([]entry, error) {
 		if spelling, ok := spellings[lo.T2(c.meaning(folder)).A]; ok {
 			return spelling
 		}
-		return path.Join(respell(path.Dir(folder)), path.Base(folder))
+		name, level := path.Base(folder), strings.Count(folder, "/")
+		for _, other := range spread(atLevel[level], spreadSamples) {
+			name = c.Levels[level].Like(name, other)
+		}
+		return path.Join(respell(path.Dir(folder)), name)
 	}
 	prefix := partPrefix
 	if c.Replaces == Append {

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io"
 	"slices"
-	"strings"
 
 	"github.com/samber/lo"
 
@@ -39,11 +38,8 @@ func (c *Commit) checkFormat(ctx context.Context, parts []found) error {
 			return err
 		}
 	}
-	for i, level := range c.Levels {
-		if level.Conflict == nil {
-			continue
-		}
-		if err := level.Conflict(lo.Map(parts, func(part found, _ int) string { return strings.Split(part.folder, "/")[i] })); err != nil {
+	for _, level := range c.Levels {
+		if err := level.Conflict(lo.Map(parts, func(part found, _ int) string { return part.Name })); err != nil {
 			return c.errColumns(err)
 		}
 	}

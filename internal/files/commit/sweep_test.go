@@ -74,7 +74,7 @@ func sweep(t *testing.T, starts []start, try func(w *world, before tree, n int64
 						}
 						if start.owns {
 							before["a/out/k=9/part-0"] = "to be emptied"
-							w.Levels[0].Owns = func(name string) (bool, error) { return name != "k=0", nil }
+							w.Owns = func(name string) (bool, error) { return name != "k=0", nil }
 						}
 						if start.unmarked {
 							delete(before, "a/out/_SUCCESS")

@@ -71,10 +71,14 @@ type tree map[string]string
 
 func (k kind) world(t *testing.T, name string) *world {
 	root := k.root(t)
-	return &world{kind: k, t: t, root: root, Destination: commit.Destination{Path: vfs.Join(root, name), Levels: []commit.Level{{Value: byK}}}}
+	return &world{kind: k, t: t, root: root, Destination: commit.Destination{Path: vfs.Join(root, name), Levels: []commit.Level{byK{}}}}
 }
 
-func byK(name string) (string, bool) { return name, strings.HasPrefix(name, "k=") }
+type byK struct{}
+
+func (byK) Meaning(name string) (string, bool) { return name, strings.HasPrefix(name, "k=") }
+func (byK) Like(name, _ string) string         { return name }
+func (byK) Conflict([]string) error            { return nil }
 
 // randomTag is in the names of appended parts, and not in a tree.
 var randomTag = regexp.MustCompile(`(seq\d{8})-[0-9a-f]{8}`)

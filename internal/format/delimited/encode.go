@@ -43,8 +43,9 @@ func (s *Style) AppendHeader(b []byte, names []string) (_ []byte, err error) {
 	return append(b, '\n'), nil
 }
 
-// AppendCells appends a record of cells. Names, which may be nil, are for messages.
+// AppendCells appends a record of cells. Names may be nil.
 func (s *Style) AppendCells(b []byte, names []string, cells []Cell) (_ []byte, err error) {
+	start := len(b)
 	for i, cell := range cells {
 		if i > 0 {
 			b = append(b, s.Dialect.Delimiter...)
@@ -62,7 +63,19 @@ func (s *Style) AppendCells(b []byte, names []string, cells []Cell) (_ []byte, e
 			return b, fmt.Errorf("column %d: %w", i+1, err)
 		}
 	}
-	return append(b, '\n'), nil
+	b = append(b, '\n')
+	if slices.EqualFunc(cells, names, func(cell Cell, name string) bool { return !cell.Missing && cell.Text == name }) {
+		b = s.unlikeHeader(b, start)
+	}
+	return b, nil
+}
+
+// unlikeHeader gives the line at b[start:] quotes that the header lacks, to show a reader that this is not the header again.
+func (s *Style) unlikeHeader(b []byte, start int) []byte {
+	if !s.Dialect.Quotes || b[start] == '"' || b[start] == '\n' {
+		return b
+	}
+	return slices.Insert(slices.Insert(b, start+s.Dialect.cellEnd(mem.StringOf(b[start:]), 0), '"'), start, '"')
 }
 
 // Reorder appends a record that this style wrote, with the given columns in the given order.
@@ -230,9 +243,8 @@ func (e *Encoder) Append(b []byte) (_ []byte, err error) {
 		b, err = e.appendFields(b[:start], true)
 	}
 	b = append(b, '\n')
-	if d := &e.style.Dialect; d.Quotes && bytes.Equal(b[start:], e.header) && b[start] != '"' {
-		// Quotes that the header lacks show a reader that this is not the header again.
-		b = slices.Insert(slices.Insert(b, start+d.cellEnd(mem.StringOf(b[start:]), 0), '"'), start, '"')
+	if bytes.Equal(b[start:], e.header) {
+		b = e.style.unlikeHeader(b, start)
 	}
 	return b, err
 }

@@ -102,7 +102,7 @@ func (in *Input) Read(file lines.File, start, end int64, encodedNote []byte, to 
 	if first && in.NoHeader {
 		r.mayBeTitle = r.text.Key(r.offset())
 	}
-	table, folders := cut.Table, hive.Parse(file.Partition())
+	table, folders := cut.Table, hive.Around(file.Name(), file.Partition())
 	if in.Binding == nil {
 		folders = lo.Ternary(table.Names == nil || file.Found.Named, nil, folders.Beside(table.Names))
 	}

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"reflect"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -19,6 +20,8 @@ type Column struct {
 	Name, Text string
 	Null       bool
 	folder     string
+	// foreign says that the file under it is another tool's.
+	foreign bool
 }
 
 // Columns are those of the folders round a file, outermost first.
@@ -35,6 +38,17 @@ func Parse(partition string) (columns Columns) {
 		default:
 			columns = append(columns, Column{Name: unescape(name), Text: unescape(value), folder: folder})
 		}
+	}
+	return columns
+}
+
+var ownPart = regexp.MustCompile(`(^|[/\\])part-(seq\d+-\w+-)?[mr]-\d+(\.[\w.]+)?$`)
+
+// Around is Parse for the folders round a file.
+func Around(file, partition string) Columns {
+	columns := Parse(partition)
+	for i := range columns {
+		columns[i].foreign = !ownPart.MatchString(file)
 	}
 	return columns
 }
@@ -109,8 +123,7 @@ func (c Column) loader(t *schema.Type, nullable bool) (func(to mem.Address), err
 	value := mem.New(t.Go)
 	nullable = nullable || t.IsNull(value)
 	err := c.parse(t, value)
-	// Where they are no value of the type, these are nulls too: older versions of DuckDB write NULL.
-	null := c.Null || err != nil && (c.Text == "" || c.Text == "NULL")
+	null := c.Null || err != nil && c.standsForNull()
 	switch {
 	case null && nullable:
 		return nil, nil
@@ -132,6 +145,9 @@ func (c Column) loader(t *schema.Type, nullable bool) (func(to mem.Address), err
 	}
 	return func(to mem.Address) { _ = c.parse(t, to) }, nil // It has passed once.
 }
+
+// standsForNull is for a text that is no value of its type. Older versions of DuckDB write NULL.
+func (c Column) standsForNull() bool { return c.Text == "" || c.Text == "NULL" }
 
 // within loads the value of a pointer or a Maybe.
 func within(t *schema.Type, load func(mem.Address)) func(mem.Address) {
@@ -165,10 +181,26 @@ func (c Column) parse(t *schema.Type, to mem.Address) error {
 			return nil
 		}
 	case t.Reads == schema.Duration:
-		if clock, err := time.Parse(time.TimeOnly, c.Text); err == nil {
-			*mem.At[time.Duration](to) = clock.Sub(clock.Truncate(24 * time.Hour))
-			return nil
-		}
+		return c.parseDuration(t, to)
 	}
 	return parser.Parse(t, to, c.Text)
+}
+
+// parseDuration takes a time of day, or a count. Thence's is of nanoseconds, and only a field's tag can tell another tool's unit.
+func (c Column) parseDuration(t *schema.Type, to mem.Address) error {
+	duration, parser := mem.At[time.Duration](to), schema.Parser{Notation: schema.Plain}
+	if clock, err := time.Parse(time.TimeOnly, c.Text); err == nil {
+		*duration = clock.Sub(clock.Truncate(24 * time.Hour))
+		return nil
+	}
+	switch err := parser.Parse(t, to, c.Text); {
+	case err != nil || !c.foreign:
+		return err
+	case t.Unit == 0:
+		return errors.New("counts a unit that only the file's writer knows, so use an int64")
+	case *duration*t.Unit/t.Unit != *duration:
+		return errors.New("is more than 292 years")
+	}
+	*duration *= t.Unit
+	return nil
 }

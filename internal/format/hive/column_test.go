@@ -54,3 +54,17 @@ func TestTheSpellingsOfOtherToolsAreRead(t *testing.T) {
 		require.ErrorContains(t, err, `the folder "c=`+spelling+`" does not fit C`)
 	}
 }
+
+func TestOnlyThencesOwnDurationsCountNanoseconds(t *testing.T) {
+	type row struct {
+		Tagged time.Duration `parquet:",millis"`
+	}
+	tagged, bare := schema.Of(reflect.TypeFor[row](), schema.Parquet).Fields[0].Type, schema.Of(reflect.TypeFor[time.Duration](), schema.CSV)
+	for file, want := range map[string]time.Duration{"d=5/part-r-00000.csv.gz": 5, "d=5/part-seq00000002-5f0c21ab-r-00000": 5, "d=5/part-0.parquet": 5 * time.Millisecond} {
+		address, err := Around(file, "d=5")[0].As(tagged, "D")
+		require.NoError(t, err)
+		assert.EqualValues(t, want, address.Signed(8), file)
+	}
+	_, err := Around("d=5/part-0.csv", "d=5")[0].As(bare, "D")
+	require.ErrorContains(t, err, "use an int64")
+}

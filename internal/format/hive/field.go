@@ -5,6 +5,8 @@ import (
 	"reflect"
 	"strings"
 
+	"github.com/samber/lo"
+
 	"github.com/thence/thence/internal/mem"
 	"github.com/thence/thence/internal/schema"
 )
@@ -19,7 +21,7 @@ func (l *Level) Means(value Column) bool {
 	if value.Text == "" || len(l.text) == 0 || value.Text == string(l.text) {
 		return value.Text == string(l.text)
 	}
-	return l.meaning(string(appendEscaped(nil, l.text))) == l.meaning(string(appendEscaped(nil, []byte(value.Text))))
+	return lo.T2(l.meaning(l.Last())).A == lo.T2(l.meaning(value)).A
 }
 
 // Misfit is the error for a record that has a field of the column's name, with another value.

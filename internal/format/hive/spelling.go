@@ -4,57 +4,20 @@ import (
 	"fmt"
 	"math/big"
 	"net/url"
+	"path"
 	"regexp"
-	"strconv"
-	"strings"
 	"time"
 
 	"github.com/samber/lo"
 
+	"github.com/thence/thence/internal/mem"
 	"github.com/thence/thence/internal/schema"
 )
 
-// A Layout is the levels of a dataset's folders, outermost first.
-type Layout []*Level
-
-// Partition gives the ways in which tools spell a folder, such as "month=01/city=New%20York",
-// one name. It reports false if the folder has other columns.
-func (l Layout) Partition(folder string) (string, bool) {
-	names := strings.Split(folder, "/")
-	if len(names) != len(l) {
-		return "", false
-	}
-	for i, level := range l {
-		column, value, _ := strings.Cut(names[i], "=")
-		if unescape(column) != level.column {
-			return "", false
-		}
-		names[i] = level.meaning(value)
-	}
-	return strings.Join(names, "/"), true
-}
-
-// Conflict returns an error if, of a column's folders such as "day=mon", some hold a value and none holds one of the level's type.
-func (l *Level) Conflict(folders []string) (err error) {
-	for _, folder := range folders {
-		_, value, _ := strings.Cut(folder, "=")
-		_, notFloat := strconv.ParseFloat(value, 64)
-		switch meaning := l.meaning(value); {
-		case meaning == nullPartition, value == "":
-		case !strings.HasPrefix(meaning, "="), l.value.Writes == schema.Float && notFloat == nil:
-			return nil
-		default:
-			err = fmt.Errorf("%s holds no %v: have PartitionBy(%q) return the dataset's type", folder, l.goType, l.column)
-		}
-	}
-	return err
-}
-
 var (
 	escaped = regexp.MustCompile(`%[0-9A-Fa-f]{2}`)
-	numeral = regexp.MustCompile(`^[-+]?\d+(\.\d*)?([eE][-+]?\d{1,3})?$`)
-	// timeLayouts have no zone where Spark, DuckDB and pyarrow write none.
-	timeLayouts = []string{"2006-01-02 15:04:05Z07:00", "2006-01-02 15:04:05Z0700", "2006-01-02 15:04:05Z07", time.DateTime, time.DateOnly}
+	// zoneless are how Spark, DuckDB and pyarrow write dates, most timestamps and times of day.
+	zoneless = []string{time.DateOnly, time.DateTime + ".999999999", time.TimeOnly + ".999999999"}
 )
 
 // unescape leaves a stray % alone, as Hive does.
@@ -62,29 +25,67 @@ func unescape(text string) string {
 	return escaped.ReplaceAllStringFunc(text, func(code string) string { return lo.Must(url.PathUnescape(code)) })
 }
 
-// meaning returns the same text for the spellings of one value. It starts with "=" for what is no value of the type.
-func (l *Level) meaning(spelling string) string {
-	text, kind := unescape(spelling), l.value.Writes
+// Meaning gives one text, with no slash, to all the names such as "city=New%20York"
+// that an input reads as one value. It reports false for a folder of another column.
+func (l *Level) Meaning(name string) (string, bool) {
+	c := lo.FirstOrEmpty(Parse(name))
+	return lo.T2(l.meaning(c)).A, c.Name == l.column
+}
+
+// meaning returns an error too, and a text that starts with "=", for what is no value of the level's type.
+func (l *Level) meaning(c Column) (string, error) {
+	t, text := l.value.Type, []byte(c.Text)
 	switch {
-	case spelling == nullPartition, text == "" && !l.nullable():
-		return nullPartition
-	case kind == schema.Bool:
-		if truth, err := strconv.ParseBool(text); err == nil {
-			return strconv.FormatBool(truth)
-		}
-	case kind == schema.Time:
-		for _, layout := range timeLayouts {
-			if at, err := time.Parse(layout, strings.Replace(text, "T", " ", 1)); err == nil {
-				return at.UTC().Format(time.RFC3339Nano)
-			}
-		}
-	case kind == schema.Int, kind == schema.Uint, kind == schema.Float, kind == schema.Decimal:
-		if numeral.MatchString(text) {
-			return strings.Replace(lo.Must(new(big.Rat).SetString(text)).String(), "/", ":", 1)
-		}
-	default:
-		return string(appendEscaped(nil, []byte(text)))
+	case c.Null, c.Text == "" && !l.nullable():
+		return nullPartition, nil
+	case t.Reads != t.Writes || !t.Reads.IsScalar() || t.Reads == schema.String || t.Reads == schema.Bytes || t.Reads == schema.Text:
+		return string(appendEscaped(nil, text)), nil
 	}
-	// Some versions of DuckDB write a null so, and it is no value of these types.
-	return lo.Ternary(text == "NULL", nullPartition, "="+string(appendEscaped(nil, []byte(text))))
+	value := mem.New(t.Go)
+	if err := c.parse(t, value); err != nil && c.standsForNull() {
+		return nullPartition, nil
+	} else if err != nil {
+		return "=" + string(appendEscaped(nil, text)), err
+	}
+	if t.Reads == schema.Time {
+		*mem.At[time.Time](value) = mem.At[time.Time](value).UTC()
+	}
+	text, err := schema.Plain.Append(nil, t, value)
+	if number, ok := new(big.Rat).SetString(string(text)); ok { // 4.50 is 4.5, and -0 is 0.
+		text = []byte(number.String())
+	}
+	return string(appendEscaped(nil, text)), err
+}
+
+// Like spells a new folder's time as another folder has its own, if that is the same time, so that other tools still find one type.
+func (l *Level) Like(name, other string) string {
+	own, model := Parse(name)[0], Parse(other)[0]
+	var at time.Time
+	var since time.Duration
+	switch t := l.value.Type; {
+	case t.Reads == schema.Time && own.parse(t, mem.AddressOf(&at)) == nil:
+	case t.Reads == schema.Duration && own.parse(t, mem.AddressOf(&since)) == nil:
+	default:
+		return name
+	}
+	for _, layout := range zoneless {
+		spelled := l.column + "=" + string(appendEscaped(nil, at.UTC().Add(since).AppendFormat(nil, layout)))
+		if _, err := time.Parse(layout, model.Text); err == nil && lo.T2(l.Meaning(spelled)) == lo.T2(l.Meaning(name)) {
+			return spelled
+		}
+	}
+	return name
+}
+
+// Conflict returns an error if, of some parts such as "day=mon/part-0", some lie under a value and none under one of the level's type.
+func (l *Level) Conflict(parts []string) (conflict error) {
+	for _, part := range parts {
+		c, _ := Around(part, path.Dir(part)).Find(l.column)
+		if meaning, err := l.meaning(c); err != nil {
+			conflict = fmt.Errorf("%s holds no %v (%s %w): have PartitionBy(%q) return the dataset's type", c.folder, l.goType, schema.Excerpt(c.Text), err, l.column)
+		} else if meaning != nullPartition {
+			return nil
+		}
+	}
+	return conflict
 }

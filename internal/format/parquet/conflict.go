@@ -6,6 +6,7 @@ import (
 	"io"
 	"slices"
 
+	"github.com/parquet-go/parquet-go/format"
 	"github.com/samber/lo"
 
 	"github.com/thence/thence/internal/schema"
@@ -26,6 +27,7 @@ func (l *Layout) Conflict(file *io.SectionReader, partitionColumns []string) err
 	if err != nil {
 		return err
 	}
+	(&metadata{notes: lo.Associate(empty.KeyValueMetadata, func(note format.KeyValue) (string, string) { return note.Key, note.Value })}).noteUnits(ours)
 	inFiles := func(root *column) []*column {
 		return lo.Filter(root.children, func(c *column, _ int) bool {
 			return !slices.ContainsFunc(partitionColumns, func(name string) bool { return schema.Distance(name, c.name) > 0 })
@@ -68,8 +70,10 @@ func typeConflict(theirs, ours *column) error {
 		if agree {
 			return typeConflict(theirs.element, ours.element)
 		}
-	case integers, floats:
-		agree = agree && theirs.width == ours.width && theirs.unsigned == ours.unsigned
+	case timesOfDay: // Other tools take a duration for an integer, whatever its unit.
+		agree = agree && theirs.noted && theirs.unit == ours.unit
+	case integers, floats: // An integer is read as a duration by the field's tag.
+		agree = (agree || theirs.meaning == integers && ours.noted) && theirs.width == ours.width && theirs.unsigned == ours.unsigned
 	case decimals:
 		agree = agree && theirs.scale == ours.scale
 	case timestamps, julianTimestamps: // Each reader converts between units.

@@ -21,6 +21,7 @@ func TestOnlyColumnsThatReadersCannotMergeConflict(t *testing.T) {
 		At    time.Time
 		Price int64 `parquet:",decimal(10,2)"`
 		Items []struct{ Name string }
+		Took  time.Duration `parquet:",millis"`
 	}
 	layout := lo.Must(NewLayout(schema.Of(reflect.TypeFor[row](), schema.Parquet)))
 	items := func(name parquet.Node) parquet.Node { return parquet.List(parquet.Group{"Name": name}) }
@@ -32,6 +33,8 @@ func TestOnlyColumnsThatReadersCannotMergeConflict(t *testing.T) {
 		{theirs: parquet.Group{"ID": parquet.Int(64), "At": parquet.Leaf(parquet.Int96Type), "Price": parquet.Decimal(2, 9, parquet.Int32Type), "Items": items(parquet.String()), "more": parquet.String()}},
 		{parquet.Group{"ID": parquet.String()}, `its column "ID" is STRING, and the output's INT(64,true)`},
 		{parquet.Group{"ID": parquet.Int(32)}, `"ID"`},
+		{theirs: parquet.Group{"Took": parquet.Int(64)}},
+		{parquet.Group{"Took": parquet.Time(parquet.Microsecond)}, `"Took"`},
 		{parquet.Group{"ID": parquet.Uint(64)}, `"ID"`},
 		{parquet.Group{"At": parquet.Date()}, `"At" is DATE`},
 		{parquet.Group{"Price": parquet.Decimal(3, 10, parquet.Int64Type)}, `"Price"`},
@@ -47,5 +50,11 @@ func TestOnlyColumnsThatReadersCannotMergeConflict(t *testing.T) {
 		} else {
 			assert.ErrorContains(t, err, c.conflict, i)
 		}
+	}
+	for unit, conflicts := range map[string]bool{"1ms": false, "1s": true} {
+		var file bytes.Buffer
+		theirs := parquet.NewSchema("theirs", parquet.Group{"Took": parquet.Int(64)})
+		require.NoError(t, parquet.NewGenericWriter[any](&file, theirs, parquet.KeyValueMetadata("thence.duration.Took", unit)).Close())
+		assert.Equal(t, conflicts, layout.Conflict(io.NewSectionReader(bytes.NewReader(file.Bytes()), 0, int64(file.Len())), nil) != nil, unit)
 	}
 }

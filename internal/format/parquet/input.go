@@ -57,7 +57,7 @@ func (in Input) open(source Source, content io.ReaderAt, size int64, parsed *foo
 		return nil, err
 	}
 	return newRowReader(&file{
-		footer: parsed, workspace: w, stored: storedFile{content}, size: size, limit: source.CheckRecord, folders: hive.Parse(source.Partition()), readSize: int(readSize),
+		footer: parsed, workspace: w, stored: storedFile{content}, size: size, limit: source.CheckRecord, folders: hive.Around(source.Name(), source.Partition()), readSize: int(readSize),
 	}, in.row)
 }
 
