@@ -2,6 +2,7 @@ package io
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"reflect"
 
@@ -43,8 +44,7 @@ type partitionFilters []partitionFilter
 func (filters partitionFilters) keep(folders string) (bool, error) {
 	for _, p := range filters {
 		if column, found := hive.Parse(folders).Find(p.column); found {
-			value, err := column.As(schema.Of(p.typ, schema.CSV), "the function of io.Partitions")
-			if err != nil || !p.keep(value) {
+			if value, err := p.valueOf(column); err != nil || !p.keep(value) {
 				return false, err
 			}
 		}
@@ -53,28 +53,29 @@ func (filters partitionFilters) keep(folders string) (bool, error) {
 }
 
 // check refuses a file that the filter has not been asked about, or has been asked about twice.
-func (p partitionFilter) check(file find.File) error {
-	columns := hive.Around(file.Name, file.Partition)
-	names := lo.Map(columns, func(c hive.Column, _ int) string { return c.Name })
-	switch lo.CountBy(names, func(name string) bool { return schema.Distance(p.column, name) > 0 }) {
+func (p partitionFilter) check(folders hive.Columns) error {
+	names := lo.Map(folders, func(c hive.Column, _ int) string { return c.Name })
+	switch own := lo.Filter(folders, func(c hive.Column, _ int) bool { return schema.Distance(p.column, c.Name) > 0 }); len(own) {
 	case 0:
-		return fmt.Errorf("%s: io.Partitions(%q): that is not a partition column; the columns of the file's folders are %s: mend the name, or use Filter",
-			file.Name, p.column, schema.Names(names))
+		return fmt.Errorf("that is not a partition column; the columns of the file's folders are %s: mend the name, or use Filter", schema.Names(names))
 	case 1:
-		if _, err := lo.T2(columns.Find(p.column)).A.As(schema.Of(p.typ, schema.CSV), "the function of io.Partitions"); err != nil {
-			return fmt.Errorf("%s: %w", file.Name, err) // Whose file it is can matter to the value.
-		}
-		return nil
+		return lo.T2(p.valueOf(own[0])).B // Whose file it is can matter to the value.
 	}
-	return fmt.Errorf("%s: io.Partitions(%q): two of the file's folders give that column: rename one", file.Name, p.column)
+	return errors.New("two of the file's folders give that column: rename one")
+}
+
+func (p partitionFilter) valueOf(folder hive.Column) (mem.Address, error) {
+	return folder.As(schema.Of(p.typ, schema.CSV), "the function of io.Partitions")
 }
 
 // find lists the files that the input's paths and filters stand for.
 func (in *fileInput) find(ctx context.Context) (find.Found, error) {
 	found, err := find.Files(ctx, in.paths, in.options.plainFiles, in.options.partitions.keep)
 	for _, p := range in.options.partitions {
-		for i := 0; i < len(found.Files) && err == nil; i++ {
-			err = p.check(found.Files[i])
+		for _, file := range found.Files {
+			if misfit := p.check(hive.Around(file.Name, file.Partition)); misfit != nil && err == nil {
+				return found, fmt.Errorf("%s: io.Partitions(%q): %w", file.Name, p.column, misfit)
+			}
 		}
 	}
 	return found, err

@@ -1,27 +1,11 @@
 package io
 
 import (
-	"errors"
-	"fmt"
 	"io"
-	"slices"
 
 	"github.com/thence/thence/internal/files/commit"
 	"github.com/thence/thence/internal/format/compress"
-	"github.com/thence/thence/internal/schema"
 )
-
-func (f *fileOutput) checkOwned() error {
-	for _, filter := range f.owned {
-		if !f.options.replacePartitions {
-			return errors.New("io.Partitions tells an output which partitions to replace, and so needs io.ReplacePartitions")
-		}
-		if !slices.Contains(f.columns, filter.column) {
-			return fmt.Errorf("io.Partitions(%q): that is not a partition column; those of the output are %s", filter.column, schema.Names(f.columns))
-		}
-	}
-	return nil
-}
 
 // These formats can tell why their files could not be read together with one of a dataset's, whether or not that
 // holds the partition columns. A file that they cannot make out is no conflict, so that a broken day can be redone.

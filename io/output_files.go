@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"slices"
 
 	"github.com/samber/lo"
 
@@ -93,7 +94,7 @@ func (f *fileOutput) Describe() (chain.Target, error) {
 	if f.options.singleFile || f.stream {
 		target.Parts = 1
 	}
-	if err := errors.Join(f.err, err, f.checkShape(), f.checkOwned()); err != nil {
+	if err := errors.Join(f.err, err, f.checkShape()); err != nil {
 		return target, err
 	}
 	_, err = f.compressor(fileType)
@@ -102,6 +103,7 @@ func (f *fileOutput) Describe() (chain.Target, error) {
 
 func (f *fileOutput) checkShape() error {
 	parts := lo.FromPtrOr(f.options.parts, 1)
+	stray, strays := lo.Find(f.owned, func(filter partitionFilter) bool { return !slices.Contains(f.columns, filter.column) })
 	switch {
 	case f.path == "":
 		return errors.New("the output's path is empty")
@@ -119,6 +121,10 @@ func (f *fileOutput) checkShape() error {
 		return errors.New("io.Append keeps the files that io.ReplacePartitions and io.ReplaceDataset remove: give one of them")
 	case f.options.append && (f.stream || f.options.singleFile):
 		return errors.New("io.Append adds files to a folder, not bytes to a stream or an io.SingleFile")
+	case f.owned != nil && !f.options.replacePartitions:
+		return errors.New("io.Partitions tells an output which partitions to replace, and so needs io.ReplacePartitions")
+	case strays:
+		return fmt.Errorf("io.Partitions(%q): that is not a partition column; those of the output are %s", stray.column, schema.Names(f.columns))
 	case f.options.replacePartitions && len(f.columns) == 0:
 		return errors.New("io.ReplacePartitions needs an output with PartitionBy")
 	case f.options.replaceDataset && (f.stream || f.options.singleFile):

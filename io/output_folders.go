@@ -3,8 +3,6 @@ package io
 import (
 	"sync"
 
-	"github.com/samber/lo"
-
 	"github.com/thence/thence/chain"
 	"github.com/thence/thence/internal/format/hive"
 	"github.com/thence/thence/internal/format/part"
@@ -21,13 +19,19 @@ type folder struct {
 	name   []byte
 }
 
-func newFolder[K, V any](layout []*hive.Level, values []partitionValue[K, V]) (f *folder, setters []func(K, V)) {
-	f = &folder{levels: lo.Map(layout, func(level *hive.Level, _ int) *hive.Level { return level.Clone() })}
-	for _, value := range values {
+// newFolder also returns the function that makes it a record's.
+func newFolder[K, V any](o Output[K, V]) (*folder, func(K, V) error) {
+	f, setters := &folder{}, make([]func(K, V), len(o.values))
+	for i, value := range o.values {
 		address, set := value()
-		f.values, setters = append(f.values, address), append(setters, set)
+		f.levels, f.values, setters[i] = append(f.levels, o.files.layout[i].Clone()), append(f.values, address), set
 	}
-	return f, setters
+	return f, func(key K, value V) error {
+		for _, set := range setters {
+			set(key, value)
+		}
+		return f.rename()
+	}
 }
 
 // rename sets the name from the values.
@@ -59,12 +63,9 @@ func (*gatheredOutput[K, V]) SortedOnlyToGather() {}
 // A record without a folder sorts first, where the encoder soon reports it.
 func folderKey[K, V any](o Output[K, V]) func(K, V) string {
 	workers := sync.Pool{New: func() any {
-		f, setters := newFolder(o.files.layout, o.values)
+		f, enter := newFolder(o)
 		return func(key K, value V) string {
-			for _, set := range setters {
-				set(key, value)
-			}
-			if f.rename() != nil {
+			if enter(key, value) != nil {
 				return ""
 			}
 			return string(f.name)
@@ -79,14 +80,11 @@ func folderKey[K, V any](o Output[K, V]) func(K, V) string {
 
 // segmentEncoder returns an encoder that labels the records of a block with their folders.
 func segmentEncoder[K, V any](o Output[K, V], encode func([]byte, K, V) ([]byte, error)) func([]byte, K, V) ([]byte, error) {
-	f, setters := newFolder(o.files.layout, o.values)
+	f, enter := newFolder(o)
 	record := new(chain.Pair[K, V])
 	omissions := o.files.omissions(f.levels, mem.AddressOf(record), mem.AddressOf(&record.Value))
 	return func(block []byte, key K, value V) ([]byte, error) {
-		for _, set := range setters {
-			set(key, value)
-		}
-		if err := f.rename(); err != nil {
+		if err := enter(key, value); err != nil {
 			return block, err
 		}
 		if omissions != nil {

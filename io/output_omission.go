@@ -45,7 +45,7 @@ func rowOmission(level *hive.Level, row *delimited.Row, chosen []string) omissio
 	var names, others []string
 	var cells []delimited.Cell
 	at := -1
-	if chosen != nil && lo.T2(schema.MatchOne(level.Last().Name, chosen)).A < 0 {
+	if chosen != nil && !hive.Among(level.Last().Name, chosen) {
 		return func() error { return nil }
 	}
 	return func() error {

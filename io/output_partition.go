@@ -10,7 +10,6 @@ import (
 
 	"github.com/thence/thence/internal/format/hive"
 	"github.com/thence/thence/internal/mem"
-	"github.com/thence/thence/internal/schema"
 )
 
 // PartitionBy returns an output that sorts records into Hive's column=value
@@ -44,7 +43,7 @@ func (f *fileOutput) withColumn(column string, t reflect.Type) *fileOutput {
 	if err != nil {
 		refuse(err)
 	}
-	if slices.ContainsFunc(with.columns, func(name string) bool { return schema.Distance(name, column) > 0 }) {
+	if hive.Among(column, with.columns) {
 		refuse(errors.New("the output has that column already"))
 	}
 	with.columns = append(slices.Clip(with.columns), column)

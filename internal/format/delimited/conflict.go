@@ -7,6 +7,7 @@ import (
 
 	"github.com/samber/lo"
 
+	"github.com/thence/thence/internal/format/hive"
 	"github.com/thence/thence/internal/schema"
 )
 
@@ -18,9 +19,7 @@ func (o *Output) HeadConflict(theirs, ours []byte, partitionColumns []string) er
 		names = o.firstRow(ours)
 	}
 	inFiles := func(names []string) []string {
-		return lo.Filter(names, func(name string, _ int) bool {
-			return !slices.ContainsFunc(partitionColumns, func(column string) bool { return schema.Distance(column, name) > 0 })
-		})
+		return lo.Reject(names, func(name string, _ int) bool { return hive.Among(name, partitionColumns) })
 	}
 	same := slices.Equal(inFiles(found), inFiles(names))
 	switch {

@@ -10,6 +10,8 @@ import (
 	"time"
 	"unicode/utf8"
 
+	"github.com/samber/lo"
+
 	"github.com/thence/thence/internal/mem"
 	"github.com/thence/thence/internal/schema"
 )
@@ -31,12 +33,8 @@ type Columns []Column
 func Parse(partition string) (columns Columns) {
 	for folder := range strings.SplitSeq(partition, "/") {
 		name, value, _ := strings.Cut(folder, "=")
-		switch {
-		case name == "":
-		case value == nullPartition:
-			columns = append(columns, Column{Name: unescape(name), Null: true, folder: folder})
-		default:
-			columns = append(columns, Column{Name: unescape(name), Text: unescape(value), folder: folder})
+		if null := value == nullPartition; name != "" {
+			columns = append(columns, Column{Name: unescape(name), Text: lo.Ternary(null, "", unescape(value)), Null: null, folder: folder})
 		}
 	}
 	return columns
@@ -67,12 +65,16 @@ func (cs Columns) Find(name string) (closest Column, found bool) {
 // Beside returns the columns that match none of a record's own names, each once.
 func (cs Columns) Beside(names []string) (others Columns) {
 	for _, c := range cs {
-		if found, _ := cs.Find(c.Name); found == c && !slices.Contains(others, c) &&
-			!slices.ContainsFunc(names, func(name string) bool { return schema.Distance(name, c.Name) > 0 }) {
+		if found, _ := cs.Find(c.Name); found == c && !slices.Contains(others, c) && !Among(c.Name, names) {
 			others = append(others, c)
 		}
 	}
 	return others
+}
+
+// Among reports whether a column's name matches one of some names.
+func Among(column string, names []string) bool {
+	return slices.ContainsFunc(names, func(name string) bool { return schema.Distance(name, column) > 0 })
 }
 
 // A Fill gives a record's field the value of a folder. It is for one goroutine, and a null leaves the field as it is.

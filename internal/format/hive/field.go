@@ -30,12 +30,7 @@ func (c Column) Misfit(field string, held Column) error {
 		c.Name, field, held.shown(), c.shown())
 }
 
-func (c Column) shown() string {
-	if c.Null {
-		return "null"
-	}
-	return schema.Excerpt(c.Text)
-}
+func (c Column) shown() string { return lo.Ternary(c.Null, "null", schema.Excerpt(c.Text)) }
 
 // A Field checks that folders give back a field which is left out of the files. It is for one goroutine.
 type Field struct {
@@ -66,13 +61,12 @@ func (f *Field) Check(row mem.Address, folder Column) (err error) {
 	given, known := f.given[folder.Text]
 	if !known {
 		folder.Text = strings.Clone(folder.Text)
-		fill, err := folder.Fill(f.column)
-		if err != nil {
-			return folder.Misfit(f.column.Name, held)
-		}
 		blank := mem.New(f.row)
-		fill(blank)
-		given, _, err = f.of(blank, nil)
+		fill, err := folder.Fill(f.column)
+		if err == nil {
+			fill(blank)
+			given, _, err = f.of(blank, nil)
+		}
 		if err != nil {
 			return folder.Misfit(f.column.Name, held)
 		}

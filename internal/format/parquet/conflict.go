@@ -4,12 +4,11 @@ import (
 	"cmp"
 	"fmt"
 	"io"
-	"slices"
 
 	"github.com/parquet-go/parquet-go/format"
 	"github.com/samber/lo"
 
-	"github.com/thence/thence/internal/schema"
+	"github.com/thence/thence/internal/format/hive"
 )
 
 // Conflict says why files of the layout could not be read together with another, by Thence or by other
@@ -29,9 +28,7 @@ func (l *Layout) Conflict(file *io.SectionReader, partitionColumns []string) err
 	}
 	(&metadata{notes: lo.Associate(empty.KeyValueMetadata, func(note format.KeyValue) (string, string) { return note.Key, note.Value })}).noteUnits(ours)
 	inFiles := func(root *column) []*column {
-		return lo.Filter(root.children, func(c *column, _ int) bool {
-			return !slices.ContainsFunc(partitionColumns, func(name string) bool { return schema.Distance(name, c.name) > 0 })
-		})
+		return lo.Reject(root.children, func(c *column, _ int) bool { return hive.Among(c.name, partitionColumns) })
 	}
 	return membersConflict(inFiles(theirs.root), inFiles(ours))
 }

@@ -30,7 +30,7 @@ func TestOnlyColumnsThatReadersCannotMergeConflict(t *testing.T) {
 		conflict string
 	}{
 		{theirs: parquet.Group{"ID": parquet.Optional(parquet.Leaf(parquet.Int64Type)), "day": parquet.Date()}},
-		{theirs: parquet.Group{"ID": parquet.Int(64), "At": parquet.Leaf(parquet.Int96Type), "Price": parquet.Decimal(2, 9, parquet.Int32Type), "Items": items(parquet.String()), "more": parquet.String()}},
+		{theirs: parquet.Group{"ID": parquet.Int(64), "At": parquet.Leaf(parquet.Int96Type), "Price": parquet.Decimal(2, 9, parquet.Int32Type), "Items": items(parquet.String()), "Took": parquet.Int(64), "more": parquet.String()}},
 		{parquet.Group{"ID": parquet.String()}, `its column "ID" is STRING, and the output's INT(64,true)`},
 		{parquet.Group{"ID": parquet.Int(32)}, `"ID"`},
 		{theirs: parquet.Group{"Took": parquet.Int(64)}},
