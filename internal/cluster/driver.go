@@ -31,7 +31,7 @@ type Driver struct {
 	// stages counts theirs. released are the caches that wait for the scheduler to be free.
 	stages   int
 	released []*cache
-	// kept has the records that earlier executions returned, each in a section.
+	// kept has the records that earlier executions returned, each in a section, unless they were few.
 	kept     *spool
 	sections []section
 }
@@ -49,12 +49,14 @@ func (d *Driver) Execute(ctx context.Context, run *exec.Run, connect func(contex
 		return err
 	}
 	x := &execution{
-		driver: d, run: run, record: pastExecution{Outline: outlineOf(run.Plan)},
-		samples: map[int][]shuffle.Sample{}, sides: map[int]string{}, caches: map[*plan.Op]*cache{}, firstStage: d.stages,
+		driver: d, run: run, outline: outlineOf(run.Plan),
+		samples: map[int][]shuffle.Sample{}, sides: map[int]parcel{}, caches: map[*plan.Op]*cache{}, firstStage: d.stages,
 	}
 	d.stages += len(run.Plan.Stages)
 	err := run.Transact(ctx, func(ctx context.Context) error { return x.work(ctx, connect) })
-	x.record.Progress, x.record.Failure = run.Progress(), failureOf(err)
+	progress := run.Progress()
+	x.record.Stages, x.record.Ops, x.record.Counters = progress.Stages, progress.Ops, progress.Counters
+	x.record.Digest, x.record.Failure = x.outline.digest(), failureOf(err)
 	d.leave(x.record)
 	return err
 }

@@ -19,7 +19,8 @@ type execution struct {
 	driver    *Driver
 	run       *exec.Run
 	scheduler Scheduler
-	job       []byte
+	outline   outline
+	dir       string
 	record    pastExecution
 	// firstStage is the scheduler's number for the plan's first.
 	firstStage int
@@ -27,18 +28,17 @@ type execution struct {
 
 	// samples are the keys that workers have seen in each shuffle, by op ID.
 	samples map[int][]shuffle.Sample
-	// sides name the shared files of the shuffles that sides read, by op ID.
-	sides map[int]string
+	// sides are the shuffles that sides read, by op ID.
+	sides map[int]parcel
 	// held are the stages whose blocks the scheduler keeps.
 	held []*plan.Stage
 }
 
-func (x *execution) work(ctx context.Context, connect func(context.Context) (Scheduler, error)) error {
-	dir, err := os.Getwd()
+func (x *execution) work(ctx context.Context, connect func(context.Context) (Scheduler, error)) (err error) {
+	x.dir, err = os.Getwd()
 	if err != nil {
 		return err
 	}
-	x.job = encode(job{Args: os.Args, Dir: dir, Config: x.run.Portable, Outline: x.record.Outline, Earlier: x.driver.earlier})
 	x.scheduler, err = connect(ctx)
 	if err != nil {
 		return err
@@ -131,19 +131,20 @@ func (x *execution) runSerial(ctx context.Context, stage *plan.Stage, slots int)
 
 func (x *execution) runRound(ctx context.Context, stage *plan.Stage, d division, slots int) ([]result, error) {
 	round := Round{
-		Stage: x.firstStage + stage.ID, Name: stage.Name(), Job: x.job,
+		Stage: x.firstStage + stage.ID, Name: stage.Name(),
 		Caches: slices.ContainsFunc(stage.Sinks(), func(op *plan.Op) bool { return op.Caches }),
 		Keep:   slices.ContainsFunc(stage.Ops, func(op *plan.Op) bool { return op.Kind == plan.Shuffle }),
 	}
-	sides := map[int]string{}
+	sides := map[int]parcel{}
 	for _, side := range stage.Sides() {
 		sides[side.In[0].ID] = x.sides[side.In[0].ID]
 	}
+	round.Job = encode(job{Args: os.Args, Dir: x.dir, Config: x.run.Portable, Outline: x.outline, Earlier: x.driver.earlier, Sides: sides})
 	// A shuffle that a side reads reaches every worker whole.
 	round.Routes = lo.Reject(d.routes, func(route Route, _ int) bool { return lo.HasKey(sides, route.As) })
 	for i, tasks := range d.workers {
 		round.Assignments = append(round.Assignments, encode(assignment{
-			Assignment: x.run.Assign(stage, tasks, len(d.workers)), Worker: i, Workers: len(d.workers), Slots: slots, Sides: sides,
+			Assignment: x.run.Assign(stage, tasks, len(d.workers)), Worker: i, Workers: len(d.workers), Slots: slots,
 		}))
 	}
 	x.run.Update(func(p *exec.Progress) { p.Stages[stage.ID].Tasks = len(d.workers) })

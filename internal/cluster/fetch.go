@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"slices"
 
 	"github.com/samber/lo"
 
@@ -46,8 +47,13 @@ func (x *execution) shareSide(ctx context.Context, side *plan.Op) error {
 			return err
 		}
 	}
-	x.sides[in.ID] = x.fileName(in)
-	return x.scheduler.Share(ctx, x.sides[in.ID], file.from(0))
+	if file.size <= largestInlineSide {
+		frames, err := io.ReadAll(file.from(0))
+		x.sides[in.ID] = parcel{Frames: frames}
+		return err
+	}
+	x.sides[in.ID] = parcel{File: x.fileName(in)}
+	return x.scheduler.Share(ctx, x.fileName(in), file.from(0))
 }
 
 // runOnDriver runs the stage that takes a buffer to an output of this process, fetching one range at a time.
@@ -88,18 +94,27 @@ func (x *execution) runOnDriver(ctx context.Context, stage *plan.Stage) error {
 	return cmp.Or(fetchErr, err)
 }
 
-// keep adds a range of what an output returns to the execution's section, and reports whether to keep more.
+// keep adds a range of what an output returns to the execution's record, and reports whether to keep more.
 func (x *execution) keep(ctx context.Context, output *plan.Op, fetched *spool) (more bool, err error) {
-	d := x.driver
+	d, records := x.driver, &x.record.Records
+	if records.File == "" && int64(len(records.Frames))+fetched.size <= largestInlineResult {
+		frames, err := io.ReadAll(fetched.from(0))
+		records.Frames = slices.Concat(records.Frames, frames)
+		return err == nil, err
+	}
 	if d.kept == nil {
 		d.kept, err = newSpool(ctx, x.run.TempDir)
 		if err != nil {
 			return false, err
 		}
 	}
-	if x.record.File == "" {
-		x.record.File = x.fileName(output)
-		d.sections = append(d.sections, section{name: x.record.File, start: d.kept.size})
+	if records.File == "" {
+		start := d.kept.size
+		if _, err := d.kept.Write(records.Frames); err != nil {
+			return false, err
+		}
+		*records = parcel{File: x.fileName(output)}
+		d.sections = append(d.sections, section{name: records.File, start: start, size: d.kept.size - start})
 	}
 	s := &d.sections[len(d.sections)-1]
 	// Collect writes no blocks. Its caller holds all its records anyway.

@@ -63,13 +63,15 @@ func ReadFrame(r io.Reader, buffer []byte) (kind byte, payload []byte, err error
 	return header[0], payload, err
 }
 
-// A job is what all the workers of an execution are told.
+// A job is what all the workers of a round are told.
 type job struct {
 	Args    []string
 	Dir     string
 	Config  exec.Portable
 	Outline outline
 	Earlier []pastExecution
+	// Sides are the shuffles that the stage's sides read, by op ID.
+	Sides map[int]parcel
 }
 
 // An assignment is what one worker is told.
@@ -77,9 +79,17 @@ type assignment struct {
 	exec.Assignment
 	// Worker is its number among the stage's Workers, of which Slots run at once.
 	Worker, Workers, Slots int
-	// Sides name the shared file of each shuffle that a side reads, by op ID.
-	Sides map[int]string
 }
+
+// A parcel is PieceFrames for all workers. They are in a shared file if that is named. Such a file lasts as
+// long as the scheduler, and every later task is told of it, so small parcels travel in the job instead.
+type parcel struct {
+	File   string
+	Frames []byte
+}
+
+// These are the most bytes that travel in the job. A side's go to one stage, and a result's to all that follow.
+const largestInlineSide, largestInlineResult = 1 << 20, 8 << 10
 
 // A result is what one worker reports.
 type result struct {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"hash/fnv"
 	"io/fs"
 	"slices"
 
@@ -31,25 +32,40 @@ func outlineOf(p *plan.Plan) outline {
 	})
 }
 
+// digest stands for an outline that workers have checked line by line before.
+func (o outline) digest() uint64 {
+	hash := fnv.New64a()
+	for _, line := range o {
+		_, _ = hash.Write([]byte(line + "\n"))
+	}
+	return hash.Sum64()
+}
+
+func anotherPlan(n int) error {
+	return fmt.Errorf("a worker built another plan than the driver for execution %d: "+
+		"the program must build the same chains from the same arguments, on any machine and at any time", n+1)
+}
+
 // check returns how a worker's plan for the nth execution, from 0, differs from the driver's.
 func (driver outline) check(worker outline, n int) error {
 	for i := range max(len(driver), len(worker)) {
 		if want, got := lo.NthOr(driver, i, "nothing more"), lo.NthOr(worker, i, "nothing more"); want != got {
-			return fmt.Errorf("a worker built another plan than the driver for execution %d: "+
-				"the program must build the same chains from the same arguments, on any machine and at any time\n\tdriver: %s\n\tworker: %s", n+1, want, got)
+			return fmt.Errorf("%w\n\tdriver: %s\n\tworker: %s", anotherPlan(n), want, got)
 		}
 	}
 	return nil
 }
 
-// A pastExecution is kept for workers, which replay it on their way to a later one.
+// A pastExecution is kept for workers, which replay it on their way to a later one. It holds nothing of the plan.
 type pastExecution struct {
-	Outline  outline
-	Progress exec.Progress
+	Digest   uint64
+	Stages   []exec.StageProgress
+	Ops      []exec.OpProgress
+	Counters map[string]int64
 	Failure  *failure
-	// Returned is the stage that gave records to the caller, as far as it got. File is the shared file of those.
+	// Returned is the stage that gave records to the caller, as far as it got. Records are those.
 	Returned exec.Assignment
-	File     string
+	Records  parcel
 }
 
 // A failure stands in a worker for an error of the driver's.

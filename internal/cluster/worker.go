@@ -2,6 +2,7 @@ package cluster
 
 import (
 	"bufio"
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -151,13 +152,13 @@ func (w *Worker) end(kind byte, payload []byte) {
 // replay gives the program what the driver's nth execution gave it.
 func (w *Worker) replay(ctx context.Context, run *exec.Run, n int) error {
 	past := w.job.Earlier[n]
-	if err := past.Outline.check(outlineOf(run.Plan), n); err != nil {
-		w.fail(err)
+	if past.Digest != outlineOf(run.Plan).digest() {
+		w.fail(anotherPlan(n))
 	}
 	if len(past.Returned.Tasks) > 0 {
 		again := run.Detach(w.job.Config, 1)
 		defer again.Close()
-		err := w.loadShared(ctx, again, run.Plan.Stages[past.Returned.Stage].Reads()[0], past.File)
+		err := w.unpack(ctx, again, run.Plan.Stages[past.Returned.Stage].Reads()[0], past.Records)
 		if err == nil {
 			_, err = again.Perform(ctx, past.Returned)
 		}
@@ -168,7 +169,7 @@ func (w *Worker) replay(ctx context.Context, run *exec.Run, n int) error {
 		}
 	}
 	run.Update(func(p *exec.Progress) {
-		p.Stages, p.Ops, p.Counters = past.Progress.Stages, past.Progress.Ops, lo.Assign(past.Progress.Counters)
+		p.Stages, p.Ops, p.Counters = past.Stages, past.Ops, lo.Assign(past.Counters)
 	})
 	if past.Failure != nil {
 		return past.Failure
@@ -176,8 +177,11 @@ func (w *Worker) replay(ctx context.Context, run *exec.Run, n int) error {
 	return nil
 }
 
-func (w *Worker) loadShared(ctx context.Context, run *exec.Run, op *plan.Op, name string) error {
-	file, err := os.Open(filepath.Join(w.host.Shared, name))
+func (w *Worker) unpack(ctx context.Context, run *exec.Run, op *plan.Op, p parcel) error {
+	if p.File == "" {
+		return load(ctx, run, op, io.NewSectionReader(bytes.NewReader(p.Frames), 0, int64(len(p.Frames))))
+	}
+	file, err := os.Open(filepath.Join(w.host.Shared, p.File))
 	if err != nil {
 		return err
 	}
@@ -199,8 +203,8 @@ func (w *Worker) perform(ctx context.Context, whole *exec.Run) (result, error) {
 	stage := run.Plan.Stages[a.Stage]
 	for _, op := range run.Plan.Ops {
 		var err error
-		if name, shared := a.Sides[op.ID]; shared {
-			err = w.loadShared(ctx, run, op, name)
+		if side, isSide := w.job.Sides[op.ID]; isSide {
+			err = w.unpack(ctx, run, op, side)
 		} else if w.pieces != nil && slices.Contains(stage.Reads(), op) {
 			err = load(ctx, run, op, w.pieces.from(0))
 		}
