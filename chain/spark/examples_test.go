@@ -64,13 +64,19 @@ func TestALocalMasterRefusesAProgramForAnotherSystem(t *testing.T) {
 	require.Regexp(t, `^the program cannot run on \S+ \(linux, \w+\): Exec format error; .*-spark-binary`, p.stdout.String())
 }
 
+func TestTheDriversScript(t *testing.T) {
+	server(t, "THENCE_SPARK_MASTER")
+	output, err := exec.CommandContext(t.Context(), os.Getenv("PYSPARK_PYTHON"), "-B", "thence_driver_test.py").CombinedOutput()
+	require.NoError(t, err, "%s", output)
+}
+
 func TestBlocksThatAreMadeAgainMustKeepTheirPositions(t *testing.T) {
 	server(t, "THENCE_SPARK_MASTER")
 	route := func(checksum string) (string, error) {
 		output, err := exec.CommandContext(t.Context(), os.Getenv("PYSPARK_PYTHON"), "-B", "-c", `
 import sys, thence_tasks
 items = [(7, [(b"a", b"c", b"1"), (b"c", b"m", b"2"), (b"m", b"z", b"3")]), (-1, (b"", {7: 42}))]
-for target, (_, piece) in thence_tasks.route_blocks(7, [b"d", b"m", b"n"], 10, [int(sys.argv[1])], 0, items):
+for target, (_, piece) in thence_tasks.route_blocks(7, 7, [b"d", b"m", b"n"], 10, [int(sys.argv[1])], 0, items):
     print(target, piece[11], piece[12:].decode())`, checksum).CombinedOutput()
 		return string(output), err
 	}

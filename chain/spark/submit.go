@@ -31,8 +31,11 @@ const (
 	logFile     = "spark.log"
 )
 
-// secret matches the properties that are kept off spark-submit's command line.
-var secret = regexp.MustCompile(`(?i)secret|password|token|credential|key|^spark\.(executorEnv|hadoop)\.|://[^/]*@`)
+// These match the properties that are kept off spark-submit's command line.
+var (
+	secretName  = regexp.MustCompile(`(?i)secret|password|token|credential|key|Env\.|JavaOptions$|^spark\.hadoop\.`)
+	secretValue = regexp.MustCompile(`://[^/]*@`)
+)
 
 // neededAtLaunch matches the properties that are needed before the application starts, and hold no secret in spite of their names.
 var neededAtLaunch = regexp.MustCompile(`\.keytab$|File$`)
@@ -58,12 +61,12 @@ func findSubmit() (string, error) {
 func (s submission) arguments(folder string) (args []string, private map[string]string) {
 	args, private = []string{"--master", s.master, "--deploy-mode", "client"}, map[string]string{}
 	for _, key := range slices.Sorted(maps.Keys(s.conf)) {
-		property := key + "=" + s.conf[key]
+		secret := secretName.MatchString(key) || secretValue.MatchString(s.conf[key])
 		// The driver's JVM takes its options at its start, and has them on its own command line.
-		if secret.MatchString(property) && !neededAtLaunch.MatchString(key) && !strings.HasPrefix(key, "spark.driver.") {
+		if secret && !neededAtLaunch.MatchString(key) && !strings.HasPrefix(key, "spark.driver.") {
 			private[key] = s.conf[key]
 		} else {
-			args = append(args, "--conf", property)
+			args = append(args, "--conf", key+"="+s.conf[key])
 		}
 	}
 	return append(args, filepath.Join(folder, scriptFile), folder), private

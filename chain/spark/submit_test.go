@@ -72,7 +72,8 @@ exit 7`)
 
 	err := refusal(t.Context(), t, spark.Cluster("a b;c",
 		spark.Conf("spark.app.name", "first"), spark.Conf("spark.app.name", `$(x) "y"`), spark.Conf("spark.driver.memory", "2g"),
-		spark.Conf("spark.kerberos.keytab", "me.keytab"),
+		spark.Conf("spark.kerberos.keytab", "me.keytab"), spark.Conf("spark.pyspark.python", "/opt/turnkey/python"),
+		spark.Conf("spark.executor.extraJavaOptions", "-Dpassword=hidden"), spark.Conf("spark.yarn.appMasterEnv.ANY", "hidden"),
 		spark.Conf("spark.executorEnv.ANY", "hidden"), spark.Conf("spark.hadoop.fs.s3a.x", "hidden"),
 		spark.Conf("spark.authenticate.secret", "hidden"), spark.Conf("spark.my.url", "db://me:hidden@host")))
 
@@ -81,6 +82,7 @@ exit 7`)
 	assert.Equal(t, []string{
 		"--master", "a b;c", "--deploy-mode", "client",
 		"--conf", `spark.app.name=$(x) "y"`, "--conf", "spark.driver.memory=2g", "--conf", "spark.kerberos.keytab=me.keytab",
+		"--conf", "spark.pyspark.python=/opt/turnkey/python",
 	}, args[:len(args)-2])
 	assert.NoDirExists(t, args[len(args)-1])
 }

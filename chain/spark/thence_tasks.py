@@ -20,21 +20,22 @@ import zlib
 from bisect import bisect_right
 from collections.abc import Generator, Iterable, Iterator
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, TYPE_CHECKING, Any
 
 from pyspark import SparkFiles, TaskContext
+
+# A block is (low key, high key, bytes), and a frame is (kind, payload). A task's
+# items are (op, list of blocks), and last (SUMMARY, (result, checksums by op)).
+if TYPE_CHECKING:  # Python 3.8 cannot evaluate these.
+    Block = tuple[bytes, bytes, bytes]
+    Frame = tuple[bytes, bytes]
+    Item = tuple[int, Any]
+SUMMARY = -1
 
 PROGRAM = "thence-program"
 PAGE_BYTES = 1 << 20
 PIECE_BYTES = 128 << 10
 STDERR_BYTES = 16 << 10
-
-# A block is (low key, high key, bytes), and a frame is (kind, payload). A task's
-# items are (op, list of blocks), and last (SUMMARY, (result, checksums by op)).
-Block = tuple[bytes, bytes, bytes]
-Frame = tuple[bytes, bytes]
-Item = tuple[int, Any]
-SUMMARY = -1
 
 
 def write_frame(out: IO[bytes], kind: bytes, payload: bytes = b"") -> None:
