@@ -61,12 +61,12 @@ func start(t *testing.T, dir, program string, args ...string) *process {
 	return p
 }
 
-func startProgram(t *testing.T, name, master string) *process {
+func startProgram(t *testing.T, name, master string, args ...string) *process {
 	t.Helper()
 	dir := filepath.Join(t.TempDir(), "a folder's #name")
 	require.NoError(t, os.MkdirAll(filepath.Join(dir, "marks"), 0o700))
 	require.NoError(t, os.WriteFile(filepath.Join(dir, "in.txt"), []byte(prose(1, 3000)+"not \xff text\n"+prose(2, 3000)+"\xfe\n"), 0o600))
-	return start(t, dir, lo.Must(os.Executable()), "-program", name, "-master", master, "-shortest", "4")
+	return start(t, dir, lo.Must(os.Executable()), append(args, "-program", name, "-master", master, "-shortest", "4")...)
 }
 
 // finish waits for the program to succeed, and for its application to end and leave nothing.

@@ -40,6 +40,7 @@ var (
 	programName = flag.String("program", "", "be this program")
 	master      = flag.String("master", "", "the program's Spark master")
 	binary      = flag.String("binary", "", "what the program's executors run")
+	conf        = flag.String("conf", "", "the program's Spark properties, as KEY=VALUE with spaces between")
 	shortest    = flag.Int("shortest", 0, "the length of the shortest word that the program counts")
 )
 
@@ -53,8 +54,12 @@ func TestMain(m *testing.M) {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
 	options := []chain.Option{chain.SplitSize(100 << 10)}
 	if *master != "" {
-		options = append(options, spark.Cluster(*master, spark.Binary(*binary),
-			spark.Conf("spark.executorEnv.SECRET", secretValue), spark.Conf("spark.app.name", "a 'name'; $(with) `no` shell"), spark.Conf("spark.task.maxFailures", "2")))
+		properties := lo.Map(strings.Fields(*conf), func(property string, _ int) spark.Option {
+			key, value, _ := strings.Cut(property, "=")
+			return spark.Conf(key, value)
+		})
+		options = append(options, spark.Cluster(*master, append(properties, spark.Binary(*binary),
+			spark.Conf("spark.executorEnv.SECRET", secretValue), spark.Conf("spark.app.name", "a 'name'; $(with) `no` shell"), spark.Conf("spark.task.maxFailures", "2"))...))
 	}
 	programs[*programName](ctx, options...)
 	stop()
