@@ -132,11 +132,11 @@ func (p *program) conclude(err error) int {
 		p.printError(vfs.WithoutPasswords(err.Error()))
 		return exitUsage
 	}
-	executions, unpublished := p.ended()
+	executions, all, unpublished := p.ended()
 	reportErr := p.reportFiles.write(p.name, p.args, executions, err)
 	switch {
 	case !isClosedPipe(err):
-		p.console.Summarize(executions)
+		p.console.Summarize(executions, all)
 	case unpublished:
 		err = errors.New("standard output was closed before the job ended, so its other outputs were not written")
 	default:

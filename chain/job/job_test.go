@@ -11,6 +11,8 @@ import (
 	"github.com/samber/lo"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/thence/thence/chain"
 )
 
 func TestFlagsReachEveryExecution(t *testing.T) {
@@ -76,6 +78,21 @@ func TestOwnFlagTakesAStandardOnesPlace(t *testing.T) {
 	assert.Equal(t, "weekly", *report)
 	assert.Empty(t, line.reports)
 	assert.Equal(t, 1, strings.Count(line.help(), "-report"))
+}
+
+func TestALoopsReportsAreKeptOnlyForAReportFile(t *testing.T) {
+	for files, want := range [][]int64{{2, 3, 4}, {0, 1, 2, 3, 4}} {
+		w := new(watcher)
+		for range files {
+			require.NoError(t, w.reportFiles.add([]string{t.TempDir() + "/run.json"}, nil))
+		}
+		for round := range int64(5) {
+			(&execution{watcher: w}).observe(chain.Report{Done: true, Trapped: round})
+		}
+		reports, all, _ := w.ended()
+		assert.Equal(t, want, lo.Map(reports, func(r chain.Report, _ int) int64 { return r.Trapped }))
+		assert.Equal(t, 5, all)
+	}
 }
 
 func TestExitCodes(t *testing.T) {

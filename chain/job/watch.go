@@ -18,8 +18,10 @@ type watcher struct {
 	console     *console.Console
 	reportFiles reportFiles
 
-	mu       sync.Mutex
+	mu sync.Mutex
+	// finished has the reports of the last of all the executions that have ended, or for a report file of each.
 	finished []chain.Report
+	all      int
 	// unpublished is set once an execution with a file output has failed.
 	unpublished bool
 }
@@ -31,11 +33,11 @@ func (w *watcher) watch(c *exec.Config) {
 	exec.Join(chain.Progress(e.observe))(c)
 }
 
-// ended returns the reports of the executions that have ended, in the order they started.
-func (w *watcher) ended() (reports []chain.Report, unpublished bool) {
+// ended returns the reports that were kept, in the order they started, and how many there were in all.
+func (w *watcher) ended() (reports []chain.Report, all int, unpublished bool) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	return slices.SortedStableFunc(slices.Values(w.finished), func(a, b chain.Report) int { return a.Start.Compare(b.Start) }), w.unpublished
+	return slices.SortedStableFunc(slices.Values(w.finished), func(a, b chain.Report) int { return a.Start.Compare(b.Start) }), w.all, w.unpublished
 }
 
 // An execution keeps the report files clear of one run's paths, and its bars clear of the terminal's other uses.
@@ -70,8 +72,11 @@ func (e *execution) observe(report chain.Report) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	e.unpublished = e.unpublished || report.Err != nil && e.writesFiles
-	if report.Done && (e.console != nil || len(e.reportFiles.files) > 0) {
-		e.finished = append(e.finished, report)
+	if report.Done {
+		e.finished, e.all = append(e.finished, report), e.all+1
+	}
+	if len(e.finished) > console.MostSummarized && len(e.reportFiles.files) == 0 {
+		e.finished = slices.Delete(e.finished, 0, 1)
 	}
 }
 

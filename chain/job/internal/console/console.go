@@ -108,11 +108,11 @@ func (c *Console) EndLine() {
 	}
 }
 
-// Summarize shows the stages, counters and trapped records of executions that have ended.
-func (c *Console) Summarize(executions []chain.Report) {
+// Summarize shows the stages, counters and trapped records of the last of all the executions that have ended.
+func (c *Console) Summarize(executions []chain.Report, all int) {
 	if c != nil {
 		width, _ := c.size()
-		c.print(summary(executions, width))
+		c.print(summary(executions, all, width))
 	}
 }
 

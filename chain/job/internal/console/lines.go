@@ -57,14 +57,15 @@ func state(s chain.Stage) string {
 }
 
 // summary describes the last few executions.
-func summary(executions []chain.Report, width int) string {
-	const most = 3
+// MostSummarized is how many executions a summary shows: the last ones.
+const MostSummarized = 3
+
+func summary(executions []chain.Report, all, width int) string {
 	var b strings.Builder
-	if earlier := len(executions) - most; earlier > 0 {
+	if earlier := all - MostSummarized; earlier > 0 {
 		fmt.Fprintf(&b, "(%s not shown)\n", figures.Of(int64(earlier), "earlier execution"))
-		executions = executions[earlier:]
 	}
-	for _, report := range executions {
+	for _, report := range executions[max(len(executions)-MostSummarized, 0):] {
 		summarize(&b, report, max(width-56, 16))
 	}
 	return b.String()

@@ -65,6 +65,6 @@ Unmatched in Join at a.go:7: unknown left, 1,200 right
 a\n: 1
 b: 1,234
 Stopped after 1m30s, with 1 record trapped.
-`, summary([]chain.Report{report}, 80))
-	assert.Equal(t, "(2 earlier executions not shown)\n", summary(make([]chain.Report, 5), 80))
+`, summary([]chain.Report{report}, 1, 80))
+	assert.Equal(t, "(2 earlier executions not shown)\n", summary(make([]chain.Report, 4), 5, 80))
 }
