@@ -2,6 +2,7 @@ package chain_test
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -12,6 +13,7 @@ import (
 // A memoryOutput is an Output, and its own Commit, that publishes each part as a string.
 type memoryOutput struct {
 	parts     int
+	location  string
 	attempts  map[chain.Attempt]*bytes.Buffer
 	prepared  []string
 	published []string
@@ -22,7 +24,7 @@ func appendRow(dst []byte, k string, v int64) ([]byte, error) {
 }
 
 func (o *memoryOutput) Describe() (chain.Target, error) {
-	return chain.Target{Kind: "Memory", Location: fmt.Sprintf("%p", o), Parts: o.parts}, nil
+	return chain.Target{Kind: "Memory", Location: cmp.Or(o.location, fmt.Sprintf("%p", o)), Parts: o.parts}, nil
 }
 
 func (o *memoryOutput) Begin(context.Context, chain.Settings, []string) (chain.Commit, error) {

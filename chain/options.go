@@ -50,7 +50,8 @@ func Encoding(name string) Option {
 // outputs are still as it left them is not repeated. Give it to all of a program's executions, from one goroutine.
 //
 // A task is reused only by the same binary, with the same arguments, inputs, sides and earlier results. It cannot see
-// what else a function reads, such as the clock, the environment or another file. It does not work on a cluster.
+// what else a function reads, such as the clock, the environment, another file or the order of a Go map.
+// It does not work on a cluster.
 func Resume(dir string) Option {
 	return exec.Option(func(c *exec.Config) { c.ResumeDir = dir })
 }

@@ -143,7 +143,7 @@ func TestResumedRandomChainsMatchTheReferenceAfterAnyEdit(t *testing.T) {
 					ctx, cancel = context.WithTimeout(ctx, time.Duration(r.IntN(1<<r.IntN(24))))
 					defer cancel()
 				}
-				output := rowOutput[string, int64]{&memoryOutput{parts: graph.IntN(3)}, stringKeys, integerValues}
+				output := rowOutput[string, int64]{&memoryOutput{parts: graph.IntN(3), location: "bad"}, stringKeys, integerValues}
 				var report chain.Report
 				got, err := last.chain.Also(bad.Write(output)).Collect(ctx, append(settings, chain.Progress(func(r chain.Report) { report = r }))...)
 				if errors.Is(err, context.DeadlineExceeded) {
@@ -276,4 +276,56 @@ func TestAFolderToResumeFromIsOneRunsOwn(t *testing.T) {
 	})
 	assert.Zero(t, files.calls(t, state, sorting))
 	asProcess(t, filepath.Join(files.dir, "state"), nil, func(ctx context.Context) { assert.ErrorContains(t, sorting(ctx, good.chain), "among the inputs") })
+}
+
+// A Go map gives a program's executions in any order, and their functions differ only in what they close over.
+func TestExecutionsWithOtherOutputsShareNoTasks(t *testing.T) {
+	t.Parallel()
+	state, out := t.TempDir(), t.TempDir()
+	for _, name := range []string{"a", "b"} {
+		asProcess(t, state, nil, func(ctx context.Context) {
+			named := chain.Of(pair("", int64(1))).Map(func(_ string, n int64) (string, int64) { return name, n })
+			lo.Must(named.Then(io.TextOutput[string, int64](filepath.Join(out, name), io.SingleFile())).Execute(ctx))
+		})
+		assert.Equal(t, name+"\t1\n", string(lo.Must(os.ReadFile(filepath.Join(out, name)))))
+	}
+}
+
+// The keys of a cache in no order show the tasks that filled it, which the settings may cut otherwise.
+func TestACacheThatIsCutOtherwiseIsResumedWhole(t *testing.T) {
+	t.Parallel()
+	r, state := rand.New(rand.NewPCG(5, 5)), t.TempDir()
+	want := lo.Times(600, func(i int) chain.Pair[string, int64] { return pair(fmt.Sprintf("%04d", i), int64(i)) })
+	for run := range 4 {
+		asProcess(t, state, nil, func(ctx context.Context) {
+			same := func(k string, v int64) (string, int64) { return k, v }
+			cut := exec.Option(func(c *exec.Config) { c.RangeWeight, c.Memory, c.SplitSize = 2000<<run, 1<<20, 1<<20 })
+			cached, release, err := chain.Of(want...).SortByKey().Map(same).Limit(600).Cache(ctx, cut)
+			require.NoError(t, err)
+			defer release()
+			require.Equal(t, want, lo.Must(cached.Map(same).SortByKey().Collect(ctx, cut)))
+		})
+		// What a kill in the second execution might have left.
+		for _, entry := range lo.Must(filepath.Glob(state + "/1-*")) {
+			if r.IntN(4) == 0 {
+				require.NoError(t, os.Remove(entry))
+			}
+		}
+	}
+}
+
+func TestAFolderToResumeFromStaysClearOfTheJobsPaths(t *testing.T) {
+	t.Parallel()
+	files, dir := newNumberFiles(t, rand.New(rand.NewPCG(6, 6)), 1), t.TempDir()
+	good, _, _ := files.read(0, new(atomic.Int64))
+	for state, out := range map[string]string{"a": "a", "b/state": "b", "c": "c/out"} {
+		asProcess(t, filepath.Join(dir, state), nil, func(ctx context.Context) {
+			_, err := good.chain.Then(io.TextOutput[string, int64](filepath.Join(dir, out))).Execute(ctx)
+			assert.ErrorContains(t, err, "overlaps the output")
+		})
+	}
+	assert.Empty(t, lo.Must(os.ReadDir(dir)))
+	if os.Symlink(files.dir, filepath.Join(dir, "link")) == nil {
+		asProcess(t, filepath.Join(dir, "link", "state"), nil, func(ctx context.Context) { assert.ErrorContains(t, sorting(ctx, good.chain), "among the inputs") })
+	}
 }

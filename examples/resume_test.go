@@ -88,12 +88,15 @@ func TestOnlyTheSameProgramResumes(t *testing.T) {
 		require.NoError(t, job.Run())
 		return reusedShare(t, dir)
 	}
-	wordcount, other := binary(t, "wordcount"), filepath.Join(dir, "other")
+	wordcount, other := binary(t, "wordcount"), filepath.Join(dir, filepath.Base(binary(t, "wordcount")))
 	require.NoError(t, os.WriteFile(other, append(read(t, wordcount), 0), 0o700))
 	require.NoError(t, os.WriteFile(filepath.Join(dir, "patterns"), []byte("w1\n"), 0o600))
 	assert.Zero(t, reused(wordcount))
 	assert.Equal(t, 1.0, reused(wordcount, "-workers=5", "-quiet", "--memory", "64MiB"))
 	assert.Zero(t, reused(other))
+	if alias := filepath.Join(dir, "alias"); os.Symlink(other, alias) == nil {
+		assert.Zero(t, reused(alias))
+	}
 	assert.Zero(t, reused(other, "-patternFile", "patterns"))
 	assert.Equal(t, 1.0, reused(other, "-patternFile", "patterns"))
 	require.NoError(t, os.WriteFile(filepath.Join(dir, "patterns"), []byte("w2\n"), 0o600))

@@ -6,6 +6,7 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/thence/thence/internal/files/memo"
 	"github.com/thence/thence/internal/plan"
 	"github.com/thence/thence/internal/shuffle"
 )
@@ -28,7 +29,8 @@ func (r *Run) Fill(op *plan.Op, records CachedRecords) {
 	c, counts := ImplOf(op).Cache, r.Progress().Ops[op.ID]
 	c.Counts, c.records = OpProgress{Records: counts.Records, Bytes: counts.Bytes}, records
 	if r.resumer != nil {
-		c.name = r.resumer.resultOf(op)
+		// A buffer's keys show how its tasks were cut, and its readers' tasks are named by ranges of them.
+		c.name = nameOfAll(r.resumer.resultOf(op), memo.Name(r.Buffered(op)))
 	}
 }
 

@@ -94,7 +94,8 @@ func (h *History) open(ctx context.Context, dir string, n int) (_ *memo.Folder, 
 	program, programErr := memo.Program()
 	workingDir, err := filepath.Abs(".")
 	args := lo.Ternary(h.Args != nil, h.Args, os.Args[1:])
-	return folder, folder.Shelf(n), memo.Name(program, fmt.Sprintf("%q", args), workingDir, h.caller == mainGoroutine, n, h.name), "", cmp.Or(programErr, err)
+	calledAs := filepath.Base(os.Args[0]) // One binary may be several programs.
+	return folder, folder.Shelf(n), memo.Name(program, calledAs, fmt.Sprintf("%q", args), workingDir, h.caller == mainGoroutine, n, h.name), "", cmp.Or(programErr, err)
 }
 
 // locked calls f while no other execution uses a folder's list of entries.

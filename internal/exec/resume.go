@@ -4,13 +4,12 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"path/filepath"
 	"slices"
-	"strings"
 
 	"github.com/samber/lo"
 
 	"github.com/thence/thence/internal/files/memo"
+	"github.com/thence/thence/internal/files/vfs"
 	"github.com/thence/thence/internal/plan"
 	"github.com/thence/thence/internal/shuffle"
 )
@@ -20,7 +19,7 @@ import (
 type resumer struct {
 	folder *memo.Folder
 	shelf  memo.Shelf
-	// before names the program, and what its earlier executions returned.
+	// before names the program, what its earlier executions returned, and this one's inputs and outputs.
 	before string
 	sizes  memo.Sizes
 	// stages has each stage's name, by ID.
@@ -30,26 +29,47 @@ type resumer struct {
 var sizesKey, doneKey = memo.Key{Group: memo.Name("sizes"), Name: memo.Name()}, memo.Key{Group: memo.Name("done"), Name: memo.Name()}
 
 // openResume returns the context in which inputs are listed.
-func (r *Run) openResume(ctx context.Context, n int) (context.Context, error) {
-	folder, shelf, before, lost, err := r.History.open(ctx, r.ResumeDir, n)
-	if err != nil || folder == nil {
+func (r *Run) openResume(ctx context.Context) (context.Context, error) {
+	if err := r.keepClearOfFolder(ctx); err != nil {
+		return ctx, err
+	}
+	folder, shelf, before, lost, err := r.History.open(ctx, r.ResumeDir, r.number)
+	if err != nil || lost != "" {
 		r.cannotReuse(lost)
 		return ctx, err
 	}
+	// Ranging over a Go map gives executions, or branches, in any order, and only their paths may tell them apart.
+	ends := lo.FilterMap(r.Plan.Ops, func(op *plan.Op, _ int) (plan.Label, bool) {
+		return op.Label, op.Kind == plan.Input || op.Kind == plan.Output
+	})
+	r.resumer = &resumer{folder: folder, shelf: shelf, before: memo.Name(before, fmt.Sprintf("%q", ends))}
+	r.resumer.sizes.Last, _, _ = shelf.Find[map[string]int64](sizesKey)
+	r.resumer.sizes.Now = map[string]int64{}
+	return r.resumer.sizes.Context(ctx), nil
+}
+
+// keepClearOfFolder refuses a run that would read the folder, or write in or over it.
+func (r *Run) keepClearOfFolder(ctx context.Context) error {
+	resolve := func(path string) string {
+		resolved, err := vfs.Local(ctx).Resolve(ctx, path)
+		return lo.Ternary(err == nil, resolved, path) // Whoever opens the path will say what is wrong with it.
+	}
+	dir := resolve(r.ResumeDir)
+	for _, op := range r.Plan.Ops {
+		if _, local := vfs.LocalPath(op.Detail); !op.WritesPath() || !local || op.Detail == "" {
+			continue
+		}
+		if output := resolve(op.Detail); vfs.Within(output, dir) || vfs.Within(dir, output) {
+			return fmt.Errorf("the folder to resume from, %s, overlaps the output %s: give a folder of its own", r.ResumeDir, op.Detail)
+		}
+	}
 	r.OnList = append(slices.Clip(r.OnList), func(paths []string) error {
-		if slices.ContainsFunc(paths, func(path string) bool { return strings.HasPrefix(path, folder.Dir+string(filepath.Separator)) }) {
+		if slices.ContainsFunc(paths, func(path string) bool { return vfs.Within(path, dir) }) {
 			return fmt.Errorf("the folder to resume from, %s, is among the inputs: move it out", r.ResumeDir)
 		}
 		return nil
 	})
-	if lost != "" {
-		r.cannotReuse(lost)
-		return ctx, nil
-	}
-	r.resumer = &resumer{folder: folder, shelf: shelf, before: before}
-	r.resumer.sizes.Last, _, _ = shelf.Find[map[string]int64](sizesKey)
-	r.resumer.sizes.Now = map[string]int64{}
-	return r.resumer.sizes.Context(ctx), nil
+	return nil
 }
 
 // cannotReuse reports the first reason for which some of the run has no name.

@@ -113,7 +113,7 @@ func Execute(ctx context.Context, roots []*plan.Node, config Config, transaction
 		}
 	}
 	if err == nil && r.ResumeDir != "" {
-		ctx, err = r.openResume(ctx, number)
+		ctx, err = r.openResume(ctx)
 	}
 	ctx, stopObserving := r.observe(r.account.Context(ctx, nil))
 	if err == nil && r.Runner != nil {
