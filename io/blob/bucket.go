@@ -1,18 +1,22 @@
 package blob
 
 import (
+	"cmp"
 	"context"
 	"encoding/hex"
 	"errors"
 	"io"
 	"io/fs"
 	"iter"
+	"net"
+	"net/http"
 	"path"
 
 	"github.com/aws/aws-sdk-go-v2/service/s3"
 	"gocloud.dev/blob"
 	"gocloud.dev/blob/s3blob"
 	"gocloud.dev/gcerrors"
+	"google.golang.org/api/googleapi"
 
 	"github.com/thence/thence/internal/files/remote"
 	"github.com/thence/thence/internal/files/vfs"
@@ -23,14 +27,17 @@ import (
 // some), and to upload in bounded memory.
 type bucket struct {
 	portable *blob.Bucket
-	s3       *s3Bucket // nil for other drivers
+	s3       *s3Bucket    // nil for other drivers
+	escaping *blob.Bucket // nil but on Azure
 }
 
 // entry is an object, or the prefix that some share.
 type entry struct {
 	vfs.Info
-	key  string
-	etag string // known after head
+	key string
+	// These are known after head. The driver is nil on S3.
+	etag   string
+	driver *blob.Bucket
 }
 
 const contentType = "application/octet-stream"
@@ -38,6 +45,9 @@ const contentType = "application/octet-stream"
 func openBucket(ctx context.Context, url remote.URL) (*bucket, error) {
 	// The bucket outlives the call that opens it, and some drivers keep the context.
 	lasting := context.WithoutCancel(ctx)
+	if url.Scheme == azureScheme {
+		return openAzure(lasting, url.Scheme+"://"+url.Host)
+	}
 	if url.Scheme != s3blob.Scheme {
 		portable, err := blob.OpenBucket(lasting, url.Scheme+"://"+url.Host)
 		return &bucket{portable: portable}, err
@@ -50,17 +60,46 @@ func openBucket(ctx context.Context, url remote.URL) (*bucket, error) {
 	return &bucket{portable: portable, s3: direct}, err
 }
 
+// outOfSight is the denial of a key that may not be listed either, and so may or may not be there.
+type outOfSight struct{ error }
+
+func (e outOfSight) Unwrap() error { return e.error }
+
+// head describes an object. A store denies an absent one to those who may not list the whole bucket, so then a listing decides.
 func (b *bucket) head(ctx context.Context, key string) (entry, error) {
+	found, err := b.attributes(ctx, key)
+	if !b.denied(err) {
+		return found, err
+	}
+	for first, listErr := range b.scan(ctx, key, "/", 1) {
+		switch {
+		case b.denied(listErr):
+			return found, outOfSight{err}
+		case listErr != nil, first.key == key:
+			return found, cmp.Or(listErr, err)
+		}
+		break
+	}
+	return found, fs.ErrNotExist
+}
+
+func (b *bucket) attributes(ctx context.Context, key string) (entry, error) {
 	if b.s3 != nil {
 		return b.s3.head(ctx, key)
 	}
-	got, err := b.portable.Attributes(ctx, key)
-	if err != nil {
-		return entry{}, err
+	for _, driver := range b.drivers(key) {
+		got, err := driver.Attributes(ctx, key)
+		if b.absent(err) {
+			continue
+		}
+		if err != nil {
+			return entry{}, err
+		}
+		// A portable listing has no ETag, and the two must agree.
+		info := vfs.Info{Name: path.Base(key), Size: got.Size, ModTime: got.ModTime, ID: hex.EncodeToString(got.MD5)}
+		return entry{Info: info, key: key, etag: got.ETag, driver: driver}, nil
 	}
-	// A portable listing has no ETag, and the two must agree.
-	info := vfs.Info{Name: path.Base(key), Size: got.Size, ModTime: got.ModTime, ID: hex.EncodeToString(got.MD5)}
-	return entry{Info: info, key: key, etag: got.ETag}, nil
+	return entry{}, fs.ErrNotExist
 }
 
 // scan yields what starts with prefix, fetching perPage entries at a time. An error comes last.
@@ -69,18 +108,20 @@ func (b *bucket) scan(ctx context.Context, prefix, delimiter string, perPage int
 		in.Prefix = &prefix
 	})}
 	return func(yield func(entry, error) bool) {
-		for token := blob.FirstPageToken; len(token) > 0; {
-			page, next, err := b.portable.ListPage(ctx, token, perPage, options)
-			if err != nil {
-				yield(entry{}, err)
-				return
-			}
-			for _, item := range page {
-				if !yield(listed(item), nil) {
+		for _, driver := range b.drivers(prefix) {
+			for token := blob.FirstPageToken; len(token) > 0; {
+				page, next, err := driver.ListPage(ctx, token, perPage, options)
+				if err != nil {
+					yield(entry{}, err)
 					return
 				}
+				for _, item := range page {
+					if !yield(listed(item), nil) {
+						return
+					}
+				}
+				token = next
 			}
-			token = next
 		}
 	}
 }
@@ -104,7 +145,7 @@ func (b *bucket) read(ctx context.Context, version entry, offset, length int64) 
 			in.IfMatch = &version.etag
 		}
 	})}
-	stream, err := b.portable.NewRangeReader(ctx, version.key, offset, length, options)
+	stream, err := cmp.Or(version.driver, b.portable).NewRangeReader(ctx, version.key, offset, length, options)
 	if err != nil {
 		return nil, err
 	}
@@ -133,23 +174,43 @@ func (b *bucket) startUpload(ctx context.Context, key string) io.WriteCloser {
 	return newPortableUpload(ctx, b.portable, key)
 }
 
-func (b *bucket) copy(ctx context.Context, from, to string) error {
-	return b.portable.Copy(ctx, to, from, &blob.CopyOptions{BeforeCopy: onS3(func(in *s3.CopyObjectInput) {
-		in.Key, in.CopySource = &to, new(b.s3.copySource(from))
-	})})
+// checkFree spares a long transfer, and guards a store that takes no condition or ignores it.
+func (b *bucket) checkFree(ctx context.Context, key string) error {
+	if _, err := b.head(ctx, key); !b.absent(err) {
+		return cmp.Or(err, fs.ErrExist)
+	}
+	return nil
+}
+
+func (b *bucket) copy(ctx context.Context, from, to string, replace bool) error {
+	if !replace {
+		if err := b.checkFree(ctx, to); err != nil {
+			return err
+		}
+	}
+	if b.s3 != nil {
+		return b.s3.copy(ctx, from, to, replace)
+	}
+	source, err := b.head(ctx, from)
+	if err != nil {
+		return err
+	}
+	return source.driver.Copy(ctx, to, from, nil)
 }
 
 // delete removes one object, if it is there.
 func (b *bucket) delete(ctx context.Context, key string) (err error) {
-	if b.s3 != nil {
-		_, err = b.s3.client.DeleteObject(ctx, &s3.DeleteObjectInput{Bucket: &b.s3.name, Key: &key})
-	} else {
-		err = b.portable.Delete(ctx, key)
+	for _, driver := range b.drivers(key) {
+		if b.s3 != nil {
+			err = b.s3.delete(ctx, key)
+		} else {
+			err = driver.Delete(ctx, key)
+		}
+		if err != nil && !b.absent(err) {
+			return err
+		}
 	}
-	if b.absent(err) {
-		return nil
-	}
-	return err
+	return nil
 }
 
 // Explain gives a driver's error its standard meaning, and a text that is safe to show.
@@ -163,7 +224,14 @@ func (b *bucket) Explain(err error) error {
 	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, fs.ErrExist) || errors.Is(err, errors.ErrUnsupported) || errors.Is(err, remote.ErrChanged) {
 		return err
 	}
-	switch gcerrors.Code(err) {
+	// The drivers report a denial by Google, and an Azure account that DNS does not know, as NotFound.
+	code := gcerrors.Code(err)
+	if google, ok := errors.AsType[*googleapi.Error](err); ok && google.Code == http.StatusForbidden {
+		code = gcerrors.PermissionDenied
+	} else if _, ok := errors.AsType[*net.DNSError](err); ok {
+		code = gcerrors.Unknown
+	}
+	switch code {
 	case gcerrors.NotFound:
 		return fs.ErrNotExist
 	case gcerrors.AlreadyExists, gcerrors.FailedPrecondition:

@@ -1,7 +1,6 @@
 package blob
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -33,6 +32,8 @@ func folder(key string) vfs.Info { return vfs.Info{Name: path.Base(key), Type: f
 
 func (b *bucket) absent(err error) bool { return errors.Is(b.Explain(err), fs.ErrNotExist) }
 
+func (b *bucket) denied(err error) bool { return errors.Is(b.Explain(err), fs.ErrPermission) }
+
 func (b *bucket) Stat(ctx context.Context, name string) (vfs.Info, error) {
 	found, err := b.lookUp(ctx, name)
 	return found.Info, err
@@ -44,11 +45,15 @@ func (b *bucket) lookUp(ctx context.Context, name string) (entry, error) {
 		return entry{Info: folder(name)}, nil
 	}
 	found, err := b.head(ctx, keyOf(name))
+	if _, unseen := errors.AsType[outOfSight](err); unseen {
+		// Rights on "out/*" do not reach the key "out". To their holder, only a folder can have that name.
+		err = vfs.Error(fs.ErrNotExist, "there is no such folder, and access to a file of that name is denied")
+	}
 	if found.Size > 0 || err != nil && !b.absent(err) {
 		return found, err
 	}
 	for _, listErr := range b.scan(ctx, inside(name), "", 1) {
-		if err == nil && errors.Is(b.Explain(listErr), fs.ErrPermission) {
+		if err == nil && b.denied(listErr) {
 			break
 		}
 		return entry{Info: folder(name)}, listErr
@@ -69,6 +74,7 @@ func (b *bucket) List(ctx context.Context, dir string) ([]vfs.Info, error) {
 			return nil, errors.New("some keys in it have two slashes in a row, which no path can name")
 		case rest == "", found.Name == ".", found.Name == "..":
 			// The folder's own marker, or a name as hidden as any that starts with a dot.
+		case found.Type.IsDir() && folders[found.Name]: // Azure may have it in two spellings.
 		default:
 			infos = append(infos, found.Info)
 			if found.Type.IsDir() {
@@ -108,9 +114,8 @@ func (b *bucket) Create(ctx context.Context, name string) (io.WriteCloser, error
 	if name == "/" {
 		return nil, fs.ErrExist
 	}
-	// Looking first spares a long upload, and guards a store that ignores the condition.
-	if _, err := b.head(ctx, keyOf(name)); !b.absent(err) {
-		return nil, cmp.Or(err, fs.ErrExist)
+	if err := b.checkFree(ctx, keyOf(name)); err != nil {
+		return nil, err
 	}
 	return b.startUpload(ctx, keyOf(name)), nil
 }

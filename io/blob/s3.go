@@ -22,7 +22,6 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/s3"
 	"github.com/aws/aws-sdk-go-v2/service/s3/types"
 	"github.com/aws/smithy-go"
-	"github.com/aws/smithy-go/encoding/httpbinding"
 	"github.com/aws/smithy-go/logging"
 	"gocloud.dev/blob"
 
@@ -36,6 +35,8 @@ type s3Bucket struct {
 	name   string
 	// signedWith holds the latest credentials, to keep them out of errors.
 	signedWith atomic.Pointer[aws.Credentials]
+	// versioned is set once an answer has shown that the bucket keeps old versions.
+	versioned atomic.Bool
 }
 
 const defaultRegion = "us-east-1"
@@ -59,7 +60,6 @@ func openS3(ctx context.Context, name string) (*s3Bucket, error) {
 		o.Retryer = retry.NewStandard(func(r *retry.StandardOptions) {
 			// A job would rather wait for a busy store than fail.
 			r.MaxAttempts, r.RateLimiter = 5, ratelimit.None
-			r.Retryables = append(r.Retryables, retry.RetryableErrorCode{Codes: map[string]struct{}{"ConditionalRequestConflict": {}}})
 		})
 	})
 	if endpoint := b.client.Options().BaseEndpoint; endpoint != nil && !plainEndpoint(*endpoint) {
@@ -158,7 +158,7 @@ func errorCode(err error) string {
 }
 
 func (b *s3Bucket) head(ctx context.Context, key string) (entry, error) {
-	got, err := b.client.HeadObject(ctx, &s3.HeadObjectInput{Bucket: &b.name, Key: &key})
+	got, err := b.describe(ctx, key)
 	if err != nil {
 		return entry{}, err
 	}
@@ -173,11 +173,6 @@ func s3Entry(key string, size *int64, modified *time.Time, etag *string) entry {
 		ModTime: aws.ToTime(modified).UTC().Truncate(time.Second),
 		ID:      strings.Trim(aws.ToString(etag), `"`),
 	}}
-}
-
-// copySource escapes a key as a path, in which a plus sign is no space.
-func (b *s3Bucket) copySource(key string) string {
-	return httpbinding.EscapePath(b.name+"/"+key, false)
 }
 
 // onS3 returns a gocloud hook that edits the request if it is one to S3.

@@ -3,7 +3,7 @@
 //
 //	import _ "github.com/thence/thence/io/blob"
 //
-// It serves s3://bucket/key, with the endpoint, region and credentials that the
+// It serves s3://bucket/key, or s3a://, with the endpoint, region and credentials that the
 // AWS command line would use. Importing another driver of gocloud.dev/blob as
 // well, such as gcsblob, adds that driver's scheme.
 //
@@ -46,7 +46,7 @@ func (*store) Rename(_ context.Context, from, _ string) error {
 	return url.Fail("rename", errors.ErrUnsupported)
 }
 
-func (s *store) Copy(ctx context.Context, from, to string) error {
+func (s *store) Copy(ctx context.Context, from, to string, replace bool) error {
 	b, source, err := s.Locate(ctx, "copy", from)
 	if err != nil {
 		return err
@@ -58,5 +58,5 @@ func (s *store) Copy(ctx context.Context, from, to string) error {
 	if other != b {
 		return source.Fail("copy", errors.ErrUnsupported)
 	}
-	return source.Fail("copy", b.Explain(b.copy(ctx, keyOf(source.Path), keyOf(target.Path))))
+	return source.Fail("copy", b.Explain(b.copy(ctx, keyOf(source.Path), keyOf(target.Path), replace)))
 }

@@ -226,6 +226,7 @@ func TestARepeatedRequestDoesNotLoseToItself(t *testing.T) {
 		})
 		assert.NoError(t, vfstest.Write(t.Context(), s, s.dir+"/small", nil))
 		assert.NoError(t, vfstest.Write(t.Context(), s, s.dir+"/large", make([]byte, firstPart+1)))
+		assert.NoError(t, s.Copy(t.Context(), s.dir+"/small", s.dir+"/copy", false))
 	})
 }
 

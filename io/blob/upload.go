@@ -148,17 +148,24 @@ func (u *upload) Close() error {
 			u.abort()
 		}
 	case err == nil:
-		_, err = u.bucket.client.PutObject(u.ctx, &s3.PutObjectInput{
-			Bucket: &u.bucket.name, Key: &u.key, ContentType: new(contentType), Metadata: u.metadata,
-			Body: u.filling.content(), IfNoneMatch: new("*"),
-		})
-		err = u.unlessOwn(err)
+		err = u.put()
 	}
 	u.filling.free()
 	for range u.inFlight {
 		(<-u.sent).free()
 	}
 	return err
+}
+
+func (u *upload) put() error {
+	made, err := u.bucket.client.PutObject(u.ctx, &s3.PutObjectInput{
+		Bucket: &u.bucket.name, Key: &u.key, ContentType: new(contentType), Metadata: u.metadata,
+		Body: u.filling.content(), IfNoneMatch: new("*"),
+	}, againAfterConflict)
+	if err == nil {
+		u.bucket.noteVersion(made.VersionId)
+	}
+	return u.bucket.unlessOwn(u.ctx, u.key, u.metadata[writerField], err)
 }
 
 // complete waits for the parts and, if nothing has failed so far, joins them into the object.
@@ -173,20 +180,10 @@ func (u *upload) complete(failed error) error {
 		Bucket: &u.bucket.name, Key: &u.key, UploadId: u.id, IfNoneMatch: new("*"),
 		MultipartUpload: &types.CompletedMultipartUpload{Parts: lo.FromSlicePtr(u.parts)},
 	})
-	return u.unlessOwn(err)
-}
-
-// unlessOwn clears err if the object is this upload's own. When an answer is
-// lost, the SDK repeats the request, which then finds the name taken.
-func (u *upload) unlessOwn(err error) error {
-	if err == nil {
-		return nil
+	if errorCode(err) == conflict { // S3 then wants every part again, and they were not kept.
+		err = errors.New("something else wrote or deleted this key during the upload, which S3 has therefore dropped: run the job again")
 	}
-	found, headErr := u.bucket.client.HeadObject(u.ctx, &s3.HeadObjectInput{Bucket: &u.bucket.name, Key: &u.key})
-	if headErr == nil && found.Metadata[writerField] == u.metadata[writerField] {
-		return nil
-	}
-	return err
+	return u.bucket.unlessOwn(u.ctx, u.key, u.metadata[writerField], err)
 }
 
 // abort drops the parts, which no listing shows but which the store would keep and charge for.

@@ -39,7 +39,7 @@ func newStore() *store {
 	}}}
 }
 
-func (*store) Copy(context.Context, string, string) error { return errors.ErrUnsupported }
+func (*store) Copy(context.Context, string, string, bool) error { return errors.ErrUnsupported }
 
 func (s *store) Rename(ctx context.Context, from, to string) error {
 	c, source, err := s.Locate(ctx, "rename", from)

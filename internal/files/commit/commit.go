@@ -1,9 +1,9 @@
 // Package commit makes an output appear whole or not at all.
 //
-// A job stages its files in a hidden folder beside the destination. To publish, it
-// takes the sole right to change the destination, writes down its [intent], moves
-// what it replaces into its own folder, and moves its files in. Whoever takes the
-// right next reverses an intent that was left half done.
+// A job stages its files in a hidden folder beside the destination or, for a folder
+// in an object store, inside it. To publish, it takes the sole right to change the
+// destination, writes down its [intent], moves what it replaces into its own folder, and
+// moves its files in. Whoever takes the right next reverses an intent that was left half done.
 //
 // Stores differ in two ways. The right is a lock where there are locks, and else a
 // [lease]. A move is a rename where the store can rename, and else a copy.
@@ -17,8 +17,11 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/samber/lo"
 
 	"github.com/thence/thence/internal/files/vfs"
 )
@@ -29,6 +32,10 @@ const (
 
 	// SuccessFile is the empty file that marks a folder as a finished output.
 	SuccessFile = "_SUCCESS"
+
+	// HiddenInside takes the place of [Hidden] for a folder in an object store. Rights there go
+	// by prefix, so only inside the folder do all who may read or write it see each other's work.
+	HiddenInside = ".thence-jobs"
 
 	// parallelism is how many files or folders are worked on at once.
 	parallelism = 16
@@ -76,6 +83,8 @@ type Commit struct {
 	renames bool
 	// path is absolute, and free of links.
 	path string
+	// hidden holds the staging folders of the destination's jobs.
+	hidden string
 	claim
 	// staged are the files of the attempts that count.
 	staged []entry
@@ -126,6 +135,11 @@ func Hidden(path string) string {
 	return vfs.Join(vfs.Dir(path), fmt.Sprintf(".thence-%x", sum[:8]))
 }
 
+var stagedName = regexp.MustCompile(`/\.thence-(jobs|[0-9a-f]{16})/`)
+
+// IsStaged reports whether a name lies in a hidden folder, and so is of no use once it is removed.
+func IsStaged(name string) bool { return stagedName.MatchString(name) }
+
 // probe learns whether the store renames, by asking it to rename something that does not exist.
 func (c *Commit) probe(ctx context.Context) (err error) {
 	if !c.local() {
@@ -133,6 +147,7 @@ func (c *Commit) probe(ctx context.Context) (err error) {
 		err = c.store.Rename(ctx, nothing, nothing+".moved")
 	}
 	c.renames = !errors.Is(err, errors.ErrUnsupported)
+	c.hidden = lo.Ternary(c.renames || c.File, Hidden(c.path), vfs.Join(c.path, HiddenInside))
 	return ignore(err, fs.ErrNotExist, errors.ErrUnsupported)
 }
 

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io/fs"
 	"slices"
+	"sync"
 
 	"github.com/samber/lo"
 
@@ -24,6 +25,8 @@ type intent struct {
 	Existed, Marked bool
 
 	staging string
+	// arrived holds, for the job itself, the names that it may have taken. What has any other is not its to remove.
+	arrived *sync.Map
 }
 
 // An entry has a place at the destination and one in the staging folder, both relative.
@@ -40,11 +43,11 @@ func intentPath(staging string) string { return vfs.Join(staging, "intent") }
 // outranks a _SUCCESS, which another tool may write before the change is repaired.
 func movingPath(staging string) string { return vfs.Join(staging, "moving") }
 
-// Unfinished reports whether a job may have changed only part of a folder, given whether that has its _SUCCESS.
-func Unfinished(ctx context.Context, scout *vfs.Scout, dir string, marked bool) bool {
-	return slices.ContainsFunc(scout.List(ctx, Hidden(dir)), func(job vfs.Info) bool {
+// Unfinished reports whether a job in a hidden folder may have changed only part of its destination, given whether that has its _SUCCESS.
+func Unfinished(ctx context.Context, scout *vfs.Scout, hidden string, marked bool) bool {
+	return slices.ContainsFunc(scout.List(ctx, hidden), func(job vfs.Info) bool {
 		holds := func(path func(string) string) bool {
-			return scout.Stat(ctx, path(vfs.Join(Hidden(dir), job.Name))).Name != ""
+			return scout.Stat(ctx, path(vfs.Join(hidden, job.Name))).Name != ""
 		}
 		return holds(intentPath) && (!marked || holds(movingPath)) || !marked && holds(manifestPath)
 	})
@@ -87,7 +90,7 @@ func (c *Commit) recorded(ctx context.Context, staging string) (*intent, error) 
 
 func (c *Commit) apply(ctx context.Context, in *intent) error {
 	err := c.each(ctx, in.Removed, func(ctx context.Context, file entry) error {
-		return c.move(ctx, c.placed(file), in.staged(file), file.Size, false)
+		return c.move(ctx, c.placed(file), in.staged(file), file.Size, true)
 	})
 	if err == nil && in.Piecemeal && !c.renames {
 		err = c.each(ctx, in.Removed, c.delete)
@@ -110,7 +113,7 @@ func (c *Commit) reverse(ctx context.Context, in *intent) error {
 		switch {
 		case c.renames: // If it is still staged, what has its name is not the job's.
 			return ignore(c.store.Rename(ctx, c.placed(file), in.staged(file)), fs.ErrNotExist, fs.ErrExist)
-		case lo.HasKey(replaced, file.Name):
+		case lo.HasKey(replaced, file.Name), in.arrived != nil && !lo.T2(in.arrived.Load(file.Name)).B:
 			return nil
 		}
 		return c.delete(ctx, file)
@@ -189,7 +192,11 @@ func (c *Commit) moveIn(ctx context.Context, in *intent, files []entry, replacin
 		}
 	}
 	return c.each(ctx, files, func(ctx context.Context, file entry) error {
-		return c.move(ctx, in.staged(file), c.placed(file), file.Size, replacing)
+		err := c.move(ctx, in.staged(file), c.placed(file), file.Size, replacing)
+		if in.arrived != nil && !errors.Is(err, fs.ErrExist) {
+			in.arrived.Store(file.Name, nil)
+		}
+		return err
 	})
 }
 
@@ -228,7 +235,7 @@ func (c *Commit) move(ctx context.Context, from, to string, size int64, replacin
 		return c.store.Rename(ctx, from, to)
 	}
 	if size <= vfs.MaxCopy {
-		if err := c.store.Copy(ctx, from, to); !errors.Is(err, errors.ErrUnsupported) {
+		if err := c.store.Copy(ctx, from, to, replacing); !errors.Is(err, errors.ErrUnsupported) {
 			return err
 		}
 	}

@@ -189,7 +189,7 @@ func (m *memory) Rename(ctx context.Context, from, to string) error {
 	return nil
 }
 
-func (*memory) Copy(context.Context, string, string) error { return errors.ErrUnsupported }
+func (*memory) Copy(context.Context, string, string, bool) error { return errors.ErrUnsupported }
 
 func (m *memory) RemoveAll(ctx context.Context, tree string) error {
 	if err := ctx.Err(); err != nil {
@@ -216,7 +216,7 @@ func (m *memory) RemoveEmpty(_ context.Context, dir string) error {
 // A copier is a memory with S3's copy.
 type copier struct{ *memory }
 
-func (c copier) Copy(ctx context.Context, from, to string) error {
+func (c copier) Copy(ctx context.Context, from, to string, replace bool) error {
 	if err := ctx.Err(); err != nil {
 		return err
 	}
@@ -229,6 +229,8 @@ func (c copier) Copy(ctx context.Context, from, to string) error {
 	if info.Size > 5<<30 {
 		return errors.New("the source is larger than the most that can be copied")
 	}
-	c.nodes[to] = newNode(false, c.nodes[from].content)
-	return nil
+	if replace {
+		delete(c.nodes, to)
+	}
+	return c.add(to, newNode(false, c.nodes[from].content))
 }

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io/fs"
 	"slices"
+	"sync"
 
 	"github.com/samber/lo"
 
@@ -154,7 +155,7 @@ func (c *Commit) plan(ctx context.Context) (*intent, error) {
 	case err != nil:
 		return nil, err
 	}
-	in := &intent{staging: c.staging, Added: c.staged, Piecemeal: c.piecemeal(), Existed: there != nil}
+	in := &intent{staging: c.staging, Added: c.staged, Piecemeal: c.piecemeal(), Existed: there != nil, arrived: new(sync.Map)}
 	if !in.Piecemeal {
 		in.Added = []entry{c.whole()}
 	}

@@ -49,11 +49,11 @@ func (c *Commit) await(ctx context.Context, try func(context.Context) (won bool,
 	return c.errBusy()
 }
 
-func (c *Commit) lockPath() string { return vfs.Join(Hidden(c.path), "lock") }
+func (c *Commit) lockPath() string { return vfs.Join(c.hidden, "lock") }
 
 func (c *Commit) tryLock(ctx context.Context) (won bool, err error) {
 	err = c.despiteTidying(ctx, func(ctx context.Context) (err error) {
-		if err := c.store.MkdirAll(ctx, Hidden(c.path)); err != nil {
+		if err := c.store.MkdirAll(ctx, c.hidden); err != nil {
 			return err
 		}
 		c.lock, err = vfs.TryLock(ctx, c.lockPath())

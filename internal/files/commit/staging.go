@@ -45,8 +45,9 @@ func markerPath(staging string) string { return vfs.Join(staging, "job") }
 
 // begin checks the destination and claims it. If other jobs have been there, it first tidies up after the dead.
 func (c *Commit) begin(ctx context.Context) error {
-	others, err := c.stat(ctx, Hidden(c.path))
-	if err == nil && others == nil {
+	err := c.listRivals(ctx)
+	others := len(c.rivals) > 0
+	if err == nil && !others {
 		_, err = c.inspect(ctx)
 	}
 	if err != nil {
@@ -62,7 +63,7 @@ func (c *Commit) begin(ctx context.Context) error {
 	} else {
 		err = c.enterUnlocked(ctx)
 	}
-	if err == nil && others != nil {
+	if err == nil && others {
 		_, err = c.inspect(ctx)
 	}
 	if err != nil {
@@ -72,7 +73,7 @@ func (c *Commit) begin(ctx context.Context) error {
 }
 
 func (c *Commit) makeStaging(ctx context.Context) error {
-	c.staging = vfs.Join(Hidden(c.path), lo.Ternary(c.Replaces.shares(), sharingJob, soleJob)+rand.Text())
+	c.staging = vfs.Join(c.hidden, lo.Ternary(c.Replaces.shares(), sharingJob, soleJob)+rand.Text())
 	return c.store.MkdirAll(ctx, c.staging)
 }
 
@@ -146,12 +147,20 @@ func (c *Commit) despiteTidying(ctx context.Context, step func(context.Context) 
 }
 
 func (c *Commit) listRivals(ctx context.Context) error {
-	entries, err := c.list(ctx, Hidden(c.path))
-	c.rivals = lo.FilterMap(entries, func(entry vfs.Info, _ int) (string, bool) {
-		name := vfs.Join(Hidden(c.path), entry.Name)
-		return name, entry.Type.IsDir() && name != c.staging
-	})
-	return err
+	c.rivals = nil
+	// Version 3b500d1 staged beside a folder in every store.
+	for _, hidden := range lo.Uniq([]string{c.hidden, Hidden(c.path)}) {
+		entries, err := c.list(ctx, hidden)
+		if err != nil && (hidden == c.hidden || !errors.Is(err, fs.ErrPermission)) {
+			return err
+		}
+		for _, entry := range entries {
+			if name := vfs.Join(hidden, entry.Name); entry.Type.IsDir() && name != c.staging {
+				c.rivals = append(c.rivals, name)
+			}
+		}
+	}
+	return nil
 }
 
 // checkNotTaken fails if another job has begun to clear this one's files.
@@ -216,7 +225,7 @@ func (c *Commit) Close(ctx context.Context) error {
 		errs = append(errs, c.clear(ctx, c.staging))
 	}
 	if c.renames {
-		_, err := c.removeEmpty(ctx, Hidden(c.path))
+		_, err := c.removeEmpty(ctx, c.hidden)
 		errs = append(errs, err)
 	}
 	return errors.Join(append(errs, c.releaseParents(ctx))...)

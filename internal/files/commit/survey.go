@@ -67,7 +67,7 @@ func (c *Commit) survey(ctx context.Context, sparse bool) (*contents, error) {
 			file.folder, rest = splitPartition(path.Join(dir, info.Name) + lo.Ternary(info.Type.IsDir(), "/", ""))
 			file.role = roleOf(rest, file.folder != "" || c.Replaces == Append && c.Levels == nil, c.Format)
 			switch {
-			case c.Replaces.shares() && file.hidden:
+			case c.Replaces.shares() && file.hidden, file.Name == HiddenInside:
 			case info.Type.IsDir() && rest == "":
 				there.folders = append(there.folders, file.folder)
 				changes, err := c.changes(file.folder)

@@ -162,7 +162,9 @@ func (w *world) name() string {
 // published returns what is at the destination.
 func (w *world) published() tree {
 	found := w.all()
-	maps.DeleteFunc(found, func(name, _ string) bool { return !vfs.Within(name, w.name()) })
+	maps.DeleteFunc(found, func(name, _ string) bool {
+		return !vfs.Within(name, w.name()) || strings.Contains(name, commit.HiddenInside)
+	})
 	return found
 }
 

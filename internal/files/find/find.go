@@ -23,6 +23,8 @@ const Stdin = "-"
 // listsAtOnce is how many folders of a remote store are listed side by side.
 const listsAtOnce = 16
 
+var errOnlyStaged = vfs.Error(fs.ErrNotExist, "no output has been published there: wait for its job or, if that has died, run it again")
+
 // A File is a plain file, a pipe or a device.
 type File struct {
 	// Name starts as the user's path does.
@@ -137,7 +139,11 @@ func (f *finder) addNamed(name, written string, info vfs.Info) (err error) {
 		}
 	}
 	if info.Type.IsDir() {
-		return f.walk(file)
+		err := f.walk(file)
+		if err == nil && f.onlyStaged(file.Path) {
+			return fmt.Errorf("%s: %w", name, errOnlyStaged)
+		}
+		return err
 	}
 	f.Files = append(f.Files, file)
 	return nil
@@ -255,12 +261,12 @@ func (f *finder) list(folder File) ([]vfs.Info, error) {
 	return infos, nil
 }
 
-// fetch asks the store for a folder's entries. An object store's folder is only a
-// prefix, with no time, and its parent may still show it after its last key has gone.
+// fetch asks the store for a folder's entries.
 func (f *finder) fetch(ctx context.Context, folder File) ([]vfs.Info, error) {
 	infos, err := f.Store.List(vfs.WithBareFolders(ctx), folder.Path)
-	if errors.Is(err, fs.ErrNotExist) && vfs.Scheme(folder.Path) != "" && folder.Info.ModTime.IsZero() && holds(f.listed[vfs.Dir(folder.Path)], vfs.Base(folder.Path)) {
-		return nil, nil
+	if errors.Is(err, fs.ErrNotExist) && holds(f.listed[vfs.Dir(folder.Path)], vfs.Base(folder.Path)) {
+		// This must not pass for an input that is absent, which a program may skip.
+		return nil, errors.New("the folder was listed, and now cannot be found: if something has just removed it, run the job again")
 	}
 	slices.SortFunc(infos, func(a, b vfs.Info) int { return cmp.Compare(a.Name, b.Name) })
 	return infos, err

@@ -142,8 +142,12 @@ func (s *search) matchUnder(base, pattern string) error {
 	case err != nil:
 		return Blame(name, err)
 	case pattern == "":
+		err := s.addNamed(name, s.written, info)
+		if errors.Is(err, errOnlyStaged) {
+			return nil
+		}
 		s.matches++
-		return s.addNamed(name, s.written, info)
+		return err
 	}
 	folder := File{Name: base, Info: info}
 	if kept, err := s.enter(&folder, partitionsOf(base, s.written)...); !kept {
@@ -161,8 +165,11 @@ func (s *search) matchUnder(base, pattern string) error {
 func (s *search) match(file File, elements []string) error {
 	switch {
 	case len(elements) == 0:
-		s.matches++
-		return s.add(file)
+		err := s.add(file)
+		if !s.onlyStaged(file.Path) {
+			s.matches++
+		}
+		return err
 	case !file.Info.Type.IsDir():
 		return nil
 	}

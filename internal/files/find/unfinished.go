@@ -12,8 +12,8 @@ import (
 	"github.com/thence/thence/internal/files/vfs"
 )
 
-// A job that changes a folder file by file writes its intent in a hidden folder beside
-// it, removes _SUCCESS, and makes a new one when it is done. So a folder is half changed
+// A job that changes a folder file by file writes its intent in a hidden folder beside or
+// inside it, removes _SUCCESS, and makes a new one when it is done. So a folder is half changed
 // if it has an intent and no _SUCCESS, and has been changed if its _SUCCESS is another.
 
 // A watch is a folder's _SUCCESS, or the zero Info, as it was before the folder's files were listed.
@@ -30,7 +30,7 @@ func (f *finder) watchDatasets(partition string) error {
 			break
 		}
 		f.watched[dir] = watch{f.Store, f.successOf(dir)}
-		if err := f.checkNoIntent(File{Path: dir}, f.watched[dir].success); err != nil {
+		if err := f.checkNoIntent(File{Path: dir}, f.watched[dir].success, true, true); err != nil {
 			return err
 		}
 	}
@@ -45,17 +45,14 @@ func (f *finder) checkFinished(folder File, entries []vfs.Info) error {
 	if !lo.HasKey(f.watched, folder.Path) && (!known || dataset && !commit.IsPartition(vfs.Base(folder.Path))) {
 		f.watched[folder.Path] = watch{f.Store, success}
 	}
-	if known && !holds(siblings, vfs.Base(commit.Hidden(folder.Path))) {
-		return nil
-	}
-	return f.checkNoIntent(folder, success)
+	return f.checkNoIntent(folder, success, !known || holds(siblings, vfs.Base(commit.Hidden(folder.Path))), holds(entries, commit.HiddenInside))
 }
 
 // checkUnchanged refuses the watched folders that a job has changed while they were listed.
 func (f *finder) checkUnchanged() error {
 	for dir, before := range f.watched {
 		f.Store = before.store
-		if err := f.checkNoIntent(File{Path: dir}, before.success); err != nil {
+		if err := f.checkNoIntent(File{Path: dir}, before.success, true, true); err != nil {
 			return err
 		}
 		now := f.successOf(dir)
@@ -72,10 +69,25 @@ func (f *finder) successOf(dir string) vfs.Info {
 	return f.Stat(f.ctx, vfs.Join(dir, commit.SuccessFile))
 }
 
-func (f *finder) checkNoIntent(folder File, success vfs.Info) error {
-	if vfs.Base(folder.Path) == "" || !commit.Unfinished(f.ctx, &f.Scout, folder.Path, success.Name != "") {
-		return nil
+// checkNoIntent looks where the folder may have a hidden one.
+func (f *finder) checkNoIntent(folder File, success vfs.Info, beside, inside bool) error {
+	var places []string
+	if inside && vfs.Scheme(folder.Path) != "" {
+		places = append(places, vfs.Join(folder.Path, commit.HiddenInside))
 	}
-	return fmt.Errorf("%s is an unfinished output: wait for its job or, if that has died, run it again, which repairs the folder from %s",
-		cmp.Or(folder.Name, folder.Path), commit.Hidden(folder.Path))
+	if beside && vfs.Base(folder.Path) != "" {
+		places = append(places, commit.Hidden(folder.Path))
+	}
+	for _, hidden := range places {
+		if commit.Unfinished(f.ctx, &f.Scout, hidden, success.Name != "") {
+			return fmt.Errorf("%s is an unfinished output: wait for its job or, if that has died, run it again, which repairs the folder from %s",
+				cmp.Or(folder.Name, folder.Path), hidden)
+		}
+	}
+	return nil
+}
+
+// onlyStaged reports whether a folder that was walked is there only because a job has staged files in it.
+func (f *finder) onlyStaged(path string) bool {
+	return len(f.listed[path]) == 1 && holds(f.listed[path], commit.HiddenInside)
 }

@@ -114,7 +114,7 @@ func (p *Paths) indexOf(ctx context.Context, store vfs.FS, scheme string) (*inde
 	}
 	x := &index{at: map[string][]int{}, within: map[string][]int{}, identified: map[string][]file{}, seen: map[string]bool{}}
 	for i, path := range p.view(-1).others {
-		if _, local := vfs.LocalPath(path); local != (scheme == "") || !local && vfs.Scheme(path) != scheme {
+		if _, local := vfs.LocalPath(path); local != (scheme == "") || !local && vfs.StoreScheme(path) != scheme {
 			continue
 		}
 		resolved, err := store.Resolve(ctx, path)

@@ -24,9 +24,9 @@ func Parse(op, name string) (URL, error) {
 	if shown, err := vfs.Screen(name); err != nil {
 		return URL{}, &fs.PathError{Op: op, Path: shown, Err: err}
 	}
-	scheme, rest, _ := strings.Cut(name, "://")
+	_, rest, _ := strings.Cut(name, "://")
 	host, file, _ := strings.Cut(rest, "/")
-	return URL{Scheme: scheme, Host: host, Path: path.Clean("/" + file)}, nil
+	return URL{Scheme: vfs.StoreScheme(name), Host: host, Path: path.Clean("/" + file)}, nil
 }
 
 // String returns the URL in the form that Parse takes.

@@ -139,7 +139,8 @@ func (m *server) change(w http.ResponseWriter, r *http.Request, key string, body
 	case r.Method == http.MethodDelete:
 		delete(m.objects, key)
 	case source != "":
-		put(m.objects[strings.TrimPrefix(source, "mock/")].data, "")
+		original := m.objects[strings.TrimPrefix(source, "mock/")]
+		put(original.data, original.writer)
 	default:
 		put(body, r.Header.Get(writerHeader))
 	}

@@ -157,8 +157,8 @@ func (h hookedFS) Rename(ctx context.Context, from, to string) error {
 	return h.hook.do(Op{Kind: "rename", Name: from, To: to}, func() error { return h.store.Rename(ctx, from, to) })
 }
 
-func (h hookedFS) Copy(ctx context.Context, from, to string) error {
-	return h.hook.do(Op{Kind: "copy", Name: from, To: to}, func() error { return h.store.Copy(ctx, from, to) })
+func (h hookedFS) Copy(ctx context.Context, from, to string, replace bool) error {
+	return h.hook.do(Op{Kind: "copy", Name: from, To: to}, func() error { return h.store.Copy(ctx, from, to, replace) })
 }
 
 func (h hookedFS) RemoveAll(ctx context.Context, name string) error {

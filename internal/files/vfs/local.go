@@ -168,7 +168,7 @@ func renameIfAbsent(from, to string) error {
 	return os.Rename(from, to)
 }
 
-func (local) Copy(context.Context, string, string) error { return errors.ErrUnsupported }
+func (local) Copy(context.Context, string, string, bool) error { return errors.ErrUnsupported }
 
 func (local) RemoveAll(_ context.Context, name string) error { return os.RemoveAll(osPath(name)) }
 

@@ -15,6 +15,14 @@ func Scheme(name string) string {
 	return scheme
 }
 
+// StoreScheme is [Scheme] with one name for each store: s3a is Hadoop's for S3.
+func StoreScheme(name string) string {
+	if scheme := Scheme(name); scheme != "s3a" {
+		return scheme
+	}
+	return "s3"
+}
+
 // LocalPath returns the path on this machine that a plain path or a file URL
 // names. It reports false for the names of other stores.
 func LocalPath(name string) (string, bool) {

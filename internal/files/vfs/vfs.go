@@ -33,9 +33,9 @@ type FS interface {
 	// to exists. An object store returns errors.ErrUnsupported.
 	Rename(ctx context.Context, from, to string) error
 	// Copy makes to, in one step, a copy of from, which is in the same bucket
-	// and holds at most [MaxCopy] bytes. It may replace an object called to.
+	// and holds at most [MaxCopy] bytes. Unless it may replace an object called to, it fails with fs.ErrExist.
 	// On errors.ErrUnsupported the caller reads and writes the bytes instead.
-	Copy(ctx context.Context, from, to string) error
+	Copy(ctx context.Context, from, to string, replace bool) error
 	// RemoveAll removes a file or a tree. That it is absent is no error.
 	RemoveAll(ctx context.Context, name string) error
 	// RemoveEmpty removes an empty folder. One that holds something stays, and
@@ -101,7 +101,7 @@ func For(ctx context.Context, name string) (FS, error) {
 	if _, ok := LocalPath(name); ok {
 		return Local(ctx), nil
 	}
-	scheme := Scheme(name)
+	scheme := StoreScheme(name)
 	if store, ok := stores.Load(scheme); ok {
 		return withHook(ctx, store.(FS)), nil
 	}
@@ -110,7 +110,7 @@ func For(ctx context.Context, name string) (FS, error) {
 			return withHook(ctx, store), nil
 		}
 	}
-	return nil, fmt.Errorf("%s: %s", name, remedy(scheme))
+	return nil, fmt.Errorf("%s: %s", name, remedy(Scheme(name)))
 }
 
 type tempDirKey struct{}
@@ -134,8 +134,8 @@ func remedy(scheme string) string {
 		return "a file URL takes an absolute path, as in file:///data/in"
 	case "hdfs":
 		return fmt.Sprintf("hdfs:// needs import _ %q", packages+"hdfs")
-	case "s3":
-		return fmt.Sprintf("s3:// needs import _ %q", packages+"blob")
+	case "s3", "s3a":
+		return fmt.Sprintf("%s:// needs import _ %q", scheme, packages+"blob")
 	}
 	drivers := map[string]string{"gs": "gcsblob", "azblob": "azureblob", "mem": "memblob"}
 	if driver, ok := drivers[scheme]; ok {

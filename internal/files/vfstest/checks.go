@@ -205,11 +205,15 @@ func checkRacingRenames(t *trial) {
 func checkCopy(t *trial) {
 	for _, name := range []string{"plain", "a b+c%20é&d"} {
 		t.write(name, name)
-		err := t.store.Copy(t.ctx, t.at(name), t.at("to/"+name))
+		err := t.store.Copy(t.ctx, t.at(name), t.at("to/"+name), false)
 		if !errors.Is(err, errors.ErrUnsupported) {
 			lo.Must0(err)
 			t.holds("to/"+name, name)
 			t.holds(name, name)
+			t.write("other/"+name, "other")
+			lo.Must0(errors.Is(t.store.Copy(t.ctx, t.at("other/"+name), t.at(name), false), fs.ErrExist), "Copy replaced a file")
+			lo.Must0(t.store.Copy(t.ctx, t.at("other/"+name), t.at(name), true))
+			t.holds(name, "other")
 		}
 	}
 }
