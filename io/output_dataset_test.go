@@ -182,6 +182,15 @@ func TestANewFolderSpellsItsTimeAsTheOthersDo(t *testing.T) {
 	}
 }
 
+func TestNewPartsEndAsTheOthersDo(t *testing.T) {
+	inEmptyFolder(t)
+	putFiles(t, map[string]string{"json/day=0/data_0.json": "{}\n", "text/day=0/part-00000.txt": "old\n"})
+	require.NoError(t, executed(t, oneRecord(1, 1).Then(io.JSONLinesOutput[int, int]("json", io.ReplacePartitions()).PartitionBy("day", dayOf))))
+	require.NoError(t, executed(t, oneRecord(1, 1).Then(io.TextOutput[int, int]("text", io.ReplacePartitions(), io.Compression("gzip")).PartitionBy("day", dayOf))))
+	assert.FileExists(t, "json/day=1/part-r-00000.json")
+	assert.FileExists(t, "text/day=1/part-r-00000.txt.gz")
+}
+
 func TestOneDayCostsTheSameHoweverManyThereAre(t *testing.T) {
 	operations := lo.Map([]int{100, 1000}, func(days, _ int) int64 {
 		inEmptyFolder(t)

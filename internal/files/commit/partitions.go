@@ -128,10 +128,10 @@ func (c *Commit) checkAllRows(ctx context.Context, files []found) error {
 }
 
 // place returns the staged files under the names that they take in a dataset that others write too. A folder keeps the spelling
-// that it has. Appended files sort after the folder's others, and their random tag never lets a name come back with other rows.
+// that it has, and parts take the others' ending, so that a glob for those finds them. Appended files sort
+// after the folder's others, and their random tag never lets a name come back with other rows.
 func (c *Commit) place(there *contents) ([]entry, error) {
-	exists, spellings := lo.Keyify(there.folders), map[string]string{}
-	atLevel := make([][]string, len(c.Levels))
+	exists, spellings, atLevel := lo.Keyify(there.folders), map[string]string{}, make([][]string, len(c.Levels))
 	for _, folder := range there.folders {
 		if name, ok := c.meaning(folder); ok {
 			level := strings.Count(folder, "/")
@@ -168,9 +168,13 @@ func (c *Commit) place(there *contents) ([]entry, error) {
 			targets[folder], taken[target] = target, struct{}{}
 		}
 	}
+	model, _ := lo.Find(there.parts(), func(part found) bool { return part.format != c.Format && formatName(part.format) == c.Format })
 	placed := lo.Map(c.staged, func(file entry, _ int) entry {
 		folder := path.Dir(file.Name)
-		file.Name = path.Join(cmp.Or(targets[folder], folder), prefix+strings.TrimPrefix(path.Base(file.Name), partPrefix))
+		name := strings.TrimPrefix(path.Base(file.Name), partPrefix)
+		ending := name[strings.Index(name+".", "."):]
+		name = strings.TrimSuffix(name, ending) + strings.Replace(ending, c.Format, cmp.Or(model.format, c.Format), 1)
+		file.Name = path.Join(cmp.Or(targets[folder], folder), prefix+name)
 		return file
 	})
 	return placed, c.checkCase(there, placed)

@@ -153,7 +153,7 @@ func testOtherTools(f folder) {
 		"out/day=New York/.part-00000-"+id+".c000.txt.crc", "out/day=%C3%A9%2Bx/part-0", "out/day=New+York/"+id)
 	require.ErrorContains(f, f.overwrite(f.byDay("out"), "New York:1"), "io.ReplacePartitions()")
 	require.NoError(f, f.keep(f.byDay("out", io.ReplacePartitions()), "New York:1", "é+x:1"))
-	assert.ElementsMatch(f, []string{"out/_SUCCESS", "out/day=New York/part-r-00000", "out/day=New+York/" + id, "out/day=%C3%A9%2Bx/part-r-00000"}, f.files("out/"))
+	assert.ElementsMatch(f, []string{"out/_SUCCESS", "out/day=New York/part-r-00000.txt", "out/day=New+York/" + id, "out/day=%C3%A9%2Bx/part-r-00000.txt"}, f.files("out/"))
 
 	f.put("running/_temporary/0/part-00000")
 	require.ErrorContains(f, f.keep(f.byDay("running", io.ReplacePartitions()), "mon:1"), "_temporary")
