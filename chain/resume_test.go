@@ -295,12 +295,12 @@ func TestExecutionsWithOtherOutputsShareNoTasks(t *testing.T) {
 func TestACacheThatIsCutOtherwiseIsResumedWhole(t *testing.T) {
 	t.Parallel()
 	r, state := rand.New(rand.NewPCG(5, 5)), t.TempDir()
-	want := lo.Times(600, func(i int) chain.Pair[string, int64] { return pair(fmt.Sprintf("%04d", i), int64(i)) })
+	want := lo.Times(3000, func(i int) chain.Pair[string, int64] { return pair(fmt.Sprintf("%04d", i), int64(i)) })
 	for run := range 4 {
 		asProcess(t, state, nil, func(ctx context.Context) {
 			same := func(k string, v int64) (string, int64) { return k, v }
-			cut := exec.Option(func(c *exec.Config) { c.RangeWeight, c.Memory, c.SplitSize = 2000<<run, 1<<20, 1<<20 })
-			cached, release, err := chain.Of(want...).SortByKey().Map(same).Limit(600).Cache(ctx, cut)
+			cut := exec.Option(func(c *exec.Config) { c.RangeWeight, c.Memory = 1000<<run, 1<<20 })
+			cached, release, err := chain.Of(want...).SortByKey().Map(same).Limit(3000).Cache(ctx, cut)
 			require.NoError(t, err)
 			defer release()
 			require.Equal(t, want, lo.Must(cached.Map(same).SortByKey().Collect(ctx, cut)))
