@@ -14,7 +14,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/thence/thence/internal/effort"
+	"github.com/thence/thence/internal/faulttest/effort"
 )
 
 // A block is fenced code. Its name, after the language, is usually a file's.

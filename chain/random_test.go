@@ -15,8 +15,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/thence/thence/chain"
-	"github.com/thence/thence/internal/effort"
 	"github.com/thence/thence/internal/exec"
+	"github.com/thence/thence/internal/faulttest/effort"
 )
 
 var randomChains = flag.Int("chains", lo.Ternary(effort.Thorough, 120, 30), "how many random chains to run for each type of record")

@@ -21,7 +21,7 @@ import (
 
 	// With these imported, a change to the library spoils cached test results.
 	_ "github.com/thence/thence/chain/job"
-	"github.com/thence/thence/internal/effort"
+	"github.com/thence/thence/internal/faulttest/effort"
 	_ "github.com/thence/thence/io"
 	_ "github.com/thence/thence/task"
 )

@@ -14,7 +14,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/thence/thence/internal/effort"
+	"github.com/thence/thence/internal/faulttest/effort"
 	"github.com/thence/thence/internal/mem/footprint"
 	"github.com/thence/thence/task"
 	"github.com/thence/thence/writable"

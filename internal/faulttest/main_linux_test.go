@@ -19,8 +19,8 @@ import (
 
 	"github.com/thence/thence/chain"
 	"github.com/thence/thence/chain/job"
-	"github.com/thence/thence/internal/effort"
 	"github.com/thence/thence/internal/exec"
+	"github.com/thence/thence/internal/faulttest/effort"
 	"github.com/thence/thence/internal/mem/budget"
 	"github.com/thence/thence/internal/mem/offheap"
 )

@@ -18,7 +18,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/thence/thence/chain"
-	"github.com/thence/thence/internal/effort"
+	"github.com/thence/thence/internal/faulttest/effort"
 	"github.com/thence/thence/internal/files/vfs"
 	"github.com/thence/thence/io"
 	"github.com/thence/thence/task"

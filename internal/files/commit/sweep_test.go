@@ -16,7 +16,7 @@ import (
 	"github.com/samber/lo"
 	"github.com/stretchr/testify/require"
 
-	"github.com/thence/thence/internal/effort"
+	"github.com/thence/thence/internal/faulttest/effort"
 	"github.com/thence/thence/internal/files/commit"
 	"github.com/thence/thence/internal/files/find"
 	"github.com/thence/thence/internal/files/vfs"

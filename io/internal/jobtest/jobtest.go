@@ -18,7 +18,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/thence/thence/chain"
-	"github.com/thence/thence/internal/effort"
+	"github.com/thence/thence/internal/faulttest/effort"
 	"github.com/thence/thence/internal/files/vfs"
 	"github.com/thence/thence/internal/files/vfstest"
 	"github.com/thence/thence/io"
