@@ -9,7 +9,6 @@ import (
 	"github.com/samber/lo"
 
 	"github.com/thence/thence/internal/files/memo"
-	"github.com/thence/thence/internal/files/vfs"
 	"github.com/thence/thence/internal/plan"
 	"github.com/thence/thence/internal/shuffle"
 )
@@ -50,21 +49,13 @@ func (r *Run) openResume(ctx context.Context) (context.Context, error) {
 
 // keepClearOfFolder refuses a run that would read the folder, or write in or over it.
 func (r *Run) keepClearOfFolder(ctx context.Context) error {
-	resolve := func(path string) string {
-		resolved, err := vfs.Local(ctx).Resolve(ctx, path)
-		return lo.Ternary(err == nil, resolved, path) // Whoever opens the path will say what is wrong with it.
-	}
-	dir := resolve(r.ResumeDir)
 	for _, op := range r.Plan.Ops {
-		if _, local := vfs.LocalPath(op.Detail); !op.WritesPath() || !local || op.Detail == "" {
-			continue
-		}
-		if output := resolve(op.Detail); vfs.Within(output, dir) || vfs.Within(dir, output) {
+		if op.WritesPath() && memo.Overlaps(ctx, r.ResumeDir, op.Detail) {
 			return fmt.Errorf("the folder to resume from, %s, overlaps the output %s: give a folder of its own", r.ResumeDir, op.Detail)
 		}
 	}
 	r.OnList = append(slices.Clip(r.OnList), func(paths []string) error {
-		if slices.ContainsFunc(paths, func(path string) bool { return vfs.Within(path, dir) }) {
+		if memo.HoldsAny(ctx, r.ResumeDir, paths) {
 			return fmt.Errorf("the folder to resume from, %s, is among the inputs: move it out", r.ResumeDir)
 		}
 		return nil

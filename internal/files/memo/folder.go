@@ -14,6 +14,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"runtime"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -91,6 +92,26 @@ func Open(ctx context.Context, dir string) (*Folder, error) {
 	})
 	delete(names, "thence")
 	return &Folder{dir, lock, names}, err
+}
+
+// Overlaps reports whether one of a folder and a path lies in the other, whatever links lead there.
+func Overlaps(ctx context.Context, dir, path string) bool {
+	if _, local := vfs.LocalPath(path); !local || path == "" {
+		return false
+	}
+	dir, path = resolve(ctx, dir), resolve(ctx, path)
+	return vfs.Within(path, dir) || vfs.Within(dir, path)
+}
+
+// HoldsAny reports whether any of some paths, which have no links, lies in a folder.
+func HoldsAny(ctx context.Context, dir string, paths []string) bool {
+	dir = resolve(ctx, dir)
+	return slices.ContainsFunc(paths, func(path string) bool { return vfs.Within(path, dir) })
+}
+
+func resolve(ctx context.Context, path string) string {
+	resolved, err := vfs.Local(ctx).Resolve(ctx, path)
+	return lo.Ternary(err == nil, resolved, path) // Whoever opens the path will say what is wrong with it.
 }
 
 // Close lets another process have the folder.

@@ -56,10 +56,10 @@ func state(s chain.Stage) string {
 	return fmt.Sprintf("%s of %s, %s, %s left", figures.Bytes(s.BytesIn), figures.Bytes(s.BytesExpected), speed, left)
 }
 
-// summary describes the last few executions.
 // MostSummarized is how many executions a summary shows: the last ones.
 const MostSummarized = 3
 
+// summary describes the last few executions.
 func summary(executions []chain.Report, all, width int) string {
 	var b strings.Builder
 	if earlier := all - MostSummarized; earlier > 0 {
