@@ -139,6 +139,10 @@ func crossedCases(r *rand.Rand) (cases []stressCase) {
 			x := crossing{s, nextSkew(), op, cmp.Or(*source, nextSource()), cmp.Or(*sink, nextSink())}
 			c := s.cross(x)
 			c.budget, c.workers, c.executions = nextBudget(), nextWorkers(), nextExecutions()
+			if strings.HasPrefix(s.name, "huge") {
+				// No execution waits for another, so each may have one oversized record in hand.
+				c.budget *= int64(c.executions)
+			}
 			c.quick = op.name == quick && c.executions == 1
 			c.name = fmt.Sprintf("%s/%s,%s,%s-to-%s,%dMiB,%d-workers,%d-at-once", s.name, op.name, x.skew.name, x.source, x.sink, c.budget, c.workers, c.executions)
 			cases = append(cases, c)
