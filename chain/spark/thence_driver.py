@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import base64
 import contextlib
+import gc
 import json
 import os
 import queue
@@ -142,6 +143,7 @@ class Application:
         self.context.setLogLevel("WARN")
         self.context.addPyFile((self.folder / "thence_tasks.py").as_uri())
         self.share({"Name": PROGRAM})
+        gc.freeze()  # That makes each collection quick.
         return str(self.context.applicationId)
 
     def slots(self, _: dict[str, Any]) -> int:
@@ -176,6 +178,7 @@ class Application:
         self.caches.pop(command["Stage"], None)
         if kept := self.kept.pop(command["Stage"], None):
             kept[0].unpersist()
+        gc.collect()  # Shuffles stay on disk while Python's garbage refers to them.
 
     def replicate(self, stage: int) -> None:
         """Puts a stage's items on two executors. That stands in for their lineage, which would grow with a loop's rounds.

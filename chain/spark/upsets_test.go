@@ -131,6 +131,11 @@ var upsets = map[string]upset{
 			awaitLoss(survivor)
 		}},
 	}},
+	"disaster": {func() { meet("first") }, []reading{{func() {
+		for _, pid := range met("first") {
+			lo.Must0(syscall.Kill(pid, syscall.SIGKILL))
+		}
+	}, calm}}},
 	"speculation": {straggle("slow-filling"), []reading{{calm, straggle("slow-reading")}}},
 	// One task waits until Spark has taken away the executor that finished the others. Later it takes one that has the cache.
 	"removal": {func() {
@@ -161,6 +166,12 @@ func survives(t *testing.T, name, master, conf string) *process {
 }
 
 func TestACacheOutlivesItsExecutors(t *testing.T) { survives(t, "losses", slowly(t), "") }
+
+func TestACacheThatLostBothCopiesSaysSo(t *testing.T) {
+	remote := startProgram(t, "disaster", slowly(t)).finish(t)
+	assert.Contains(t, remote.stdout.String(), "a cache's records were lost with the executors that held them")
+	assert.Equal(t, []string{"out/words"}, remote.glob("", "out/*"))
+}
 
 func TestSpeculationGivesEachRowOnce(t *testing.T) {
 	remote := survives(t, "speculation", slowly(t),

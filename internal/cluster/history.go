@@ -46,10 +46,10 @@ func anotherPlan(n int) error {
 		"the program must build the same chains from the same arguments, on any machine and at any time", n+1)
 }
 
-// check returns how a worker's plan for the nth execution, from 0, differs from the driver's.
-func (driver outline) check(worker outline, n int) error {
-	for i := range max(len(driver), len(worker)) {
-		if want, got := lo.NthOr(driver, i, "nothing more"), lo.NthOr(worker, i, "nothing more"); want != got {
+// check returns how a worker's plan for the nth execution, from 0, differs from o, the driver's.
+func (o outline) check(worker outline, n int) error {
+	for i := range max(len(o), len(worker)) {
+		if want, got := lo.NthOr(o, i, "nothing more"), lo.NthOr(worker, i, "nothing more"); want != got {
 			return fmt.Errorf("%w\n\tdriver: %s\n\tworker: %s", anotherPlan(n), want, got)
 		}
 	}
