@@ -139,7 +139,8 @@ var upsets = map[string]upset{
 	"speculation": {straggle("slow-filling"), []reading{{calm, straggle("slow-reading")}}},
 	// One task waits until Spark has taken away the executor that finished the others. Later it takes one that has the cache.
 	"removal": {func() {
-		if meet("first"); once("waiting") {
+		meet("first")
+		if once("waiting") {
 			awaitLoss(met("first")...)
 		}
 	}, []reading{{calm, func() { meet("second") }}, {func() { awaitLoss(met("second")...) }, calm}}},
