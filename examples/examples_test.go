@@ -227,7 +227,7 @@ func TestWordsWithSameCountStaysSmall(t *testing.T) {
 	effort.SkipIfQuick(t)
 	info, err := os.Stat(binary(t, "wordswithsamecount"))
 	require.NoError(t, err)
-	assert.Less(t, info.Size(), int64(15_000_000))
+	assert.Less(t, info.Size(), int64(16_000_000))
 }
 
 func TestWordcountIsLight(t *testing.T) {

@@ -47,6 +47,11 @@ func markerPath(staging string) string { return vfs.Join(staging, "job") }
 func (c *Commit) begin(ctx context.Context) error {
 	err := c.listRivals(ctx)
 	others := len(c.rivals) > 0
+	if err == nil && !others && c.renames {
+		var left *vfs.Info // A job that was killed as it ended may have left the folder, with no staging.
+		left, err = c.stat(ctx, c.hidden)
+		others = left != nil
+	}
 	if err == nil && !others {
 		_, err = c.inspect(ctx)
 	}
