@@ -11,7 +11,6 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
-	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -129,25 +128,19 @@ func TestCredentialsInAURLAreShownNowhere(t *testing.T) {
 	}
 }
 
-// hollowStore lists a folder called "emptied" that is not there, as SeaweedFS may.
-type hollowStore struct {
-	farStore
-	emptied vfs.Info
-}
+// hollowStore lists a folder that is not there.
+type hollowStore struct{ farStore }
 
 func (s hollowStore) List(ctx context.Context, name string) ([]vfs.Info, error) {
 	infos, err := s.farStore.List(ctx, name)
-	return append(infos, s.emptied), err
+	return append(infos, vfs.Info{Name: "gone", Type: fs.ModeDir}), err
 }
 
-func TestAListedPrefixThatHasGoneIsEmpty(t *testing.T) {
-	store := hollowStore{farStore{vfs.Local(t.Context()), inputFolder(t, "in/a", "x\n")}, vfs.Info{Name: "emptied", Type: fs.ModeDir}}
-	vfs.Register("far", store)
+func TestAListedFolderThatHasGoneFailsTheJob(t *testing.T) {
+	vfs.Register("far", hollowStore{farStore{vfs.Local(t.Context()), inputFolder(t, "in/a", "x\n")}})
 	for _, path := range []string{"/in", "/in/*", "/in/**/a"} {
-		assert.Equal(t, []string{"x"}, inputValues(t, io.TextInput(farBucket+path)), path)
+		_, err := io.TextInput(farBucket + path).Collect(t.Context())
+		require.ErrorContains(t, err, "gone: the folder was listed, and now cannot be found", path)
+		assert.NotErrorIs(t, err, fs.ErrNotExist, "a program may skip an input that is absent")
 	}
-	store.emptied.ModTime = time.Now()
-	vfs.Register("far", store)
-	_, err := io.TextInput(farBucket + "/in").Collect(t.Context())
-	assert.ErrorIs(t, err, fs.ErrNotExist, "a real folder that has gone was removed with its files")
 }

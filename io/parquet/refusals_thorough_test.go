@@ -67,15 +67,15 @@ func writeError[T any](t *testing.T, row T) error {
 
 func TestWhatCannotBeWrittenExactlyIsRefusedByName(t *testing.T) {
 	for want, err := range map[string]error{
-		"struct.At: 1970-01-01 00:00:00.000000001 +0000 UTC is finer": writeError(t, struct{ At time.Time }{time.Unix(0, 1).UTC()}),
-		`struct.Name: "\xff" is not UTF-8`:                            writeError(t, struct{ Name string }{"\xff"}),
-		"needs its unit in the tag":                                   writeError(t, struct{ Wait time.Duration }{}),
-		"differ only in case":                                         writeError(t, struct{ AB, Ab int }{}),
-		"keys must be strings or integers":                            writeError(t, struct{ M map[float64]int }{}),
-		"written.Day: 1970-01-01 00:00:01 +0000 UTC is not at midn":   writeError(t, written{Day: time.Unix(1, 0).UTC()}),
-		"written.Nanos: 0001-01-01 00:00:00 +0000 UTC is out of ran":  writeError(t, written{Nanos: new(time.Time)}),
-		"written.Small: -100.00 has more digits than decimal(4,2)":    writeError(t, written{Small: -10000}),
-		"written.Wait: 1ns is finer":                                  writeError(t, written{Wait: 1}),
+		"struct.At: 1970-01-01 00:00:00.000000001 +0000 UTC is finer":    writeError(t, struct{ At time.Time }{time.Unix(0, 1).UTC()}),
+		`struct.Name: "\xff" is not UTF-8`:                               writeError(t, struct{ Name string }{"\xff"}),
+		"needs its unit in the tag":                                      writeError(t, struct{ Wait time.Duration }{}),
+		"differ only in case":                                            writeError(t, struct{ AB, Ab int }{}),
+		"keys must be strings or integers":                               writeError(t, struct{ M map[float64]int }{}),
+		"written.usual.Day: 1970-01-01 00:00:01 +0000 UTC is not":        writeError(t, written{Day: time.Unix(1, 0).UTC()}),
+		"written.Nanos: 0001-01-01 00:00:00 +0000 UTC is out of ran":     writeError(t, written{Nanos: new(time.Time)}),
+		"written.usual.Small: -100.00 has more digits than decimal(4,2)": writeError(t, written{Small: -10000}),
+		"written.usual.Wait: 1ns is finer":                               writeError(t, written{Wait: 1}),
 	} {
 		assert.ErrorContains(t, err, want)
 	}
