@@ -10,6 +10,7 @@ import (
 	"runtime"
 	"strconv"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -57,6 +58,20 @@ func TestLargeValuesDoNotPileUpBeforeAFold(t *testing.T) {
 	require.NoError(t, err)
 	assert.Equal(t, []chain.Pair[int, int64]{{Value: 60}}, got)
 	assert.Less(t, *growth, int64(4<<20))
+}
+
+func TestAFoldKeepsNoValueThatItHasAdded(t *testing.T) {
+	const size = 8 << 20
+	lists, growth := measured(4, 1, func(int) []int64 { return make([]int64, size/8) })
+	_, err := lists.Aggregate(task.Count).Collect(t.Context(), chain.Memory(4<<20))
+	require.NoError(t, err)
+	assert.Less(t, *growth, int64(size/2))
+
+	// Strings wait in a batch, which the large one and its successor each end.
+	texts, growth := measured(8, 8, func(i int) string { return strings.Repeat("x", lo.Ternary(i == 5, size, 1)) })
+	_, err = texts.Aggregate(task.Count).Collect(t.Context(), chain.Memory(4<<20))
+	require.NoError(t, err)
+	assert.Less(t, *growth, int64(size/2))
 }
 
 func TestAnAccumulatorThatStartsToGrowLateIsSpilledInTime(t *testing.T) {
@@ -217,6 +232,51 @@ func TestAnAccumulatorKeepsAStringButNotWhatItWasCutFrom(t *testing.T) {
 	require.Len(t, got, 2*keys)
 	assert.Equal(t, chain.Pair[string, named]{Key: "01007", Value: named{Name: "1007", N: 16}}, got[7])
 	assert.Less(t, *growth, int64(4<<20))
+}
+
+func TestALoneAccumulatorLargerThanItsTableIsNotMadeAgainAndAgain(t *testing.T) {
+	const n = 20_000
+	made := 0
+	histogram := func() chain.Fold[int, []int, int] {
+		return chain.Fold[int, []int, int]{
+			Add: func(a []int, _ int) []int {
+				if a == nil {
+					a, made = make([]int, 128<<10), made+1
+				}
+				a[0]++
+				return a
+			},
+			Merge:  func(a, b []int) []int { a[0] += b[0]; return a },
+			Result: func(a []int) int { return a[0] },
+		}
+	}
+	values, _ := measured(n, math.MaxInt, func(i int) int { return i })
+	got, err := values.Aggregate(histogram).Collect(t.Context(), chain.Memory(8<<20), chain.Workers(1))
+	require.NoError(t, err)
+	assert.Equal(t, []chain.Pair[int, int]{{Value: n}}, got)
+	assert.Equal(t, 1, made)
+}
+
+func TestFewerWorkersFoldIntoHugeArrays(t *testing.T) {
+	type array [128 << 10]int64
+	var running, overlaps atomic.Int32
+	counting := func() chain.Fold[int, array, int] {
+		return chain.Fold[int, array, int]{
+			Add: func(a array, _ int) array {
+				overlaps.Add(running.Add(1) - 1)
+				defer running.Add(-1)
+				time.Sleep(5 * time.Millisecond)
+				a[0]++
+				return a
+			},
+			Merge:  func(a, b array) array { a[0] += b[0]; return a },
+			Result: func(a array) int { return int(a[0]) },
+		}
+	}
+	got, err := numbers(8).Aggregate(counting).Collect(t.Context(), chain.Memory(16<<20), chain.Workers(4), chain.SplitSize(1))
+	require.NoError(t, err)
+	assert.Len(t, got, 8)
+	assert.Zero(t, overlaps.Load())
 }
 
 func TestNewKeysMayHaveLargerAccumulatorsThanAnyBefore(t *testing.T) {

@@ -104,6 +104,11 @@ func (r *Run) runTasks(ctx context.Context, stage *plan.Stage, tasks []Task, par
 	if stage.Serial {
 		workers = 1
 	}
+	for _, op := range slices.Concat(stage.Reads(), stage.Sinks()) {
+		// A worker cannot do without so many: in its table, in encoded form, and as arguments on its stack.
+		const copies = 16
+		workers = int(clamp(r.Memory/int64(r.others+1)/max(copies*op.AccumulatorSize, 1), 1, int64(workers)))
+	}
 	for _, op := range stage.Sinks() {
 		if op.Kind == plan.Shuffle {
 			r.Store(ctx, op)

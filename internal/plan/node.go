@@ -91,6 +91,8 @@ type Node struct {
 
 	// The rest is for rewrites.
 
+	// AccumulatorSize is that of the type which a Shuffle combines in, less what it refers to.
+	AccumulatorSize int64
 	// Stateless marks a Step that can tell neither the order of its records nor where tasks end.
 	// OneToOne says that it makes one record of each, and KeepsKeys that it makes at most one, with the same key.
 	Stateless, OneToOne, KeepsKeys bool

@@ -1,6 +1,7 @@
 package combine
 
 import (
+	"cmp"
 	"math/bits"
 	"runtime/metrics"
 	"sync/atomic"
@@ -17,6 +18,8 @@ import (
 type meter struct {
 	on    bool
 	bytes int // as last measured
+	// first is bytes as first measured since the table was empty.
+	first int
 	// allocated is what the process had allocated by then.
 	allocated int64
 	// seen is what it had allocated at the last look, and stride how many values may pass without one.
@@ -26,7 +29,7 @@ type meter struct {
 
 func (m *meter) reset() {
 	if m.on {
-		m.bytes, m.allocated = 0, allocated()
+		m.bytes, m.first, m.allocated = 0, 0, allocated()
 	}
 }
 
@@ -58,17 +61,25 @@ func (t *Table) mayBeOvergrown() bool {
 	return budget.OnHeap(t.meter.seen-t.meter.allocated) > int64(max(t.Workers, 1))*int64(room/2)
 }
 
+// largestLone is the most that a table's one accumulator may take beyond the table's limit, if the budget has room.
+const largestLone = 64 << 20
+
 // measure reports whether the accumulators fit, with room to grow, which it reserves.
 func (t *Table) measure() bool {
 	t.meter.bytes = 0
 	free, total := t.Memory-t.held(), 0
-	for i := 0; i < t.slots.len && total <= free; i++ {
+	limit := lo.Ternary(t.used == 1, max(free, largestLone), free)
+	for i := 0; i < t.slots.len && total <= limit; i++ {
 		if t.slots.key(i).second != 0 {
-			total += budget.OnHeap(t.slots.references.Size(unsafe.Pointer(t.slots.key(i)), free))
+			total += budget.OnHeap(t.slots.references.Size(unsafe.Pointer(t.slots.key(i)), limit))
 		}
 	}
 	// What measuring has allocated is no growth. If it counted, each measurement could call for the next.
-	t.meter.bytes, t.meter.allocated = total, allocated()
+	t.meter.bytes, t.meter.first, t.meter.allocated = total, cmp.Or(t.meter.first, total), allocated()
+	// A lone accumulator that starts too large, and does not grow, would only be made again for each batch.
+	if t.used == 1 && total > free/4*3 && total <= min(t.meter.first, limit) {
+		return t.Hold.Try(int64(t.held()))
+	}
 	// Room in step with the table's size keeps the cost of measuring in step with that of allocating.
 	const ample = 8
 	return total <= free/4*3 && (t.reserve(int(min(int64(free-total), ample*int64(t.held())))) || t.reserve(total/3))

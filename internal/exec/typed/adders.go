@@ -91,6 +91,8 @@ func NewAdder[K, V, A any](add func(A, V) A, adopts bool) *Adder {
 			value := &values[table.Batched%combine.BatchSize]
 			*value = v
 			to.weigh(unsafe.Pointer(value))
+			var zero V
+			*value = zero // After a flush the value has another place.
 		}
 		values[table.Batched%combine.BatchSize] = v
 		*mem.At[K](to.key) = k

@@ -53,7 +53,7 @@ func Folded(label plan.Label, parent *plan.Node, newFolding func() Folding) *pla
 		f := &folder{Folding: newFolding(), worker: w, op: op, record: r, form: formOf(flow.key), spilled: flow.NewRecord().Key, cloner: clone.Cloner{Text: true}}
 		return f.bind(folding.copies(flow.value))
 	})
-	node.Combines, node.Secondary = true, len(folding.Distinct) > 0
+	node.Combines, node.Secondary, node.AccumulatorSize = true, len(folding.Distinct) > 0, int64(folding.accumulator.Size())
 	node.Err = cmp.Or(CheckKey(flow.key), checkValue(folding.accumulator))
 	return node
 }
@@ -144,6 +144,9 @@ func (f *folder) bind(copies bool) any {
 				return err
 			}
 			addDistinct(key, groupLen)
+		}
+		if atOnce {
+			r.Value.variable.SetZero() // A worker that waits for memory must not keep a large value alive.
 		}
 		return nil
 	})
