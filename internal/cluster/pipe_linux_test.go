@@ -18,9 +18,16 @@ func TestACommandsRunsAreThoseOfOneMachine(t *testing.T) {
 	reduced := numbers(600, 1).KeyBy(func(v int64) string { return fmt.Sprint(v / 100) }).Limit(550).PipeReduce(format, "sh", "-c", firstAndCount)
 	var got []string
 	var report chain.Report
-	s := newScheduler(t, func(ctx context.Context, on chain.Option, _ bool) error {
-		pairs, err := mapped.Union(reduced).Union(numbers(0, 1).Pipe(format, "wc", "-l")).Collect(ctx, on, chain.Progress(func(r chain.Report) { report = r }))
-		got = nil
+	s := newScheduler(t, func(ctx context.Context, on chain.Option, isWorker bool) error {
+		observer := chain.Progress(func(r chain.Report) {
+			if !isWorker {
+				report = r
+			}
+		})
+		pairs, err := mapped.Union(reduced).Union(numbers(0, 1).Pipe(format, "wc", "-l")).Collect(ctx, on, observer)
+		if isWorker {
+			return err
+		}
 		for _, p := range pairs {
 			got = append(got, p.Value)
 		}

@@ -69,6 +69,7 @@ def spark(folder: str, form: str, rows: list[Row]) -> list[Row]:
         SparkSession.builder.master("local[1]")
         .config("spark.ui.enabled", "false")
         .config("spark.driver.host", "127.0.0.1")
+        .config("spark.hadoop.fs.defaultFS", "file:///")
         .config("spark.sql.session.timeZone", "UTC")
         .config("spark.driver.extraJavaOptions", "-XX:TieredStopAtLevel=1")
         .getOrCreate()
