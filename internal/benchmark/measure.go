@@ -52,7 +52,7 @@ func measure(ctx context.Context, b benchmark, c contestant, inputs []string, ch
 	command.Dir, command.Env = scratch, append(os.Environ(), "TMPDIR="+scratch)
 	var complaints strings.Builder
 	command.Stderr = &complaints
-	syncDisks()
+	settle()
 	start := time.Now()
 	printed, err := command.Output()
 	if err != nil {

@@ -4,7 +4,7 @@ package main
 
 import "os"
 
-func syncDisks() {}
+func settle() {}
 
 // peakMemory is not measured here.
 func peakMemory(*os.ProcessState) uint64 { return 0 }
