@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"iter"
+	"math/bits"
 	"os"
 	"runtime/metrics"
 	"sync"
@@ -170,7 +171,7 @@ func endlessSort(p *probe) chain.Chain[int, int] {
 			p.stop()
 		}
 	})
-	return numbers(-1).Map(scatter).Map(func(k, i int) (int, int) { passed.Store(int64(i)); return 1<<40 + k, 0 }).
+	return numbers(-1).Map(scatter).Map(func(k, i int) (int, int) { passed.Store(int64(i)); return 1<<(bits.UintSize-24) + k, 0 }).
 		SortValues(func(v int) int { return v })
 }
 
