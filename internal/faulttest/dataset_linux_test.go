@@ -133,7 +133,7 @@ func TestProcessesKeepUpOneDatasetAtOnce(t *testing.T) {
 }
 
 func TestThousandsOfFoldersNeedFewOpenFiles(t *testing.T) {
-	w, days := newSandbox(t), effort.Size(100, 2000)
+	w, days := newSandbox(t), effort.Size(100, 10_000)
 	for _, l := range []landing{{false, 1, 0, days}, {false, 2, 0, days}, {true, 3, 0, days}} {
 		program := l.child(t, w, 0, 0)
 		require.NoError(t, program.Run(), program.stderr)
