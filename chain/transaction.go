@@ -3,22 +3,25 @@ package chain
 import (
 	"context"
 	"errors"
+	"runtime/debug"
 	"slices"
 
 	"github.com/samber/lo"
 
 	"github.com/thence/thence/internal/exec"
 	"github.com/thence/thence/internal/files/inuse"
+	"github.com/thence/thence/internal/mem/budget"
 	"github.com/thence/thence/internal/plan"
 )
 
 // A transaction is one execution's dealings with its inputs and outputs.
 type transaction struct {
 	run *exec.Run
-	// paths are those that the inputs will read.
-	paths    []string
-	listings map[*plan.Node]Listing
-	claims   []claim
+	// paths are those that the inputs will read. They are kept only until the outputs have begun.
+	paths                 []string
+	listings              map[*plan.Node]Listing
+	pathsHold, splitsHold budget.Hold
+	claims                []claim
 	// done is set if an earlier run has left the very outputs that this one would.
 	done bool
 }
@@ -36,7 +39,9 @@ func (c claim) call(ctx context.Context, method func(Commit, context.Context) er
 
 // transact is the [exec.Transaction] of every execution.
 func transact(ctx context.Context, run *exec.Run, work func(context.Context) error) (err error) {
-	t := &transaction{run: run, listings: map[*plan.Node]Listing{}}
+	t := &transaction{run: run, listings: map[*plan.Node]Listing{}, pathsHold: budget.HoldIn(ctx), splitsHold: budget.HoldIn(ctx)}
+	defer t.pathsHold.Release()
+	defer t.splitsHold.Release()
 	defer func() { err = t.close(context.WithoutCancel(ctx), err) }()
 	for _, phase := range []func(context.Context) error{t.each(plan.Input, t.list), t.divide, t.recall, t.begin, work, t.prepare} {
 		if ctx.Err() == nil {
@@ -74,7 +79,11 @@ func (t *transaction) list(ctx context.Context, op *plan.Op) error {
 			err = observe(listing.Paths)
 		}
 	}
-	t.paths = append(t.paths, listing.Paths...)
+	// Beside its bytes, a path has its place in the index of those in use, and a split its task.
+	const pathCost, splitCost = 256, 384
+	t.pathsHold.Force(t.pathsHold.Size() + budget.OnHeap(lo.SumBy(listing.Paths, func(path string) int64 { return int64(pathCost + len(path)) })))
+	t.splitsHold.Force(t.splitsHold.Size() + budget.OnHeap(lo.SumBy(listing.Splits, func(s Split) int64 { return int64(splitCost + len(s.Spec) + len(s.Version)) })))
+	t.paths, listing.Paths = append(t.paths, listing.Paths...), nil
 	t.listings[op.Node] = listing
 	return err
 }
@@ -106,6 +115,7 @@ func (t *transaction) begin(ctx context.Context) error {
 		}
 	}
 	paths := inuse.New(t.paths, outputs)
+	defer t.dropPaths(paths)
 	return t.each(plan.Output, func(ctx context.Context, op *plan.Op) error {
 		ctx, inUse := paths.Besides(ctx, lo.ValueOr(places, op, -1))
 		commit, err := exec.ImplOf(op).Endpoint.(destination).Begin(ctx, settingsOf(&t.run.Config), inUse)
@@ -115,6 +125,17 @@ func (t *transaction) begin(ctx context.Context) error {
 		}
 		return err
 	})(ctx)
+}
+
+// dropPaths gives a long list's pages back at once, or else they would lie beside the buffers that take its place in the budget.
+func (t *transaction) dropPaths(indexed *inuse.Paths) {
+	const worthCollecting = 8 << 20
+	indexed.Forget()
+	t.paths = nil
+	if t.pathsHold.Size() > worthCollecting {
+		debug.FreeOSMemory()
+	}
+	t.pathsHold.Release()
 }
 
 func (t *transaction) prepare(ctx context.Context) error {

@@ -27,6 +27,7 @@ import (
 	"github.com/thence/thence/internal/format/charset"
 	"github.com/thence/thence/internal/format/compress"
 	"github.com/thence/thence/internal/format/lines"
+	"github.com/thence/thence/internal/mem/budget"
 )
 
 const (
@@ -169,6 +170,9 @@ func (in *fileInput) List(ctx context.Context, settings chain.Settings) (chain.L
 	if err != nil {
 		return chain.Listing{}, err
 	}
+	hold := budget.HoldIn(ctx)
+	hold.Force(budget.OnHeap(find.FileCost * int64(len(found.Files))))
+	defer hold.Release()
 	listing := chain.Listing{Paths: slices.Grow(found.Folders, len(found.Files)), Check: censusOf(found.Files)}
 	for _, file := range found.Files {
 		if file.Stream() && settings.Cluster {

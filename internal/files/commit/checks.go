@@ -25,6 +25,7 @@ func (c *Commit) checkOverlap(ctx context.Context) error {
 		aliases = info != nil
 	}
 	used, err := inuse.Find(ctx, c.InUse, c.store, c.path, aliases)
+	c.InUse = nil // They may be many, and the commit lasts as long as the job.
 	relation := "is"
 	switch {
 	case used == nil:

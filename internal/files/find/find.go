@@ -15,6 +15,7 @@ import (
 
 	"github.com/thence/thence/internal/files/table"
 	"github.com/thence/thence/internal/files/vfs"
+	"github.com/thence/thence/internal/mem/budget"
 )
 
 // Stdin is the Path of standard input.
@@ -24,6 +25,9 @@ const Stdin = "-"
 const listsAtOnce = 16
 
 var errOnlyStaged = vfs.Error(fs.ErrNotExist, "no output has been published there: wait for its job or, if that has died, run it again")
+
+// FileCost is about the most that an input's list takes on the heap for each file.
+const FileCost = 400
 
 // A File is a plain file, a pipe or a device.
 type File struct {
@@ -62,9 +66,10 @@ type Found struct {
 // A partition that a filter rejects is not listed.
 func Files(ctx context.Context, paths []string, plain bool, filters ...Filter) (Found, error) {
 	f := finder{
-		plain: plain, filters: filters, ctx: ctx, listed: map[string][]vfs.Info{}, walked: map[string]bool{},
+		plain: plain, filters: filters, ctx: ctx, hold: budget.HoldIn(ctx), listed: map[string][]vfs.Info{}, walked: map[string]bool{},
 		tables: map[string]*table.Table{}, progress: map[string]progress{}, watched: map[string]watch{}, strays: map[string]map[string]bool{},
 	}
+	defer f.hold.Release()
 	for _, path := range paths {
 		if err := f.find(path); err != nil {
 			return Found{}, cmp.Or(f.Err, err)
@@ -81,6 +86,7 @@ type finder struct {
 	vfs.Scout
 	plain bool
 	ctx   context.Context
+	hold  budget.Hold
 	// listed holds folders' entries in name order.
 	listed  map[string][]vfs.Info
 	filters []Filter
@@ -219,14 +225,17 @@ func (f *finder) entries(folder File, wanted func(vfs.Info) bool) ([]File, error
 	if err := f.checkFinished(folder, infos); err != nil {
 		return nil, err
 	}
-	entries := make([]File, 0, lo.CountBy(infos, wanted))
-	for _, info := range infos {
+	count := lo.CountBy(infos, wanted)
+	f.hold.Force(budget.OnHeap(FileCost * int64(len(f.Files)+count)))
+	entries := make([]File, 0, count)
+	for i, info := range infos {
 		if !wanted(info) {
 			continue
 		}
 		entry := File{Name: vfs.Join(folder.Name, info.Name), Path: vfs.Join(folder.Path, info.Name), Info: info, Partition: folder.Partition}
 		// A listing may be huge, so what is the same is held once.
 		entry.Info.Name = entry.Path[len(entry.Path)-len(info.Name):]
+		infos[i].Name = entry.Info.Name
 		entry.Name = lo.Ternary(entry.Name == entry.Path, entry.Path, entry.Name)
 		if info.Type&(fs.ModeDir|fs.ModeSymlink) != 0 && isPartition(info.Name) {
 			if kept, err := f.enter(&entry, info.Name); err != nil {

@@ -4,12 +4,13 @@ package inuse
 
 import (
 	"context"
-	"io/fs"
 	"iter"
 	"os"
 	"slices"
 	"strings"
 	"sync"
+
+	"github.com/samber/lo"
 
 	"github.com/thence/thence/internal/files/vfs"
 )
@@ -29,23 +30,24 @@ func New(inputs, outputs []string) *Paths {
 	return &Paths{ring: slices.Concat(outputs, inputs, outputs), outputs: len(outputs), byScheme: map[string]*index{}}
 }
 
+// Forget drops the paths, which are many, once no output will ask. A context from [Paths.Besides] may live on.
+func (p *Paths) Forget() { p.ring, p.byScheme = nil, nil }
+
 // A view is the paths as one output sees them. Own is its place among them, or -1.
 type view struct {
 	*Paths
-	own    int
-	others []string
+	own int
 }
 
 type viewKey struct{}
 
 // Besides returns all paths but the ith output's, or all for -1, and a context in which [Find] knows them.
 func (p *Paths) Besides(ctx context.Context, i int) (context.Context, []string) {
-	v := p.view(i)
-	return context.WithValue(ctx, viewKey{}, v), v.others
+	return context.WithValue(ctx, viewKey{}, view{p, i}), p.besides(i)
 }
 
-func (p *Paths) view(own int) view {
-	return view{p, own, slices.Clip(p.ring[own+1 : len(p.ring)-p.outputs+max(own, 0)])}
+func (p *Paths) besides(own int) []string {
+	return slices.Clip(p.ring[own+1 : len(p.ring)-p.outputs+max(own, 0)])
 }
 
 // An Overlap is a path in use that a destination lies inside, or holds, or both if they are the same.
@@ -61,8 +63,8 @@ func Find(ctx context.Context, used []string, store vfs.FS, destination string, 
 	if len(used) == 0 {
 		return nil, nil
 	}
-	if len(v.others) != len(used) || &v.others[0] != &used[0] {
-		v = New(used, nil).view(-1)
+	if v.Paths == nil || v.ring == nil || len(v.besides(v.own)) != len(used) || &v.besides(v.own)[0] != &used[0] {
+		v = view{New(used, nil), -1}
 	}
 	v.mu.Lock()
 	defer v.mu.Unlock()
@@ -75,45 +77,61 @@ func Find(ctx context.Context, used []string, store vfs.FS, destination string, 
 		names = append(names, x.aliasesOf(destination)...)
 	}
 	x.unidentified = append(x.unidentified, destination) // Its claim may make folders.
-	other := func(paths []int) int { return slices.IndexFunc(paths, func(i int) bool { return i != v.own }) }
 	for _, name := range names {
-		if at := x.at[key(name)]; other(at) >= 0 {
-			return &Overlap{v.ring[at[other(at)]], true, true}, nil
+		if path, found := v.other(x, name, false); found {
+			return &Overlap{path, true, true}, nil
 		}
-		if within := x.within[key(name)]; other(within) >= 0 {
-			return &Overlap{v.ring[within[other(within)]], false, true}, nil
+		if path, found := v.other(x, name, true); found {
+			return &Overlap{path, false, true}, nil
 		}
 	}
 	for dir := range upFrom(destination) {
-		if at := x.at[key(dir)]; other(at) >= 0 {
-			return &Overlap{v.ring[at[other(at)]], true, false}, nil
+		if path, found := v.other(x, dir, false); found {
+			return &Overlap{path, true, false}, nil
 		}
 	}
 	return nil, nil
 }
 
+// other returns the first path, not the view's own, that has a name or else lies inside it.
+func (v view) other(x *index, name string, inside bool) (path string, found bool) {
+	start, first := key(name), len(v.ring)
+	if inside {
+		start = strings.TrimSuffix(vfs.Join(name, "x"), "x")
+	}
+	i, _ := slices.BinarySearchFunc(x.sorted, start, func(e entry, start string) int { return strings.Compare(e.key, start) })
+	for _, e := range x.sorted[i:] {
+		if !strings.HasPrefix(e.key, start) || !inside && e.key != start {
+			break
+		}
+		if e.place != v.own {
+			first = min(first, e.place)
+		}
+	}
+	return lo.NthOrEmpty(v.ring, first), first < len(v.ring)
+}
+
 // An index has the resolved paths of one kind of store.
 type index struct {
-	// at gives the paths that have a name, by their places in the ring. within gives the first
-	// two that have it or lie inside it, which are enough for one not to be the asking output's own.
-	at, within map[string][]int
+	sorted []entry
 	// identified are local files and folders by their IDs. Those of unidentified paths are yet to be added.
-	identified   map[string][]file
+	identified   map[string][]string
 	seen         map[string]bool
 	unidentified []string
 }
 
-type file struct {
-	name string
-	info fs.FileInfo
+// An entry is a resolved path, and its place in the ring.
+type entry struct {
+	key   string
+	place int
 }
 
 func (p *Paths) indexOf(ctx context.Context, store vfs.FS, scheme string) (*index, error) {
 	if x := p.byScheme[scheme]; x != nil {
 		return x, nil
 	}
-	x := &index{at: map[string][]int{}, within: map[string][]int{}, identified: map[string][]file{}, seen: map[string]bool{}}
-	for i, path := range p.view(-1).others {
+	x := &index{identified: map[string][]string{}, seen: map[string]bool{}}
+	for i, path := range p.besides(-1) {
 		if _, local := vfs.LocalPath(path); local != (scheme == "") || !local && vfs.StoreScheme(path) != scheme {
 			continue
 		}
@@ -121,20 +139,18 @@ func (p *Paths) indexOf(ctx context.Context, store vfs.FS, scheme string) (*inde
 		if err != nil {
 			return nil, err
 		}
-		x.at[key(resolved)], x.unidentified = append(x.at[key(resolved)], i), append(x.unidentified, resolved)
-		for name := range upFrom(resolved) {
-			if len(x.within[key(name)]) == 2 {
-				break
-			}
-			x.within[key(name)] = append(x.within[key(name)], i)
+		if resolved == path {
+			resolved = path // Its bytes are then held once.
 		}
+		x.sorted, x.unidentified = append(x.sorted, entry{key(resolved), i}), append(x.unidentified, resolved)
 	}
+	slices.SortFunc(x.sorted, func(a, b entry) int { return strings.Compare(a.key, b.key) })
 	p.byScheme[scheme] = x
 	return x, nil
 }
 
 // aliasesOf returns the names, of paths and the folders that hold them, that lead to the same file or folder as a local name.
-func (x *index) aliasesOf(name string) (aliases []string) {
+func (x *index) aliasesOf(name string) []string {
 	for _, path := range x.unidentified {
 		for name := range upFrom(path) {
 			if x.seen[name] {
@@ -142,7 +158,7 @@ func (x *index) aliasesOf(name string) (aliases []string) {
 			}
 			if info, err := os.Stat(name); err == nil {
 				id := vfs.FileID(info)
-				x.seen[name], x.identified[id] = true, append(x.identified[id], file{name, info})
+				x.seen[name], x.identified[id] = true, append(x.identified[id], name)
 			}
 		}
 	}
@@ -151,12 +167,7 @@ func (x *index) aliasesOf(name string) (aliases []string) {
 	if err != nil {
 		return nil
 	}
-	for _, other := range x.identified[vfs.FileID(info)] {
-		if os.SameFile(info, other.info) {
-			aliases = append(aliases, other.name)
-		}
-	}
-	return aliases
+	return lo.Filter(x.identified[vfs.FileID(info)], func(other string, _ int) bool { return vfs.SameFile(name, other) })
 }
 
 // upFrom yields a name, and then each folder that holds it.
