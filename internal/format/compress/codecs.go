@@ -11,7 +11,6 @@ import (
 	"github.com/klauspost/compress/gzip"
 	"github.com/klauspost/compress/snappy"
 	"github.com/klauspost/compress/zlib"
-	"github.com/klauspost/compress/zstd"
 	"github.com/pierrec/lz4/v4"
 	"github.com/samber/lo"
 
@@ -33,8 +32,8 @@ type Codec struct {
 	start func(stored source, old io.Reader, room *files.Room) (io.Reader, error)
 	// chunk is set if Hadoop's class writes [hadoopBlocks], and not what start reads.
 	chunk chunkDecoder
-	// NewWriter keeps windows and blocks small, so that a writer takes a few megabytes at most.
-	NewWriter func() (Writer, error)
+	// newEncoder keeps windows and blocks small, so that an encoder takes a few megabytes at most.
+	newEncoder func() encoder
 }
 
 // The two codecs that share Hadoop's blocks also have frames of their own, which start so.
@@ -43,17 +42,17 @@ const lz4Frame, lz4Legacy, snappyFrame = "\x04\x22\x4d\x18", "\x02\x21\x4c\x18",
 var codecs = []*Codec{
 	{
 		Name: "gzip", Endings: []string{".gz", ".gzip", bgzf}, magic: []string{"\x1f\x8b"},
-		classes: []string{"GzipCodec"}, start: startGzip, NewWriter: newGzipWriter,
+		classes: []string{"GzipCodec"}, start: startGzip, newEncoder: newGzipEncoder,
 	},
 	{
 		Name: "zstd", Endings: []string{".zst", ".zstd"}, magic: []string{"\x28\xb5\x2f\xfd", "\x50\x2a\x4d\x18"},
-		classes: []string{"ZStandardCodec"}, start: startZstd, NewWriter: newZstdWriter,
+		classes: []string{"ZStandardCodec"}, start: startZstd, newEncoder: newZstdEncoder,
 	},
 	{
 		Name: "lz4", Endings: []string{".lz4"}, magic: []string{lz4Frame, lz4Legacy},
-		classes: []string{"Lz4Codec"}, start: startLZ4, chunk: lz4.UncompressBlock, NewWriter: newLZ4Writer,
+		classes: []string{"Lz4Codec"}, start: startLZ4, chunk: lz4.UncompressBlock, newEncoder: newLZ4Encoder,
 	},
-	{Name: "lz4hadoop", Endings: []string{".lz4"}, start: startLZ4, NewWriter: func() (Writer, error) { return new(hadoopLZ4Writer), nil }},
+	{Name: "lz4hadoop", Endings: []string{".lz4"}, start: startLZ4, newEncoder: newHadoopLZ4Encoder},
 	{Name: "bzip2", Endings: []string{".bz2"}, magic: bzip2Starts, classes: []string{"BZip2Codec"}, start: startBzip2},
 	{Name: "deflate", Endings: []string{".deflate"}, classes: []string{"DefaultCodec", "DeflateCodec"}, start: startZlib},
 	{
@@ -76,12 +75,6 @@ type source interface {
 	io.ByteScanner
 }
 
-// A Writer compresses one file after another. Reset gives it each.
-type Writer interface {
-	io.WriteCloser
-	Reset(io.Writer)
-}
-
 func startGzip(stored source, old io.Reader, room *files.Room) (io.Reader, error) {
 	return startMembers(stored, old, room, true, func(stored source, old io.Reader) (io.Reader, error) {
 		decoder := reuse[gzip.Reader](old)
@@ -89,14 +82,6 @@ func startGzip(stored source, old io.Reader, room *files.Room) (io.Reader, error
 		decoder.Multistream(false)
 		return decoder, err
 	})
-}
-
-func newGzipWriter() (Writer, error) { return gzip.NewWriter(nil), nil }
-
-// newZstdWriter takes the level that is twice as fast as the default, for files up to an eighth larger.
-func newZstdWriter() (Writer, error) {
-	return zstd.NewWriter(nil, zstd.WithEncoderConcurrency(1), zstd.WithWindowSize(1<<20), zstd.WithZeroFrames(true),
-		zstd.WithEncoderLevel(zstd.SpeedFastest), zstd.WithAllLitEntropyCompression(true))
 }
 
 // startLZ4 tells the lz4 program's frames from Hadoop's blocks, which have the same ending.
@@ -115,11 +100,6 @@ func startLZ4(stored source, _ io.Reader, room *files.Room) (io.Reader, error) {
 		return &hadoopBlocks{decode: lz4.UncompressBlock, stream: buffered, room: room}, room.Reserve(smallDecoder)
 	}
 	return lz4.NewReader(buffered), room.Reserve(smallDecoder + 2*block)
-}
-
-func newLZ4Writer() (Writer, error) {
-	writer := lz4.NewWriter(nil)
-	return writer, writer.Apply(lz4.BlockSizeOption(lz4.Block256Kb))
 }
 
 func startBzip2(stored source, old io.Reader, room *files.Room) (io.Reader, error) {

@@ -154,14 +154,11 @@ func TestBlocksInMemoryAgreeWithAStream(t *testing.T) {
 
 func TestEveryCodecReadsWhatItWrites(t *testing.T) {
 	for _, codec := range written {
-		writer, err := codec.NewWriter()
-		require.NoError(t, err)
+		compressor := codec.NewCompressor()
 		for _, text := range []string{"a\nb", ""} {
-			var stored bytes.Buffer
-			writer.Reset(&stored)
-			_, err := io.WriteString(writer, text)
-			require.NoError(t, errors.Join(err, writer.Close()))
-			plain, err := read(codec.Endings[0], &stored)
+			stored, err := compressor.Make([]byte(text))
+			require.NoError(t, err)
+			plain, err := read(codec.Endings[0], bytes.NewReader(stored))
 			require.NoError(t, err, codec.Name)
 			assert.Equal(t, text, plain, codec.Name)
 		}

@@ -4,9 +4,6 @@ import (
 	"encoding/binary"
 	"fmt"
 	"io"
-	"slices"
-
-	"github.com/pierrec/lz4/v4"
 
 	files "github.com/thence/thence/internal/files/source"
 )
@@ -135,41 +132,4 @@ func (h *hadoopBlocks) take(n int) (taken []byte, err error) {
 		err = unexpected(err)
 	}
 	return h.fetched, err
-}
-
-// writtenChunk fits the 256 KiB that Hadoop's reader has for a chunk, even if compressing makes it longer.
-const writtenChunk = 128 << 10
-
-// hadoopLZ4Writer writes [hadoopBlocks] of one chunk each.
-type hadoopLZ4Writer struct {
-	out        io.Writer
-	begun      bool
-	compressor lz4.Compressor
-	block      [8 + writtenChunk + writtenChunk/maxRatio + 16]byte
-}
-
-func (w *hadoopLZ4Writer) Reset(out io.Writer) { w.out, w.begun = out, false }
-
-func (w *hadoopLZ4Writer) Write(p []byte) (done int, _ error) {
-	for plain := range slices.Chunk(p, writtenChunk) {
-		n, err := w.compressor.CompressBlock(plain, w.block[8:])
-		if err != nil {
-			return done, err
-		}
-		binary.BigEndian.PutUint32(w.block[:], uint32(len(plain)))
-		binary.BigEndian.PutUint32(w.block[4:], uint32(n))
-		if _, err := w.out.Write(w.block[:8+n]); err != nil {
-			return done, err
-		}
-		w.begun, done = true, done+len(plain)
-	}
-	return done, nil
-}
-
-// Close writes an empty block only for an empty text, since Hadoop stops reading at one.
-func (w *hadoopLZ4Writer) Close() (err error) {
-	if !w.begun {
-		_, err = w.out.Write(make([]byte, 4))
-	}
-	return err
 }

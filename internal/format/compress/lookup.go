@@ -38,13 +38,13 @@ func ForInput(name string) (*Codec, error) {
 	return codec, nil
 }
 
-var written = lo.Filter(codecs, func(codec *Codec, _ int) bool { return codec.NewWriter != nil })
+var written = lo.Filter(codecs, func(codec *Codec, _ int) bool { return codec.newEncoder != nil })
 
 // ForOutput returns the codec that the name of an output asks for, or nil.
 // It refuses an ending that inputs decompress and no output can honour.
 func ForOutput(name string) (*Codec, error) {
 	codec := ByEnding(name)
-	if codec == nil || codec.NewWriter != nil && ending(name) != bgzf {
+	if codec == nil || codec.newEncoder != nil && ending(name) != bgzf {
 		return codec, nil
 	}
 	endings := lo.UniqMap(written, func(codec *Codec, _ int) string { return codec.Endings[0] })

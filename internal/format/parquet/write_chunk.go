@@ -131,7 +131,7 @@ func (e *chunkEncoder) compress(page []byte) []byte {
 		e.stored = s2.EncodeSnappy(e.stored[:cap(e.stored)], page)
 		return e.stored
 	default:
-		stored, err := e.compressor.Compress(page)
+		stored, err := e.compressor.Make(page)
 		e.err = cmp.Or(e.err, err)
 		return stored
 	}

@@ -28,15 +28,15 @@ func (r groupRecipe) Memory(piece int) int64 {
 	return int64(piece)/2*3 + leafMemory*int64(len(r.layout.leaves)) + lo.Ternary[int64](r.compression.codec != nil, compress.WriterMemory, 0)
 }
 
-func (r groupRecipe) NewMaker() (_ part.Maker, err error) {
+func (r groupRecipe) NewMaker() part.Maker {
 	g := &groupEncoder{pageSize: r.pageSize, columns: make([]columnValues, len(r.layout.leaves)), chunks: chunkEncoder{codec: r.compression.id}}
 	for i := range g.columns {
 		g.columns[i].leaf = &r.layout.leaves[i]
 	}
 	if r.compression.codec != nil {
-		g.chunks.compressor, err = r.compression.codec.NewCompressor()
+		g.chunks.compressor = r.compression.codec.NewCompressor()
 	}
-	return g, err
+	return g
 }
 
 // A groupEncoder turns shredded rows into a row group.

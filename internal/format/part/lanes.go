@@ -9,7 +9,7 @@ import (
 
 // A Recipe is a way to make a stretch of a file without those before it. Equal recipes share their makers.
 type Recipe interface {
-	NewMaker() (Maker, error)
+	NewMaker() Maker
 	// Memory is what a maker is expected to keep on the heap, for a piece of some size.
 	Memory(piece int) int64
 }
@@ -30,13 +30,9 @@ type lane struct {
 	cost   int64
 }
 
-func (l *lane) make() (_ []byte, err error) {
+func (l *lane) make() ([]byte, error) {
 	if l.maker == nil {
-		maker, err := l.recipe.NewMaker()
-		if err != nil {
-			return nil, err
-		}
-		l.maker = maker
+		l.maker = l.recipe.NewMaker()
 	}
 	return l.maker.Make(l.piece)
 }

@@ -10,14 +10,7 @@ type members struct{ codec *compress.Codec }
 
 func (m members) Memory(piece int) int64 { return compress.WriterMemory + int64(piece) }
 
-func (m members) NewMaker() (Maker, error) {
-	compressor, err := m.codec.NewCompressor()
-	return &memberMaker{compressor}, err
-}
-
-type memberMaker struct{ *compress.Compressor }
-
-func (m *memberMaker) Make(text []byte) ([]byte, error) { return m.Compress(text) }
+func (m members) NewMaker() Maker { return m.codec.NewCompressor() }
 
 // compress never sends a member while it might be the file's last, so that a file always has one.
 func (f *File) compress(text []byte) (int, error) {

@@ -286,8 +286,8 @@ func TestDamageAnywhereInTheSpoolIsAnError(t *testing.T) {
 // steps is a recipe whose pieces each name a function.
 type steps struct{ all []func() }
 
-func (s *steps) NewMaker() (Maker, error) { return stepMaker{s}, nil }
-func (*steps) Memory(int) int64           { return 1 << 20 }
+func (s *steps) NewMaker() Maker { return stepMaker{s} }
+func (*steps) Memory(int) int64  { return 1 << 20 }
 
 type stepMaker struct{ *steps }
 
