@@ -10,6 +10,7 @@ import (
 	"github.com/samber/lo"
 
 	"github.com/thence/thence/internal/files/vfs"
+	"github.com/thence/thence/internal/files/wait"
 )
 
 // Version names a file as it is now.
@@ -28,11 +29,8 @@ func Settle(ctx context.Context, info vfs.Info) {
 	if info.Changed.Nanosecond() == 0 {
 		tick = 2 * time.Second
 	}
-	if wait := time.Until(info.Changed.Add(tick)); wait > 0 && wait <= tick {
-		select {
-		case <-time.After(wait):
-		case <-ctx.Done():
-		}
+	if left := time.Until(info.Changed.Add(tick)); left > 0 && left <= tick {
+		_ = wait.Sleep(ctx, left) // The caller looks at the context next.
 	}
 }
 
@@ -54,6 +52,9 @@ func versionOfTree(ctx context.Context, store vfs.FS, path string, info vfs.Info
 		return Version(path, info)
 	}
 	entries, err := store.List(ctx, path)
+	if err != nil {
+		return ""
+	}
 	slices.SortFunc(entries, func(a, b vfs.Info) int { return strings.Compare(a.Name, b.Name) })
 	version := Name(path)
 	for _, entry := range entries {
@@ -62,9 +63,6 @@ func versionOfTree(ctx context.Context, store vfs.FS, path string, info vfs.Info
 			return ""
 		}
 		version = Name(version, part)
-	}
-	if err != nil {
-		return ""
 	}
 	return version
 }

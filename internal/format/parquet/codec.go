@@ -2,7 +2,6 @@ package parquet
 
 import (
 	"bytes"
-	"encoding/binary"
 	"errors"
 	"io"
 	"sync"
@@ -12,7 +11,9 @@ import (
 	"github.com/klauspost/compress/zstd"
 	"github.com/parquet-go/parquet-go/format"
 	"github.com/pierrec/lz4/v4"
+	"github.com/samber/lo"
 
+	"github.com/thence/thence/internal/format/compress"
 	"github.com/thence/thence/internal/format/parquet/snappy"
 )
 
@@ -41,7 +42,7 @@ var decompressors = map[format.CompressionCodec]decompressor{
 	format.Lz4Raw: func(dst, src []byte) (int, error) { return lz4.UncompressBlock(src, dst) },
 	// Under this name Hadoop writes its own framing, and early Arrow and fastparquet a bare block.
 	format.Lz4: func(dst, src []byte) (int, error) {
-		if fillsAsHadoopLZ4(dst, src) {
+		if plain, err := lo.Must(compress.NewInflater("Lz4Codec", nil))(dst, src, len(dst)); err == nil && len(plain) == len(dst) {
 			return len(dst), nil
 		}
 		return lz4.UncompressBlock(src, dst)
@@ -62,28 +63,6 @@ func mayHoldMore(codec format.CompressionCodec, src []byte, room int, err error)
 		return err != nil && room/256 < len(src)
 	}
 	return errors.Is(err, errOverrun)
-}
-
-// fillsAsHadoopLZ4 reports whether src is runs that fill dst. A run is its
-// full size, then blocks that each follow their stored size.
-func fillsAsHadoopLZ4(dst, src []byte) bool {
-	for left := int64(0); len(src) >= 4; {
-		size := int64(binary.BigEndian.Uint32(src))
-		src = src[4:]
-		if left == 0 {
-			left = size
-			continue
-		}
-		if size > int64(len(src)) || left > int64(len(dst)) {
-			return false
-		}
-		n, err := lz4.UncompressBlock(src[:size], dst[:left])
-		if err != nil {
-			return false
-		}
-		dst, src, left = dst[n:], src[size:], left-int64(n)
-	}
-	return len(src) == 0 && len(dst) == 0
 }
 
 // readInto reads to the end of r, where a checksum is verified.

@@ -6,6 +6,7 @@ import (
 	"math"
 	"strconv"
 	"unicode/utf8"
+	"uuid"
 
 	"github.com/parquet-go/parquet-go/format"
 	"github.com/samber/lo"
@@ -147,7 +148,7 @@ func (a *assembler) textLoader(s shape, c *cursor, kind schema.Kind) loader {
 	case decimals:
 		read = func() []byte { buffer = c.amount().Append(buffer[:0], '.'); return buffer }
 	case uuids:
-		read = func() []byte { buffer = appendUUID(buffer[:0], c.bytes()); return buffer }
+		read = func() []byte { buffer, _ = uuid.UUID(c.bytes()).AppendText(buffer[:0]); return buffer }
 	default:
 		return nil
 	}
@@ -165,17 +166,6 @@ func (a *assembler) textLoader(s shape, c *cursor, kind schema.Kind) loader {
 			}
 		}
 	}
-}
-
-func appendUUID(dst, id []byte) []byte {
-	const digits = "0123456789abcdef"
-	for i, b := range id {
-		if i == 4 || i == 6 || i == 8 || i == 10 {
-			dst = append(dst, '-')
-		}
-		dst = append(dst, digits[b>>4], digits[b&15])
-	}
-	return dst
 }
 
 func (a *assembler) bytesLoader(s shape, c *cursor) loader {
