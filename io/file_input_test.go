@@ -229,7 +229,7 @@ func TestAFormatsPanicIsAnError(t *testing.T) {
 		"runtime.Goexit": runtime.Goexit,
 	} {
 		_, err := io.FileInput(path, faultyCut{1, fail}).Collect(t.Context(), chain.SplitSize(1))
-		require.ErrorContains(t, err, path+": "+message)
+		require.ErrorContains(t, err, path+": Cut: "+message)
 	}
 }
 

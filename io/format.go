@@ -1,8 +1,9 @@
 package io
 
 import (
-	"cmp"
 	"context"
+
+	"github.com/samber/lo"
 
 	"github.com/thence/thence/chain"
 	"github.com/thence/thence/internal/files/source"
@@ -49,12 +50,21 @@ type cutter interface {
 	Cut(context.Context, chain.Settings, *File) ([]Cut, error)
 }
 
+// A columnarFormat, which Parquet is, can keep to the rows within some ranges.
+type columnarFormat interface {
+	Signature() string
+	Narrow([]format.Range) error
+}
+
 func formatInput(path string, format cutter, read cutReader, options []Option) *fileInput {
 	kind, err := format.Describe()
-	ranged, narrow := rangesOf(format)
-	in := newFileInput(kind, path, anyInput|ranged, options)
-	in.refuse(cmp.Or(err, narrow(in.options.ranges)))
-	in.signature = signatureOf(format)
+	columnar, isColumnar := format.(columnarFormat)
+	in := newFileInput(kind, path, anyInput|lo.Ternary(isColumnar, rangedInput, 0), options)
+	in.refuse(err)
+	if isColumnar {
+		in.signature = columnar.Signature()
+		in.refuse(columnar.Narrow(in.options.ranges))
+	}
 	in.cutFile = func(ctx context.Context, settings chain.Settings, file *File) ([]Cut, error) {
 		return format.Cut(source.With(ctx, file.stored.File), settings, file)
 	}
@@ -63,13 +73,6 @@ func formatInput(path string, format cutter, read cutReader, options []Option) *
 		in.keyRole = keyed.KeyRole()
 	}
 	return in
-}
-
-func signatureOf(typed any) format.Signature {
-	if signed, ok := typed.(format.Signed); ok {
-		return signed.Signature()
-	}
-	return ""
 }
 
 func untypedReader[K, V any](typed Format[K, V]) cutReader {

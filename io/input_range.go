@@ -24,11 +24,3 @@ func Between[T any](column string, least, most T) Option {
 func rangeOption(r format.Range) Option {
 	return Option{"Between", rangedInput, func(o *options) { o.ranges = append(o.ranges, r) }}
 }
-
-// rangesOf returns the further use that a format has, and the way to give it its ranges.
-func rangesOf(typed any) (use, func([]format.Range) error) {
-	if ranged, ok := typed.(format.Ranged); ok {
-		return rangedInput, ranged.Narrow
-	}
-	return 0, func([]format.Range) error { return nil }
-}

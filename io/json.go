@@ -42,7 +42,7 @@ func jsonInput(path string, given []Option, byLine bool, t reflect.Type, newEmit
 	in := newFileInput(lo.Ternary(byLine, "JSONLinesInput", "JSONInput"), path, anyInput|textInput|lo.Ternary(byLine, commented, 0), given)
 	record := schema.Of(t, schema.JSON)
 	in.refuse(json.Check(record, true))
-	in.keyRole, in.cutFile = chain.KeyPosition, lo.Ternary(byLine, cutLines, leaveWhole)
+	in.keyRole, in.cutFile = chain.KeyPosition, lo.Ternary(byLine, cutLines, nil)
 	in.readCut = func(_ context.Context, _ chain.Settings, file *File, cut Cut, feed format.Feed) (bool, error) {
 		decoder := json.NewDecoder(record)
 		decoder.Room = file.stored.Room(source.Columns)

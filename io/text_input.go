@@ -60,14 +60,11 @@ func cutLines(_ context.Context, settings chain.Settings, file *File) ([]Cut, er
 	return evenCuts(0, file.Size(), settings.SplitSize), nil
 }
 
-func leaveWhole(context.Context, chain.Settings, *File) ([]Cut, error) { return nil, nil }
-
 // WholeFileInput reads each file as one record: its name, starting as path does,
 // and its text, with line endings as they are. With Encoding("raw") the value is
 // the file's bytes. It takes the options of [FileInput], and [Encoding].
 func WholeFileInput(path string, options ...Option) chain.Chain[string, string] {
 	in := newFileInput("WholeFileInput", path, anyInput|textInput, options)
-	in.cutFile = leaveWhole
 	in.readCut = func(_ context.Context, _ chain.Settings, file *File, _ Cut, feed format.Feed) (bool, error) {
 		return file.stored.Whole(feed, func(text string) bool { return feed.(*chain.Feed[string, string]).Emit(file.Name(), text) })
 	}

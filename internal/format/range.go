@@ -12,6 +12,3 @@ type Range struct {
 	Type        reflect.Type
 	Least, Most mem.Address
 }
-
-// Ranged is an input format that can keep to the rows within some ranges.
-type Ranged interface{ Narrow([]Range) error }

@@ -71,7 +71,7 @@ func (c *cutter) Describe() (string, error) { return "ParquetInput", c.err }
 
 func (c *cutter) Narrow(ranges []format.Range) error { return c.input.Narrow(ranges) }
 
-func (*cutter) Signature() format.Signature { return "PAR1" }
+func (*cutter) Signature() string { return "PAR1" }
 
 func (*cutter) KeyRole() chain.KeyRole { return chain.KeyPosition }
 
