@@ -2,8 +2,6 @@
 package source
 
 import (
-	"bufio"
-	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -16,7 +14,6 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"github.com/thence/thence/internal/files/find"
-	"github.com/thence/thence/internal/files/stream"
 	"github.com/thence/thence/internal/files/vfs"
 )
 
@@ -110,185 +107,8 @@ func (f *File) TooLong() error {
 	return fmt.Errorf("a record is longer than the limit of %s, which the option io.MaxRecord sets", humanize.IBytes(uint64(f.MaxRecord)))
 }
 
-// Read reads any file from its start, decompressed. It does not buffer.
-func (f *File) Read(p []byte) (int, error) {
-	if f.Context.Err() != nil {
-		return 0, context.Cause(f.Context)
-	}
-	if f.content == nil && f.failure == nil {
-		f.failure = f.start()
-	}
-	if f.failure != nil {
-		return 0, f.failure
-	}
-	return f.content.Read(p)
-}
-
-// Head returns the first bytes of the content, and leaves them to be read. For a stream it must come before Read.
-func (f *File) Head() ([]byte, error) {
-	if f.Seekable() {
-		return Peek(bufio.NewReaderSize(io.NewSectionReader(f, 0, HeadSize), HeadSize))
-	}
-	head, err := Peek(bufio.NewReaderSize(f, HeadSize))
-	if err == nil {
-		f.content = io.MultiReader(bytes.NewReader(head), f.content)
-	}
-	return head, err
-}
-
-// Peek returns the first bytes of a reader. It waits for two, since a pipe's writer may be waiting for an answer.
-func Peek(r *bufio.Reader) ([]byte, error) {
-	if _, err := r.Peek(2); err != nil && err != io.EOF {
-		return nil, err
-	}
-	return r.Peek(min(r.Buffered(), HeadSize))
-}
-
-func (f *File) start() error {
-	var source io.ReadCloser
-	var err error
-	if f.Found.Stream() {
-		source, err = stream.Open(f.Context, f.Found, f.Turn)
-	} else {
-		source, err = f.open()
-	}
-	if err != nil {
-		return err
-	}
-	inOrder := &storedReader{file: f, source: source, advance: func(int64) {}}
-	if f.Advance != nil && !f.Seekable() {
-		inOrder.advance = f.Advance
-	}
-	f.content = inOrder
-	f.closers = append(f.closers, source)
-	if f.Decompress == nil {
-		return nil
-	}
-	var whole *io.SectionReader
-	if HasSize(f.Found) {
-		stored := &File{Context: f.Context, Found: f.Found}
-		whole, f.closers = io.NewSectionReader(stored, 0, stored.Size()), append(f.closers, stored)
-	}
-	plain, member, err := f.Decompress(f.content, whole, f.Room(Decoder))
-	if err != nil {
-		return err
-	}
-	f.content, f.Member, f.closers = plain, member, append(f.closers, plain)
-	if f.Ahead && whole != nil && f.Room(Ahead).Try(chunksAhead*chunkSize) {
-		ahead := readAhead(plain, inOrder)
-		f.content, f.closers = ahead, append([]io.Closer{ahead}, f.closers...)
-	}
-	return nil
-}
-
-// A storedReader reads a file's stored bytes, which must be as many as were listed.
-type storedReader struct {
-	file    *File
-	source  io.Reader
-	offset  int64
-	advance func(int64)
-}
-
-func (r *storedReader) Read(p []byte) (int, error) {
-	if r.file.Context.Err() != nil {
-		return 0, context.Cause(r.file.Context)
-	}
-	size := r.file.Found.Info.Size
-	if size > 0 {
-		if r.offset == size {
-			return 0, io.EOF
-		}
-		p = p[:min(int64(len(p)), size-r.offset)]
-	}
-	n, err := r.source.Read(p)
-	r.offset += int64(n)
-	r.advance(int64(n))
-	if r.offset < size && errors.Is(err, io.EOF) {
-		err = errShort
-	}
-	return n, err
-}
-
-// ReadAt reads a seekable file, and may be called from several goroutines.
-// On a remote store each call is a request, so ask for much at a time.
-func (f *File) ReadAt(p []byte, offset int64) (int, error) {
-	switch {
-	case f.Context.Err() != nil:
-		return 0, context.Cause(f.Context)
-	case !f.Seekable():
-		return 0, fmt.Errorf("a pipe or a compressed file can only be read from its start: %w", errors.ErrUnsupported)
-	case offset < 0:
-		return 0, fmt.Errorf("reading at offset %d: %w", offset, fs.ErrInvalid)
-	case offset >= f.Size():
-		return 0, io.EOF
-	}
-	reader, err := f.borrow()
-	if err != nil {
-		return 0, err
-	}
-	defer f.giveBack(reader)
-	want := int(min(int64(len(p)), f.Size()-offset))
-	n, err := reader.ReadAt(p[:want], offset)
-	switch {
-	case err != nil && !errors.Is(err, io.EOF):
-		return n, err
-	case n < want:
-		return n, errShort
-	case n < len(p):
-		return n, io.EOF
-	}
-	return n, nil
-}
-
-// Section reads a seekable file from start to the file's end, for a caller that
-// expects to stop near end. On a remote store it makes few, large requests.
-func (f *File) Section(start, end int64) io.Reader {
-	if !f.Remote() {
-		return io.NewSectionReader(f, start, max(f.Size(), 1)-start)
-	}
-	const overrun = 64 << 10
-	end = max(min(end, f.Size()-overrun)+overrun, start)
-	return io.MultiReader(&requestReader{file: f, start: start, size: end - start}, &requestReader{file: f, start: end, size: f.Size() - end})
-}
-
-// A requestReader reads part of a file in large requests. It has no buffer until it is read.
-type requestReader struct {
-	file        *File
-	start, size int64
-	buffered    *bufio.Reader
-}
-
-func (r *requestReader) Read(p []byte) (int, error) {
-	if r.buffered == nil {
-		request, room := min(r.size, r.file.Request), r.file.Room(Requests)
-		if err := room.Reserve(max(request, room.Size())); err != nil {
-			return 0, err
-		}
-		r.buffered = bufio.NewReaderSize(io.NewSectionReader(r.file, r.start, r.size), int(request))
-	}
-	return r.buffered.Read(p)
-}
-
 // Remote reports whether the file is on a store other than the local one.
 func (f *File) Remote() bool { return vfs.Scheme(f.Found.Path) != "" }
-
-func (f *File) borrow() (vfs.Reader, error) {
-	f.mutex.Lock()
-	if last := len(f.idle) - 1; last >= 0 {
-		defer f.mutex.Unlock()
-		reader := f.idle[last]
-		f.idle = f.idle[:last]
-		return reader, nil
-	}
-	f.mutex.Unlock()
-	return f.open()
-}
-
-func (f *File) giveBack(reader vfs.Reader) {
-	f.mutex.Lock()
-	defer f.mutex.Unlock()
-	f.idle = append(f.idle, reader)
-}
 
 func (f *File) open() (vfs.Reader, error) {
 	store, err := vfs.For(f.Context, f.Found.Path)
@@ -362,9 +182,6 @@ func (f *File) Close() (err error) {
 	f.closers, f.idle = nil, nil
 	return err
 }
-
-// Started reports whether Read has been called.
-func (f *File) Started() bool { return f.content != nil }
 
 // A LineError ends reading at a line. [File.Finish] puts the place before the cause.
 type LineError struct {
