@@ -35,8 +35,8 @@ func (o optionFunc) apply(s *submission) { o(s) }
 // "local[2]", "spark://host:7077", "yarn" or "k8s://https://host". That program
 // is found through SPARK_HOME, or else PATH.
 //
-// [chain.Memory] is then each task's budget, 512 MiB by default. Each task has as
-// many workers as spark.task.cpus, and spills to its executor's local folders.
+// [chain.Memory] is then each task's budget, 512 MiB by default. Each task has up to
+// spark.task.cpus workers, and spills to its executor's local folders.
 func Cluster(master string, options ...Option) chain.Option {
 	s := submission{master: master, conf: map[string]string{}}
 	for _, option := range options {

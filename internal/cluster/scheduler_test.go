@@ -9,6 +9,7 @@ import (
 	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"reflect"
 	"runtime"
 	"slices"
 	"testing"
@@ -23,17 +24,18 @@ type program func(ctx context.Context, on chain.Option, isWorker bool) error
 
 // A scheduler runs workers in this process, one at a time. It hands each block over alone, in random order.
 type scheduler struct {
+	t       *testing.T
 	program program
 	random  *rand.Rand
 	dir     string
 	slots   int
-	// twice runs each worker again, and drops what it wrote the first time.
+	// twice runs each worker again. What it wrote the first time is dropped, and must be the same for a positional route.
 	twice bool
 	// tamper may change the pieces on their way to a worker.
 	tamper func([][]byte) [][]byte
 
-	driver cluster.Driver
-	blocks map[int][][]block // by stage and worker
+	driver          cluster.Driver
+	blocks, dropped map[int][][]block // by stage and worker
 	// These count the bytes that workers wrote and were sent, and the most that the driver was sent at once.
 	written, routed, largestFetch int
 	rounds                        []cluster.Round
@@ -47,8 +49,8 @@ type block struct {
 func newScheduler(t *testing.T, p program) *scheduler {
 	t.Helper()
 	return &scheduler{
-		program: p, random: rand.New(rand.NewPCG(1, 2)), dir: t.TempDir(), slots: 3,
-		driver: cluster.Driver{MaxStreamed: 1 << 20}, blocks: map[int][][]block{},
+		t: t, program: p, random: rand.New(rand.NewPCG(1, 2)), dir: t.TempDir(), slots: 3,
+		driver: cluster.Driver{MaxStreamed: 1 << 20}, blocks: map[int][][]block{}, dropped: map[int][][]block{},
 	}
 }
 
@@ -78,8 +80,14 @@ func (s *scheduler) pieces(route cluster.Route, target int) (pieces [][]byte) {
 		return nil
 	}
 	keys := route.Ranges[i]
+	routed := func(blocks []block) []block {
+		return slices.DeleteFunc(slices.Clone(blocks), func(b block) bool { return b.op != route.Op })
+	}
 	for worker, blocks := range s.blocks[route.Stage] {
-		for number, b := range slices.DeleteFunc(slices.Clone(blocks), func(b block) bool { return b.op != route.Op }) {
+		if s.twice && route.Positional && !reflect.DeepEqual(routed(blocks), routed(s.dropped[route.Stage][worker])) {
+			s.t.Errorf("worker %d of stage %d wrote other blocks the second time", worker, route.Stage)
+		}
+		for number, b := range routed(blocks) {
 			if bytes.Compare(b.high, keys.Start) >= 0 && (len(keys.End) == 0 || bytes.Compare(b.low, keys.End) < 0) {
 				piece, _ := binary.Append(nil, binary.BigEndian, []uint32{uint32(route.As), uint32(worker), uint32(number)})
 				pieces = append(pieces, append(piece, b.data...))
@@ -105,7 +113,7 @@ func (s *scheduler) Fetch(_ context.Context, route cluster.Route, target int, to
 
 func (s *scheduler) Run(ctx context.Context, round cluster.Round) (results [][]byte, err error) {
 	s.rounds = append(s.rounds, round)
-	var written [][]block
+	var written, dropped [][]block
 	for i, assignment := range round.Assignments {
 		var in bytes.Buffer // Writes to it cannot fail.
 		_ = cluster.WriteFrame(&in, cluster.JobFrame, round.Job)
@@ -117,7 +125,8 @@ func (s *scheduler) Run(ctx context.Context, round cluster.Round) (results [][]b
 		_ = cluster.WriteFrame(&in, cluster.AssignmentFrame, assignment)
 		_ = cluster.WriteFrame(&in, cluster.EndFrame)
 		if s.twice {
-			_, _, _ = s.work(ctx, in.Bytes())
+			blocks, _, _ := s.work(ctx, in.Bytes())
+			dropped = append(dropped, blocks)
 		}
 		blocks, result, err := s.work(ctx, in.Bytes())
 		if err != nil {
@@ -126,7 +135,7 @@ func (s *scheduler) Run(ctx context.Context, round cluster.Round) (results [][]b
 		written, results = append(written, blocks), append(results, result)
 	}
 	if round.Keep {
-		s.blocks[round.Stage] = written
+		s.blocks[round.Stage], s.dropped[round.Stage] = written, dropped
 	}
 	return results, nil
 }

@@ -3,6 +3,8 @@ package cluster_test
 import (
 	"context"
 	"database/sql/driver"
+	"runtime"
+	"strings"
 	"testing"
 
 	"github.com/samber/lo"
@@ -43,6 +45,22 @@ func TestAnIteratorIsRangedOverOnTheDriverAlone(t *testing.T) {
 	assert.Zero(t, rounds)
 	_, _, err = run(endless, 1<<20)
 	assert.ErrorContains(t, err, "more than 128 KiB")
+}
+
+// Each worker gets several splits, which several cores would fold into other partial sums each time.
+func TestAnIteratorsTasksGiveTheSameBlocksAgain(t *testing.T) {
+	var got []record
+	key := strings.Repeat("k", 4<<10)
+	s := newScheduler(t, func(ctx context.Context, on chain.Option, _ bool) (err error) {
+		got, err = chain.FromSeq(func(yield func(string, int64) bool) {
+			for i := 0; i < 3000 && yield(key, 1); i++ {
+			}
+		}).Filter(func(string, int64) bool { runtime.Gosched(); return true }).Combine(task.Add).Collect(ctx, on)
+		return err
+	})
+	s.twice = true
+	require.NoError(t, s.drive(t.Context()))
+	assert.Equal(t, []record{{Key: key, Value: 3000}}, got)
 }
 
 func TestAQueryIsOneTaskAndItsLoadGoesThroughTheDriver(t *testing.T) {

@@ -198,9 +198,11 @@ func (w *Worker) perform(ctx context.Context, whole *exec.Run) (result, error) {
 	if w.err != nil {
 		return result{}, fmt.Errorf("receiving a task: %w", w.err)
 	}
-	run, a := whole.Detach(w.job.Config, w.host.Cores), w.assignment
+	a := w.assignment
+	stage := whole.Plan.Stages[a.Stage]
+	// Such a stage's blocks are compared with its first attempt's, and what a combiner leaves depends on which core took which split.
+	run := whole.Detach(w.job.Config, lo.Ternary(readsUnrepeatable(stage) && len(a.Tasks) > 1, 1, w.host.Cores))
 	defer run.Close()
-	stage := run.Plan.Stages[a.Stage]
 	for _, op := range run.Plan.Ops {
 		var err error
 		if side, isSide := w.job.Sides[op.ID]; isSide {
