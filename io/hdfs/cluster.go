@@ -88,10 +88,12 @@ func (c *cluster) change(ctx context.Context, call func() error) error {
 	return err
 }
 
-// answered reports whether err came from a NameNode rather than from the way there.
+// answered reports whether err is a NameNode's last word, and neither a failure on the way there nor a request to ask later.
 func answered(err error) bool {
-	_, refused := errors.AsType[javaException](err)
-	return err == nil || refused || errors.Is(err, fs.ErrNotExist) || errors.Is(err, fs.ErrExist) ||
+	if refusal, ok := errors.AsType[javaException](err); ok {
+		return !strings.HasSuffix(refusal.Exception(), ".RetriableException")
+	}
+	return err == nil || errors.Is(err, fs.ErrNotExist) || errors.Is(err, fs.ErrExist) ||
 		errors.Is(err, fs.ErrPermission) || errors.Is(err, fs.ErrInvalid) || errors.Is(err, remote.ErrChanged)
 }
 

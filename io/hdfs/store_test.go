@@ -212,6 +212,31 @@ func TestANewBlockIsAskedForAgain(t *testing.T) {
 	assert.NoError(t, c.client.Close())
 }
 
+// The first request is turned away unheard, as by a NameNode that has just taken over or is too busy.
+func TestANameServiceIsAskedAgainIfItSaysSo(t *testing.T) {
+	address, dir := realNameNode(t)
+	var refused atomic.Bool
+	node := func(client net.Conn) {
+		relay(t, client, address, func(request []byte) []byte {
+			if bytes.Contains(request, []byte("mkdirs")) && refused.CompareAndSwap(false, true) {
+				return bytes.ReplaceAll(request, []byte("mkdirs"), []byte("nodirs"))
+			}
+			return request
+		}, func(answer []byte) []byte {
+			return bytes.ReplaceAll(answer, []byte("RpcNoSuchMethodException"), []byte("retry.RetriableException"))
+		})
+	}
+	configure(t, "dfs.nameservices", "pair", "dfs.ha.namenodes.pair", "a,b",
+		"dfs.namenode.rpc-address.pair.a", listen(t, node), "dfs.namenode.rpc-address.pair.b", listen(t, node))
+	s := newStore()
+	require.NoError(t, s.MkdirAll(t.Context(), "hdfs://pair"+dir))
+	assert.True(t, refused.Load())
+
+	c, _, err := s.Locate(t.Context(), "test", "hdfs://pair"+dir)
+	require.NoError(t, err)
+	assert.NoError(t, c.client.Close())
+}
+
 func TestErasureCodingIsRefused(t *testing.T) {
 	s, dir := newStore(), realDir(t)
 	require.NoError(t, s.MkdirAll(t.Context(), dir))
