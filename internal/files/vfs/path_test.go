@@ -49,7 +49,8 @@ func TestAnUnservedSchemeNamesTheImport(t *testing.T) {
 		"hdfs://n/a":  `import _ "github.com/thence/thence/io/hdfs"`,
 		"s3://b/k":    `import _ "github.com/thence/thence/io/blob"`,
 		"gs://b/k":    `import _ "gocloud.dev/blob/gcsblob"`,
-		"other://b":   "a gocloud.dev/blob driver",
+		"s3a://b/k":   `import _ "github.com/thence/thence/io/blob"`,
+		"abfss://b/k": "no store serves abfss://",
 		"file://data": "file:///",
 	} {
 		_, err := vfs.For(t.Context(), name)

@@ -128,18 +128,17 @@ func TempDirIn(ctx context.Context) string {
 
 // remedy says how to reach the files of a scheme that no store serves.
 func remedy(scheme string) string {
-	const packages = "github.com/thence/thence/io/"
+	const needs = `:// needs import _ "github.com/thence/thence/io/`
 	switch scheme {
 	case "file":
 		return "a file URL takes an absolute path, as in file:///data/in"
 	case "hdfs":
-		return fmt.Sprintf("hdfs:// needs import _ %q", packages+"hdfs")
+		return scheme + needs + `hdfs"`
 	case "s3", "s3a":
-		return fmt.Sprintf("%s:// needs import _ %q", scheme, packages+"blob")
+		return scheme + needs + `blob"`
 	}
-	drivers := map[string]string{"gs": "gcsblob", "azblob": "azureblob", "mem": "memblob"}
-	if driver, ok := drivers[scheme]; ok {
-		return fmt.Sprintf("%s:// needs import _ %q and import _ %q", scheme, packages+"blob", "gocloud.dev/blob/"+driver)
+	if driver, ok := map[string]string{"gs": "gcsblob", "azblob": "azureblob", "mem": "memblob"}[scheme]; ok {
+		return scheme + needs + `blob" and import _ "gocloud.dev/blob/` + driver + `"`
 	}
-	return fmt.Sprintf("%s:// needs import _ %q and a gocloud.dev/blob driver for that scheme", scheme, packages+"blob")
+	return "no store serves " + scheme + "://: name a local path, or a URL of hdfs://, s3://, gs:// or azblob://"
 }
