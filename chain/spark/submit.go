@@ -34,11 +34,11 @@ const (
 // These match the properties that are kept off spark-submit's command line.
 var (
 	secretName  = regexp.MustCompile(`(?i)secret|password|token|credential|key|Env\.|JavaOptions$|^spark\.hadoop\.`)
-	secretValue = regexp.MustCompile(`://[^/]*@`)
+	secretValue = regexp.MustCompile(`(?i)://[^/]*@|(secret|password|pwd|token|credential|key|sig)=`)
 )
 
-// neededAtLaunch matches the properties that are needed before the application starts, and hold no secret in spite of their names.
-var neededAtLaunch = regexp.MustCompile(`\.keytab$|File$`)
+// neededAtLaunch matches those of them that spark-submit itself reads, to start the driver's JVM and to log in.
+var neededAtLaunch = regexp.MustCompile(`^spark\.driver\.|\.keytab$`)
 
 // findSubmit returns the path of spark-submit.
 func findSubmit() (string, error) {
@@ -61,9 +61,7 @@ func findSubmit() (string, error) {
 func (s submission) arguments(folder string) (args []string, private map[string]string) {
 	args, private = []string{"--master", s.master, "--deploy-mode", "client"}, map[string]string{}
 	for _, key := range slices.Sorted(maps.Keys(s.conf)) {
-		secret := secretName.MatchString(key) || secretValue.MatchString(s.conf[key])
-		// The driver's JVM takes its options at its start, and has them on its own command line.
-		if secret && !neededAtLaunch.MatchString(key) && !strings.HasPrefix(key, "spark.driver.") {
+		if (secretName.MatchString(key) || secretValue.MatchString(s.conf[key])) && !neededAtLaunch.MatchString(key) {
 			private[key] = s.conf[key]
 		} else {
 			args = append(args, "--conf", key+"="+s.conf[key])

@@ -75,7 +75,8 @@ exit 7`)
 		spark.Conf("spark.kerberos.keytab", "me.keytab"), spark.Conf("spark.pyspark.python", "/opt/turnkey/python"),
 		spark.Conf("spark.executor.extraJavaOptions", "-Dpassword=hidden"), spark.Conf("spark.yarn.appMasterEnv.ANY", "hidden"),
 		spark.Conf("spark.executorEnv.ANY", "hidden"), spark.Conf("spark.hadoop.fs.s3a.x", "hidden"),
-		spark.Conf("spark.authenticate.secret", "hidden"), spark.Conf("spark.my.url", "db://me:hidden@host")))
+		spark.Conf("spark.authenticate.secret", "hidden"), spark.Conf("spark.my.url", "db://me:hidden@host"),
+		spark.Conf("spark.my.jdbc", "jdbc:db://host/name?Password=hidden"), spark.Conf("spark.executorEnv.KeyFile", "hidden")))
 
 	require.EqualError(t, err, "spark-submit ended early (exit status 7)\n\tError: no such master")
 	args := strings.Split(strings.TrimSpace(string(lo.Must(os.ReadFile(filepath.Join(home, "arguments"))))), "\n")

@@ -148,13 +148,13 @@ class Application:
 
     def slots(self, _: dict[str, Any]) -> int:
         """Spark counts only the cores that have registered, so those on their way are added."""
+        if self.conf.contains("spark.default.parallelism"):
+            return max(1, int(self.conf.get("spark.default.parallelism")))
         if self.least_slots is None:
-            self.least_slots = 0
-            if not self.conf.contains("spark.default.parallelism"):
-                asked = first_executors(self.conf)
-                if asked is None:
-                    self.await_executors()
-                self.least_slots = (asked or 0) * tasks_per_executor(self.conf)
+            asked = first_executors(self.conf)
+            if asked is None:
+                self.await_executors()
+            self.least_slots = (asked or 0) * tasks_per_executor(self.conf)
         cpus = int(self.conf.get("spark.task.cpus", "1"))
         return max(1, self.least_slots, int(self.context.defaultParallelism) // cpus)
 

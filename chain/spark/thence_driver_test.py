@@ -33,8 +33,7 @@ class Registering(Application):
     @property
     def defaultParallelism(self) -> int:
         """Is that of Spark's CoarseGrainedSchedulerBackend."""
-        cores = 4 * (len(self.executors()) - 1)
-        return int(self.conf.get("spark.default.parallelism", str(max(cores, 2))))
+        return max(4 * (len(self.executors()) - 1), 2)
 
 
 class Settings(unittest.TestCase):
@@ -45,6 +44,8 @@ class Settings(unittest.TestCase):
             "executor.memory=10g executor.memoryOverheadFactor=0.5": 5120 + 1000,
             "executor.minMemoryOverhead=2g": 2048 + 1000,
             "executor.memoryOverhead=100 executor.minMemoryOverhead=2g": 100 + 1000,
+            # PySpark's 0.4 on Kubernetes is set only in cluster mode.
+            "master=k8s://h executor.memory=10g": 1024 + 1000,
             "master=k8s://h kubernetes.memoryOverheadFactor=0.5": 512 + 1000,
             "master=yarn kubernetes.memoryOverheadFactor=0.5": 384 + 1000,
             "executor.cores=7 task.cpus=2": 384 + 3000,
@@ -56,7 +57,7 @@ class Settings(unittest.TestCase):
     def test_slots_count_executors_that_have_yet_to_register(self) -> None:
         cases: list[tuple[str, list[float], int]] = [
             ("master=spark://h", [0.1, 0.2, 0.3], 12),
-            ("master=spark://h default.parallelism=7", [], 7),
+            ("master=spark://h default.parallelism=7 task.cpus=2", [], 7),
             ("master=yarn executor.instances=50 executor.cores=4", [0], 200),
             ("master=k8s://h executor.cores=4 task.cpus=2", [], 4),
             (f"master=yarn {DYNAMIC} dynamicAllocation.minExecutors=9", [], 9),

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -147,7 +148,7 @@ var upsets = map[string]upset{
 }
 
 func init() {
-	programs["loop"] = loop
+	programs["loop"], programs["width"] = loop, width
 	for name, u := range upsets {
 		programs[name] = u.run
 	}
@@ -185,6 +186,24 @@ func TestDynamicAllocationGivesEachRowOnce(t *testing.T) {
 	remote := survives(t, "removal", slowly(t), "spark.executor.cores=1"+dynamic+"enabled=true"+dynamic+"minExecutors=1"+
 		dynamic+"executorIdleTimeout=5s"+dynamic+"cachedExecutorIdleTimeout=5s"+dynamic+"shuffleTracking.timeout=5s")
 	assert.Len(t, remote.glob("", "marks/waiting"), 1)
+}
+
+// width prints how many tasks read an input that one could.
+func width(ctx context.Context, on ...chain.Option) {
+	lines, _ := io.TextInput("in.txt").Trap(3)
+	report, err := lines.Then(io.TextOutput[int64, string]("out")).Execute(ctx, append(on, chain.SplitSize(1<<30))...)
+	fmt.Println(err, report.Stages[0].Tasks)
+}
+
+// Until an executor has registered, Spark says that there are two cores. Only this test's own worker has three.
+func TestTheFirstStageHasTheClustersWidth(t *testing.T) {
+	master, dir := slowly(t), t.TempDir()
+	worker := exec.Command(os.Getenv("SPARK_HOME")+"/bin/spark-class", "org.apache.spark.deploy.worker.Worker",
+		"--host", "127.0.0.1", "--port", "0", "--webui-port", "0", "--cores", "3", "--memory", "2g", "--work-dir", dir, master)
+	worker.Env, worker.SysProcAttr = append(os.Environ(), "SPARK_LOCAL_DIRS="+dir), &syscall.SysProcAttr{Setpgid: true}
+	require.NoError(t, worker.Start())
+	t.Cleanup(func() { _, _ = syscall.Kill(-worker.Process.Pid, syscall.SIGKILL), worker.Wait() })
+	assert.Equal(t, "<nil> 3\n", startProgram(t, "width", master, "-conf", "spark.executor.cores=3").finish(t).stdout.String())
 }
 
 // filesIn counts those below some folders whose names match.
