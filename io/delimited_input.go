@@ -38,12 +38,24 @@ func TSVInput[T any](path string, options ...Option) chain.Chain[int64, T] {
 	return chainOf[int64, T](tableInput("TSVInput", tsvDialect, path, options, reflect.TypeFor[T](), newEmitter[T]))
 }
 
-// An emitterMaker returns a variable to decode into, and the function that passes it to a feed with its offset.
-type emitterMaker func(format.Feed) (mem.Address, func(offset int64) bool)
+// An emitterMaker returns n variables to decode into, side by side, and the function that passes the first of them to a feed, one for each offset.
+type emitterMaker func(to format.Feed, n int) (mem.Address, func(offsets []int64) bool)
 
-func newEmitter[T any](to format.Feed) (mem.Address, func(offset int64) bool) {
-	feed, value := to.(*chain.Feed[int64, T]), new(T)
-	return mem.AddressOf(value), func(offset int64) bool { return feed.Emit(offset, *value) }
+//go:noinline
+func newEmitter[T any](to format.Feed, n int) (mem.Address, func(offsets []int64) bool) {
+	feed, values := to.(*chain.Feed[int64, T]), make([]T, n)
+	return mem.AddressOf(&values[0]), func(offsets []int64) bool {
+		for i, offset := range offsets {
+			feed.At(offset)
+			if !feed.Emit(offset, values[i]) {
+				return false
+			}
+		}
+		if len(offsets) > 1 {
+			clear(values[1:len(offsets)]) // Each may keep a block alive.
+		}
+		return true
+	}
 }
 
 func tableInput(kind string, usual delimited.Dialect, path string, given []Option, t reflect.Type, newRecord emitterMaker) *fileInput {
@@ -66,7 +78,7 @@ func tableInput(kind string, usual delimited.Dialect, path string, given []Optio
 		return cuts, err
 	}
 	in.readCut = func(_ context.Context, _ chain.Settings, file *File, cut Cut, feed format.Feed) (bool, error) {
-		record, emit := newRecord(feed)
+		record, emit := newRecord(feed, delimited.Batch(t.Size()))
 		return table.Read(file.stored, cut.Start, cut.End, cut.Note, record, feed, emit)
 	}
 	return in

@@ -51,8 +51,8 @@ func jsonInput(path string, given []Option, byLine bool, t reflect.Type, newEmit
 			return false, err
 		}
 		defer decoder.Census(feed.Note)
-		address, emit := newEmitter(feed)
-		value := address.Value(t)
+		address, emit := newEmitter(feed, 1)
+		value, offsets := address.Value(t), make([]int64, 1)
 		parse := func(offset int64, text string) bool {
 			feed.At(offset)
 			value.SetZero()
@@ -60,7 +60,8 @@ func jsonInput(path string, given []Option, byLine bool, t reflect.Type, newEmit
 			if err != nil {
 				return feed.Reject(strings.Clone(text), err)
 			}
-			return !found || emit(offset)
+			offsets[0] = offset
+			return !found || emit(offsets)
 		}
 		file.stored.Reuse = true
 		if !byLine {

@@ -44,8 +44,18 @@ type arithmetic[V any] struct {
 	float func(V) float64
 }
 
+//go:noinline
 func numbers[V Number]() unsafe.Pointer {
-	return unsafe.Pointer(&arithmetic[V]{addTo[V], mergeSums[V], totalOf[V], meanOf[V], sumOf[V], floatOf[V]})
+	// The value of a generic function would cost a second call.
+	add := func(s Summation, v V) Summation {
+		s.count++
+		if isFloat[V]() {
+			return s.addFloat(float64(v))
+		}
+		s.high, s.low = addWide(s.high, s.low, v)
+		return s
+	}
+	return unsafe.Pointer(&arithmetic[V]{add, mergeSums[V], totalOf[V], meanOf[V], sumOf[V], floatOf[V]})
 }
 
 var arithmetics = [...]unsafe.Pointer{
@@ -64,15 +74,6 @@ func arithmeticOf[V Summable]() *arithmetic[V] {
 func floatOf[V Number](v V) float64 { return float64(v) }
 
 func isFloat[V Number]() bool { return V(1)/2 != 0 }
-
-func addTo[V Number](s Summation, v V) Summation {
-	s.count++
-	if isFloat[V]() {
-		return s.addFloat(float64(v))
-	}
-	s.high, s.low = addWide(s.high, s.low, v)
-	return s
-}
 
 // addWide adds an integer to one of 128 bits.
 func addWide[V Number](high, low uint64, v V) (_, _ uint64) {

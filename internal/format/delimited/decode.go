@@ -138,15 +138,12 @@ func (d *Decoder) Decode(text string, at int) (next int, found bool, err error) 
 		}
 	}
 	d.clear()
-	end, stored := -1, 0
-	if p != nil && p.byVectors {
-		end, stored = readByVectors(p, text, at)
-	}
-	if p != nil && end < 0 {
+	end := -1
+	if p != nil {
 		end = p.findCells(text, at)
 	}
 	if end >= 0 {
-		next, found = pastLineEnd(text, end), stored == p.fields || p.read(text, stored)
+		next, found = pastLineEnd(text, end), p.read(text, p.starts, 0)
 	} else {
 		next, found = d.quickly(text, at)
 	}

@@ -81,9 +81,11 @@ func (in *Input) readHead(r *reader) (Table, error) {
 	return r.head(func(text string, whole bool) (Table, error) { return find(search, text, whole) })
 }
 
-// Read decodes a cut's records into the variable at an address, which is of the
-// binding's type or a [Row], and calls emit with the key of each.
-func (in *Input) Read(file lines.File, start, end int64, encodedNote []byte, to mem.Address, feed format.Feed, emit func(offset int64) bool) (bool, error) {
+// An Emit passes on the first variables of a batch, given their keys, and reports whether to go on.
+type Emit func(offsets []int64) bool
+
+// Read decodes a cut's records into a [Batch] of variables at an address, which are of the binding's type or [Row].
+func (in *Input) Read(file lines.File, start, end int64, encodedNote []byte, to mem.Address, feed format.Feed, emit Emit) (bool, error) {
 	r, err := newReader(file, start, end)
 	if err != nil {
 		return false, err
@@ -108,7 +110,7 @@ func (in *Input) Read(file lines.File, start, end int64, encodedNote []byte, to 
 	}
 	if in.KeepHeader && first && table.Names != nil && r.ended && holdsNoRow(r.rest, table) {
 		*mem.At[Row](to) = Row{Names: withFolders(table.Names, folders)}
-		return emit(0), nil
+		return emit([]int64{0}), nil
 	}
 	r.dialect, r.inside, r.block.Reuse = table.Dialect, cut.Inside, in.Binding != nil && !in.Binding.keepsText()
 	table.Dialect.Delimiter, err = r.text.Decode(table.Dialect.Delimiter)
@@ -128,14 +130,17 @@ func (in *Input) Read(file lines.File, start, end int64, encodedNote []byte, to 
 		binding.census(table.Names, feed.Note)
 	}
 	r.decode, r.plain = decoder.Decode, decoder.plain
+	if r.plain != nil {
+		r.plain.useVectors(binding.typ.Size())
+	}
 	if decoder.fills == nil {
 		return r.each(feed, emit)
 	}
-	return r.each(feed, func(offset int64) bool {
+	return r.each(feed, func(offsets []int64) bool {
 		for _, fill := range decoder.fills {
 			fill(to)
 		}
-		return emit(offset)
+		return emit(offsets)
 	})
 }
 

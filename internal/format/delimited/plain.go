@@ -2,6 +2,7 @@ package delimited
 
 import (
 	"math/bits"
+	"slices"
 	"strings"
 
 	"github.com/thence/thence/internal/format"
@@ -23,15 +24,28 @@ type plainReader struct {
 	integers              []integerStep
 	texts, parsed, others []*step
 	// fields counts them all.
-	fields    int
-	byVectors bool
+	fields int
+
+	// Vectors read up to batch rows at a time, into as many variables. They leave each row's starts,
+	// how many of its integers they stored, and its offset, followed by the next row's.
+	batch      int
+	recordSize uintptr
+	rowStarts  []int
+	stored     [largestBatch]int
+	offsets    [largestBatch + 1]int64
+	// careful has the bytes that may start an empty row or a comment.
+	careful [256]bool
 }
 
+const largestBatch = 64
+
+// Batch returns how many variables of a size, side by side, [Input.Read] needs.
+func Batch(size uintptr) int { return int(min(largestBatch, 1+8<<10/max(size, 1))) }
+
 type integerStep struct {
-	index   int
-	to      mem.Address
-	size    uintptr
-	largest uint64
+	index        int
+	offset, size uintptr
+	largest      uint64
 }
 
 // newPlainReader returns nil for any other dialect.
@@ -48,13 +62,29 @@ func newPlainReader(d *Decoder) *plainReader {
 		case isText(s.Reads) || d.dialect.Missing != nil || s.doubtsPoint && d.pointMayGroup:
 			p.others = append(p.others, s)
 		case s.reach == nil && (s.Reads == schema.Int || s.Reads == schema.Uint):
-			p.integers = append(p.integers, integerStep{i, d.record.Plus(s.offset), s.size, s.Largest()})
+			p.integers = append(p.integers, integerStep{i, s.offset, s.size, s.Largest()})
 		default:
 			p.parsed = append(p.parsed, s)
 		}
 	}
-	p.fields, p.byVectors = len(p.integers)+len(p.texts)+len(p.parsed)+len(p.others), hasVectors
+	p.fields = len(p.integers) + len(p.texts) + len(p.parsed) + len(p.others)
 	return p
+}
+
+// useVectors prepares [plainReader.run], for a record that is the first of a [Batch].
+func (p *plainReader) useVectors(recordSize uintptr) {
+	if !hasVectors || p.settles {
+		return
+	}
+	p.recordSize, p.batch = recordSize, min(Batch(recordSize), 1+1<<10/len(p.starts))
+	// Hops and fills serve the first variable alone, and a user's parser must not fail before the rows above are passed on.
+	if p.cleared.IsValid() || p.fills != nil || slices.ContainsFunc(p.steps, func(s step) bool { return s.Column != nil && s.Reads == schema.Text }) {
+		p.batch = 1
+	}
+	p.rowStarts = make([]int, p.batch*len(p.starts))
+	for b := range p.careful {
+		p.careful[b] = b <= ' ' || byte(b) == p.dialect.Delimiter[0] || strings.IndexByte(p.dialect.Comment, byte(b)) == 0
+	}
 }
 
 // findCells fills starts, and returns the index of the row's line end, or -1 unless the row is plainly sound.
@@ -104,7 +134,7 @@ func (p *plainReader) findCells(text string, at int) (end int) {
 }
 
 // readDigits stores integers for as long as their cells are up to 16 bare digits, and returns the rest.
-func readDigits(integers []integerStep, starts []int, text string) []integerStep {
+func readDigits(record mem.Address, integers []integerStep, starts []int, text string) []integerStep {
 	for i := range integers {
 		s := &integers[i]
 		at, end := starts[s.index], starts[s.index+1]-1
@@ -120,83 +150,86 @@ func readDigits(integers []integerStep, starts []int, text string) []integerStep
 		if wrong != 0 || value > s.largest {
 			return integers[i:]
 		}
-		s.to.SetBits(s.size, value)
+		record.Plus(s.offset).SetBits(s.size, value)
 	}
 	return nil
 }
 
 // run passes on the rows that start from at to end, after the text's first, until one needs more than vectors and
 // [plainReader.read]. It is [Decoder.Decode] without the questions that the usual row does not raise.
-func (p *plainReader) run(text string, at, end, longest int, start int64, feed format.Feed, emit func(offset int64) bool) (next int, more bool) {
-	if p == nil || !p.byVectors || p.settles || p.dialect.Comment != "" {
-		return at, true
-	}
-	for delimiter := p.stopSet.Bytes[0]; at < end && text[at] > ' ' && text[at] != delimiter; at = next {
+func (p *plainReader) run(text string, at, end, longest int, start int64, feed format.Feed, emit Emit) (next int, more bool) {
+	for p != nil && p.batch > 0 && text[len(text)-1] == '\n' {
 		p.clear()
-		stop, stored := readByVectors(p, text, at)
-		if stop < 0 {
-			break
+		first, n := p.record, readByVectors(p, text, at, end, longest, start)
+		for i, stored := range p.stored[:n] {
+			if stored == p.fields {
+				continue
+			}
+			p.record = first.Index(i, p.recordSize)
+			feed.At(p.offsets[i])
+			if !p.read(text, p.rowStarts[i*len(p.starts):], stored) {
+				n = i
+				break
+			}
 		}
-		next = pastLineEnd(text, stop)
-		feed.At(start + int64(at))
-		if text[next-1] != '\n' || next-at > longest || stored != p.fields && !p.read(text, stored) {
-			break
-		}
-		if !emit(start + int64(at)) {
+		p.record, at = first, int(p.offsets[n]-start)
+		if n > 0 && !emit(p.offsets[:n]) {
 			return at, false
+		}
+		if n < p.batch {
+			break
 		}
 	}
 	return at, true
 }
 
-// read stores the cells that were found, but for the first integers, and reports whether all fit their fields.
-func (p *plainReader) read(text string, stored int) bool {
-	for rest := readDigits(p.integers[stored:], p.starts, text); len(rest) > 0; rest = readDigits(rest[1:], p.starts, text) {
-		if !p.parse(&p.steps[rest[0].index], text) {
+// read stores a row's cells, but for the first integers, and reports whether all fit their fields.
+func (p *plainReader) read(text string, starts []int, stored int) bool {
+	for rest := readDigits(p.record, p.integers[stored:], starts, text); len(rest) > 0; rest = readDigits(p.record, rest[1:], starts, text) {
+		if s := &p.steps[rest[0].index]; !p.parse(s, s.in(text, starts)) {
 			return false
 		}
 	}
 	for _, s := range p.texts {
-		if cell := p.stored(s, text); cell == "" || cell[0] != '"' {
+		if cell := s.in(text, starts); cell == "" || cell[0] != '"' {
 			*mem.At[string](p.record.Plus(s.offset)) = cell
 		} else {
 			*mem.At[string](p.record.Plus(s.offset)) = unquote(cell)
 		}
 	}
 	for _, s := range p.parsed {
-		if !p.parse(s, text) {
+		if !p.parse(s, s.in(text, starts)) {
 			return false
 		}
 	}
 	for _, s := range p.others {
-		if p.store(s, p.cell(s, text)) != nil {
+		if p.store(s, p.cell(s.in(text, starts))) != nil {
 			return false
 		}
 	}
-	return p.watched == nil || !p.header.suspects(p.cell(p.watched, text).Text)
+	return p.watched == nil || !p.header.suspects(p.cell(p.watched.in(text, starts)).Text)
 }
 
-func (p *plainReader) parse(s *step, text string) bool {
-	cell := p.stored(s, text)
+func (p *plainReader) parse(s *step, cell string) bool {
 	switch {
 	case !isTrim(cell) || cell[0] == '"':
-		return p.store(s, p.cell(s, text)) == nil
+		return p.store(s, p.cell(cell)) == nil
 	case s.reach != nil:
 		return s.parser.Parse(s.Type, s.reach(p.record), cell) == nil
 	}
 	return s.parser.Parse(s.Type, p.record.Plus(s.offset), cell) == nil
 }
 
-func (p *plainReader) stored(s *step, text string) string {
-	return text[p.starts[s.index] : p.starts[s.index+1]-1]
+// in returns the step's cell as it is stored.
+func (s *step) in(text string, starts []int) string {
+	return text[starts[s.index] : starts[s.index+1]-1]
 }
 
-func (p *plainReader) cell(s *step, text string) Cell {
-	cell := p.stored(s, text)
-	if cell != "" && cell[0] == '"' {
-		return Cell{Text: unquote(cell)}
+func (p *plainReader) cell(stored string) Cell {
+	if stored != "" && stored[0] == '"' {
+		return Cell{Text: unquote(stored)}
 	}
-	return Cell{Text: cell, Missing: p.dialect.isMissing(cell)}
+	return Cell{Text: stored, Missing: p.dialect.isMissing(stored)}
 }
 
 func unquote(cell string) string {

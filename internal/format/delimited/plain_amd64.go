@@ -4,8 +4,8 @@ import "golang.org/x/sys/cpu"
 
 var hasVectors = cpu.X86.HasAVX2 && cpu.X86.HasBMI1 && cpu.X86.HasBMI2
 
-// readByVectors is [plainReader.findCells], for a row without quotes, and then [readDigits].
-// It returns the row's end or -1, and how many integers it has stored.
+// readByVectors is [plainReader.findCells] and then [readDigits], for a batch of the rows that start from at to end, in a text
+// at the offset start, which must end in LF. It stops before a row that has quotes, needs care, is longer than longest or does not end in LF.
 //
 //go:noescape
-func readByVectors(p *plainReader, text string, at int) (end, stored int)
+func readByVectors(p *plainReader, text string, at, end, longest int, start int64) (rows int)

@@ -17,24 +17,38 @@ TWICE(byTen<>, 0x010a010a010a010a)
 TWICE(byHundred<>, 0x0001006400010064)
 TWICE(byTenThousand<>, 0x0001271000012710)
 
-TEXT ·readByVectors(SB), NOSPLIT, $0-48
+TEXT ·readByVectors(SB), NOSPLIT, $8-64
 	MOVQ    p+0(FP), R8
 	MOVQ    text_base+8(FP), SI
-	MOVQ    text_len+16(FP), R9
-	MOVQ    at+24(FP), DX
-	MOVQ    plainReader_starts(R8), DI
+	MOVQ    at+24(FP), R14
+	MOVQ    plainReader_rowStarts(R8), DI
 	MOVQ    (plainReader_starts+8)(R8), R10
 	MOVQ    plainReader_stops(R8), R11
 	MOVBLZX plainReader_stopSet(R8), R12    // the delimiter
+	MOVQ    plainReader_Decoder(R8), AX
+	MOVQ    Decoder_record(AX), AX
+	MOVQ    AX, record-8(SP)
+	LEAQ    tail<>(SB), R13
+	XORL    R15, R15                        // the rows
+
+row:
+	MOVQ    start+48(FP), AX
+	ADDQ    R14, AX
+	MOVQ    AX, plainReader_offsets(R8)(R15*8)
+	CMPQ    R15, plainReader_batch(R8)
+	JGE     done
+	CMPQ    R14, end+32(FP)
+	JGE     done
+	MOVBLZX (SI)(R14*1), AX
+	CMPB    plainReader_careful(R8)(AX*1), $0
+	JNE     done
+	MOVQ    R14, DX
 	MOVQ    DX, (DI)
-	MOVL    $1, BX                          // the cells
+	MOVL    $1, BX                            // the cells
 
 marks:
 	MOVQ  DX, CX
 	SHRQ  $3, CX
-	LEAQ  8(CX), AX
-	CMPQ  AX, (plainReader_stops+8)(R8)
-	JA    unusual
 	MOVL  DX, AX
 	ANDL  $7, AX
 	SHRXQ AX, (R11)(CX*1), AX
@@ -44,16 +58,13 @@ marks:
 
 cell:
 	TZCNTQ AX, CX
-	ADDQ   DX, CX
-	CMPQ   CX, R9
-	JAE    unusual
+	LEAQ   1(DX)(CX*1), R14 // after the stop
 	CMPQ   BX, R10
 	JAE    noted
-	LEAQ   1(CX), R13
-	MOVQ   R13, (DI)(BX*8)
+	MOVQ   R14, (DI)(BX*8)
 
 noted:
-	CMPB  R12, (SI)(CX*1)
+	CMPB  R12, -1(SI)(R14*1)
 	JNE   lineEnd
 	INCQ  BX
 	BLSRQ AX, AX
@@ -64,53 +75,59 @@ nextMarks:
 	JMP  marks
 
 lineEnd:
-	CMPB (SI)(CX*1), $'\n'
+	CMPB -1(SI)(R14*1), $'\n'
 	JEQ  width
-	CMPB (SI)(CX*1), $'\r'
-	JNE  unusual
+	INCQ R14
+	CMPW -2(SI)(R14*1), $0x0a0d
+	JNE  done
 
 width:
 	MOVQ plainReader_Decoder(R8), AX
 	CMPQ BX, Decoder_least(AX)
-	JLT  unusual
+	JLT  done
 	CMPQ BX, Decoder_most(AX)
-	JGT  unusual
-	MOVQ CX, end+32(FP)
+	JGT  done
+	MOVQ R14, CX
+	SUBQ (DI), CX
+	CMPQ CX, longest+40(FP)
+	JGT  done
 	MOVQ plainReader_integers(R8), R9
-	LEAQ tail<>(SB), R10
 	XORL BX, BX                       // the integers stored
 
 integer:
 	CMPQ BX, (plainReader_integers+8)(R8)
-	JAE  done
+	JAE  nextRow
 	MOVQ integerStep_index(R9), AX
 	MOVQ 8(DI)(AX*8), DX              // after the cell's delimiter
 	LEAQ -2(DX), CX
 	SUBQ (DI)(AX*8), CX               // its length, less one
 	CMPQ CX, $16
-	JAE  done
+	JAE  nextRow
 	CMPQ DX, $17
-	JB   done
+	JB   nextRow
 
 	VMOVDQU    -17(SI)(DX*1), X0
 	VPSUBB     zeros<>(SB), X0, X0
-	VPAND      1(R10)(CX*1), X0, X0
+	VPAND      1(R13)(CX*1), X0, X0
 	VPSUBUSB   nines<>(SB), X0, X1
 	VPTEST     X1, X1
-	JNZ        done
+	JNZ        nextRow
 	VPMADDUBSW byTen<>(SB), X0, X0
 	VPMADDWD   byHundred<>(SB), X0, X0
 	VPACKUSDW  X0, X0, X0
 	VPMADDWD   byTenThousand<>(SB), X0, X0
-	VMOVQ      X0, CX
-	MOVL       CX, AX
-	SHRQ       $32, CX
-	IMULQ      $100000000, AX
+	VPEXTRD    $1, X0, AX
+	CMPQ       CX, $8
+	JB         store
+	VMOVD      X0, CX
+	IMULQ      $100000000, CX
 	ADDQ       CX, AX
-	CMPQ       AX, integerStep_largest(R9)
-	JA         done
 
-	MOVQ integerStep_to(R9), DX
+store:
+	CMPQ AX, integerStep_largest(R9)
+	JA   nextRow
+	MOVQ integerStep_offset(R9), DX
+	ADDQ record-8(SP), DX
 	MOVQ integerStep_size(R9), CX
 	INCQ BX
 	ADDQ $integerStep__size, R9
@@ -131,10 +148,14 @@ narrower:
 	MOVW AX, (DX)
 	JMP  integer
 
-unusual:
-	MOVQ $-1, end+32(FP)
-	XORL BX, BX
+nextRow:
+	MOVQ BX, plainReader_stored(R8)(R15*8)
+	INCQ R15
+	LEAQ (DI)(R10*8), DI
+	MOVQ plainReader_recordSize(R8), AX
+	ADDQ AX, record-8(SP)
+	JMP  row
 
 done:
-	MOVQ BX, stored+40(FP)
+	MOVQ R15, rows+56(FP)
 	RET

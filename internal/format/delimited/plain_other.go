@@ -4,4 +4,4 @@ package delimited
 
 const hasVectors = false
 
-func readByVectors(*plainReader, string, int) (end, stored int) { return -1, 0 }
+func readByVectors(*plainReader, string, int, int, int, int64) int { return 0 }

@@ -169,7 +169,8 @@ func (r *reader) records() (block string, offset int64, err error) {
 }
 
 // each decodes the records in turn, and calls emit with the key of each. Both report whether the feed wants more.
-func (r *reader) each(feed format.Feed, emit func(offset int64) bool) (bool, error) {
+func (r *reader) each(feed format.Feed, emit Emit) (bool, error) {
+	one := make([]int64, 1)
 	for longest := r.text.File.MaxRecord; ; {
 		block, start, err := r.records()
 		if block == "" || err != nil {
@@ -190,7 +191,7 @@ func (r *reader) each(feed format.Feed, emit func(offset int64) bool) (bool, err
 					return false, err
 				}
 			}
-			if found && !emit(offset) {
+			if one[0] = offset; found && !emit(one) {
 				return false, nil
 			}
 			var more bool
