@@ -151,13 +151,11 @@ func (b *Buffer) writeRun(entries []entry, written Stats) error {
 	}
 	defer w.abandon()
 	recordSize := min(len(b.records)/len(entries), 512)
-	for chunk := range slices.Chunk(entries, prefetchSize) {
+	for chunk := range slices.Chunk(entries, 1024) {
 		if b.stop.Load() {
 			return ErrStopped
 		}
-		entries = entries[len(chunk):]
-		prefetchKeys(b.records, entries, -1, recordSize)
-		if err := w.copyRecords(b.records, chunk); err != nil {
+		if err := w.copyRecords(b.records, chunk, recordSize); err != nil {
 			return err
 		}
 	}

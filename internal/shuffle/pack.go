@@ -4,8 +4,6 @@ import (
 	"encoding/binary"
 	"math"
 	"math/bits"
-
-	"github.com/samber/lo"
 )
 
 // A Pack gathers short values of one key, in order, so that they are sorted as one record.
@@ -67,7 +65,7 @@ func (b *Buffer) AddPack(key []byte, p Pack) error {
 	if err := b.Add(key, len(key), packedTask, filled); err != nil {
 		return err
 	}
-	keySize := 1 + len(key) + lo.Ternary(len(key) < longKey-shortKey, 0, uvarintLen(len(key)))
+	keySize := headSize(len(key)) + len(key)
 	stored := keySize + uvarintLen(packedTask) + uvarintLen(len(filled)) + len(filled)
 	b.unpacking.Records += int64(p.Len() - 1)
 	b.unpacking.Bytes += int64(p.Len())*int64(keySize+uvarintLen(p.lastTask())) + int64(p[packUsed]) - int64(stored)

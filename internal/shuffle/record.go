@@ -52,6 +52,14 @@ func keySize(b []byte, at int) (n, start int) {
 	return int(b[at] - shortKey), at + 1
 }
 
+// headSize is how many bytes come before a key.
+func headSize(keyLen int) int {
+	if keyLen < longKey-shortKey {
+		return 1
+	}
+	return 1 + uvarintLen(keyLen)
+}
+
 func appendRepeat(dst []byte, step int, value []byte) []byte {
 	if step > 0 {
 		dst = append(dst, byte(longRepeat+step))

@@ -109,9 +109,13 @@ func (w *runWriter) write(r *Record) error {
 }
 
 // copyRecords is write for the records of a buffer, which it copies without encoding them again.
-func (w *runWriter) copyRecords(records []byte, entries []entry) error {
+func (w *runWriter) copyRecords(records []byte, entries []entry, recordSize int) error {
 	secondary := w.store.secondary
-	for _, e := range entries {
+	for i, e := range entries {
+		// A processor drops prefetches that come all at once.
+		if i%4 == 0 && i+prefetchSize+4 <= len(entries) {
+			prefetchKeys(records, entries[i+prefetchSize:][:4], -2, recordSize)
+		}
 		keyAt, keyLen := int(e.keyAt), int(e.keyLen)
 		key, groupLen, at := records[keyAt:keyAt+keyLen], keyLen, keyAt+keyLen
 		if secondary {
@@ -125,7 +129,7 @@ func (w *runWriter) copyRecords(records []byte, entries []entry) error {
 			if err := w.writePack(key, records[valueAt:end]); err != nil {
 				return err
 			}
-		case w.run.weight == 0 || keyLen >= longKey-shortKey || len(w.block)-w.blockStart+keyLen+n+maxHeader > w.blockSize:
+		case w.run.weight == 0 || len(w.block)-w.blockStart+keyLen+n+maxHeader > w.blockSize:
 			if err := w.write(&Record{key, records[valueAt:end], groupLen, task}); err != nil {
 				return err
 			}
@@ -133,7 +137,7 @@ func (w *runWriter) copyRecords(records []byte, entries []entry) error {
 			w.block, w.last.Task = appendRepeat(w.block, task-w.last.Task, records[valueAt:end]), task
 			w.run.weight += int64(n + recordWeight)
 		default:
-			w.block = appendBytes(w.block, records[keyAt-1:end])
+			w.block = appendBytes(w.block, records[keyAt-headSize(keyLen):end])
 			w.last.Key, w.last.GroupLen, w.last.Task = key, groupLen, task
 			w.run.weight += int64(keyLen + n + recordWeight)
 		}

@@ -113,17 +113,15 @@ func (t *Table) resize(n int) {
 	} else if n > keysToJudge*2 {
 		t.growAt = n / 3 * 2
 	}
-	for i := range old.len {
-		if k := old.key(i); k.second != 0 {
-			at := k.home(t.seed, n)
-			for t.slots.key(at).second != 0 {
-				at++
-				if at == n {
-					at = 0
-				}
+	for i := range old.filled(true) {
+		at := old.key(i).home(t.seed, n)
+		for t.slots.key(at).second != 0 {
+			at++
+			if at == n {
+				at = 0
 			}
-			t.slots.copyFrom(at, &old, i)
 		}
+		t.slots.copyFrom(at, &old, i)
 	}
 }
 

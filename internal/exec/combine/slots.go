@@ -1,6 +1,8 @@
 package combine
 
 import (
+	"iter"
+	"math/bits"
 	"reflect"
 	"unsafe"
 
@@ -49,6 +51,31 @@ func (s *slots) key(i int) *key { return s.keyAt(i * s.stride) }
 func (s *slots) keyAt(offset int) *key { return (*key)(unsafe.Add(s.base, offset)) }
 
 func (s *slots) accumulator(i int) unsafe.Pointer { return unsafe.Add(s.base, i*s.stride+keySize) }
+
+// filled yields the index of each slot that has a key. With last, the slots are not read again, and give back their pages on the way.
+func (s *slots) filled(last bool) iter.Seq[int] {
+	return func(yield func(int) bool) {
+		for start, discarded := 0, 0; start < s.len; start += 64 {
+			// Whether a slot is filled is as good as random, so a branch would often be guessed wrong.
+			var found uint64
+			for i := min(start+64, s.len) - 1; i >= start; i-- {
+				second := s.key(i).second
+				found = found<<1 | (second|-second)>>63
+			}
+			for ; found != 0; found &= found - 1 {
+				if !yield(start + bits.TrailingZeros64(found)) {
+					return
+				}
+			}
+			if last && len(s.memory) > offheap.HugePage {
+				if whole := offheap.WholePages(s.memory[:start*s.stride]); whole > discarded {
+					offheap.Discard(s.memory[discarded:whole])
+					discarded = whole
+				}
+			}
+		}
+	}
+}
 
 // copyFrom fills a free slot.
 func (s *slots) copyFrom(i int, from *slots, j int) {

@@ -113,13 +113,9 @@ func (t *Table) Close() {
 
 // home returns which of n slots the search for a key starts at.
 func (k key) home(seed key, n int) int {
-	hash := k.first
-	if !k.isLong() {
-		high, low := bits.Mul64(k.first^seed.first, k.second^seed.second)
-		hash = (high ^ low) * 0x9e3779b97f4a7c15
-	}
-	i, _ := bits.Mul64(hash, uint64(n))
-	return int(i)
+	// A long key's second word is its place, which must not count.
+	high, low := bits.Mul64(k.first^seed.first, k.second&^uint64(int64(k.second)>>63)^seed.second)
+	return int((high ^ low) * 0x9e3779b97f4a7c15 >> 32 * uint64(n) >> 32)
 }
 
 // Put adds the key with these bytes, which it copies, to the batch. It reports whether to go on.
@@ -334,13 +330,13 @@ func (t *Table) Finish() bool {
 	if t.Keys != nil {
 		*t.Keys = t.used
 	}
-	return goOn && t.spillAll()
+	return goOn && t.spillAll(true)
 }
 
 // drain spills every accumulator and empties the table. It reports whether to go on.
 func (t *Table) drain() bool {
 	if t.used > 0 {
-		if !t.spillAll() {
+		if !t.spillAll(false) {
 			return false
 		}
 		t.slots.clear()
@@ -351,17 +347,20 @@ func (t *Table) drain() bool {
 	return true
 }
 
-func (t *Table) spillAll() bool {
-	i, goOn := 0, true
+// spillAll leaves the slots to be cleared or freed. With last, their memory goes back as it is passed.
+func (t *Table) spillAll(last bool) bool {
+	spilling := -1
 	defer func() {
-		if goOn && i < t.slots.len {
-			t.Panicked(t.slots.key(i).bytes(t.long, &t.keyBuffer), recover())
+		if spilling >= 0 {
+			t.Panicked(t.slots.key(spilling).bytes(t.long, &t.keyBuffer), recover())
 		}
 	}()
-	for ; goOn && i < t.slots.len; i++ {
-		if k := t.slots.key(i); k.second != 0 {
-			goOn = t.Spill(k.bytes(t.long, &t.keyBuffer), t.slots.accumulator(i))
+	for i := range t.slots.filled(last) {
+		spilling = i
+		goOn := t.Spill(t.slots.key(i).bytes(t.long, &t.keyBuffer), t.slots.accumulator(i))
+		if spilling = -1; !goOn {
+			return false
 		}
 	}
-	return goOn
+	return true
 }

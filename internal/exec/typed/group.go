@@ -35,8 +35,8 @@ type grouper struct {
 
 // A shortValue's bytes have room for whatever a codec writes past the end of the longest.
 type shortValue struct {
-	bytes     [56]byte
-	len, task int32
+	bytes [60]byte
+	len   int32
 }
 
 const (
@@ -57,19 +57,21 @@ func grouping(out *writer, r *Record, addAlone func() bool) func() bool {
 	}
 	g := &grouper{out: out, record: r, memory: memory}
 	w.AtFinish(out.op, g.end)
+	// So all of a batch's values are of the task in hand.
+	w.AtTaskEnd(out.op, func() { _ = g.table != nil && g.table.Flush() })
+	coder, address := r.Value.values, r.Value.address
 	return func() bool {
 		if g.table == nil && (g.ended || !g.start()) {
 			return addAlone()
 		}
 		value := &g.values[g.table.Batched%combine.BatchSize]
-		encoded, _ := r.Value.appendValue(value.bytes[:0])
+		encoded, _ := coder.Append(value.bytes[:0], address)
 		if len(encoded) > shuffle.LongestPacked || g.ended {
 			g.end()
 			return addAlone()
 		}
-		value.len, value.task = int32(len(encoded)), int32(w.Task.Index)
-		out.counts.Records++
-		return g.putKey() && w.Live()
+		value.len = int32(len(encoded))
+		return g.putKey()
 	}
 }
 
@@ -102,21 +104,22 @@ func (g *grouper) start() bool {
 }
 
 func (g *grouper) fold(b *combine.Batch) {
-	previous, size := -1, 0
-	for i := b.Done; i < b.Len; i++ {
-		offset := b.Offsets[i]
+	previous, size, streaks, task := -1, 0, uint(0), g.out.worker.Task.Index
+	for i := uint(b.Done); i < uint(b.Len); i++ {
+		offset := b.Offsets[i%combine.BatchSize]
 		pack := shuffle.Pack(unsafe.Slice((*byte)(unsafe.Add(b.Base, offset)), g.packSize))
-		value := &g.values[i]
-		for !pack.Add(int(value.task), value.bytes[:value.len]) {
-			g.empty(i, pack)
+		value := &g.values[i%combine.BatchSize]
+		for !pack.Add(task, value.bytes[:value.len]) {
+			g.empty(int(i), pack)
 		}
 		// Outside the table a key may have several packs, and none may overtake another.
 		if b.Bypasses {
-			g.empty(i, pack)
+			g.empty(int(i), pack)
 		}
-		g.streaks += int64(min(uint(offset^previous), 1))
-		previous, size = offset, size+int(value.len)
+		previous, size, streaks = offset, size+int(value.len), streaks+min(uint(offset^previous), 1)
 	}
+	g.streaks += int64(streaks)
+	g.out.counts.Records += int64(b.Len - b.Done)
 	g.out.counts.Bytes += int64(size)
 	g.keys += int64(bits.OnesCount64(b.New << (combine.BatchSize - b.Len) >> (combine.BatchSize - b.Len + b.Done)))
 	b.Done = b.Len

@@ -2,6 +2,7 @@ package typed
 
 import (
 	"bytes"
+	"runtime"
 
 	"github.com/samber/lo"
 
@@ -114,6 +115,9 @@ func (g *Groups) walk(visit func()) {
 		visit()
 		visiting = false
 		g.serial++
+		if g.serial%1024 == 0 {
+			runtime.Gosched() // So that a collection, which slows every worker, ends soon.
+		}
 		before := passed
 		passed = 0
 		for _, reader := range g.readers {

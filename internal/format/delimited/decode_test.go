@@ -7,6 +7,7 @@ import (
 	"math/rand/v2"
 	"net/netip"
 	"reflect"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -17,6 +18,7 @@ import (
 	"golang.org/x/text/width"
 	"pgregory.net/rapid"
 
+	"github.com/thence/thence/internal/format"
 	"github.com/thence/thence/internal/mem"
 	"github.com/thence/thence/internal/schema"
 )
@@ -216,36 +218,69 @@ type mixedOf[A, B any] struct {
 
 // pathsAgree checks that the quick paths read only what the careful one does, and alike.
 func pathsAgree(t require.TestingT, table Table, text string) {
-	for _, portable := range []bool{false, true} {
-		pathsAgreeOn(t, table, text, portable, mixed{A: 99, C: 99})
-		pathsAgreeOn(t, table, text, portable, mixedOf[float64, string]{99, "stale", 99})
-		pathsAgreeOn(t, table, text, portable, mixedOf[*int32, string]{new(int32), "stale", 99})
-		pathsAgreeOn(t, table, text, portable, mixedOf[int16, uint32]{-1, math.MaxUint32, -1})
-	}
+	pathsAgreeOn(t, table, text, mixed{A: 99, C: 99})
+	pathsAgreeOn(t, table, text, mixedOf[float64, string]{99, "stale", 99})
+	pathsAgreeOn(t, table, text, mixedOf[*int32, string]{new(int32), "stale", 99})
+	pathsAgreeOn(t, table, text, mixedOf[int16, uint32]{-1, math.MaxUint32, -1})
+	pathsAgreeOn(t, table, text, mixedOf[uint8, int8]{99, -1, -1})
 }
 
-func pathsAgreeOn[T any](t require.TestingT, table Table, text string, portable bool, stale T) {
+type placelessFeed struct{ format.Feed }
+
+func (placelessFeed) At(int64) {}
+
+func pathsAgreeOn[T any](t require.TestingT, table Table, text string, stale T) {
 	binding, err := bind[T](true)
 	require.NoError(t, err)
-	var got T
-	decoder, err := binding.Decoder(table, schema.Notation{}, mem.AddressOf(&got))
+	got := make([]T, Batch(binding.typ.Size()))
+	decoder, err := binding.Decoder(table, schema.Notation{}, mem.AddressOf(&got[0]))
 	require.NoError(t, err)
-	if portable && decoder.plain != nil {
-		decoder.plain.byVectors = false
-	}
+	records, ends := map[int]T{}, map[int]int{}
 	for at := 0; at < len(text); {
 		wantNext, wantFound, wantErr := decoder.carefully(text, at)
-		want := got
-		got = stale
+		want := got[0]
+		got[0] = stale
 		next, found, err := decoder.Decode(text, at)
 		require.Equal(t, []any{wantNext, wantFound, wantErr}, []any{next, found, err})
 		if found {
-			require.Equal(t, want, got)
+			require.Equal(t, want, got[0])
+			records[at] = want
 		}
 		recordEnd, _ := table.Dialect.RecordEnd(text, at, false)
 		require.Equal(t, recordEnd, next)
-		at = next
+		at, ends[at] = next, next
 	}
+	if decoder.plain == nil {
+		return
+	}
+	// Vectors may stop before any row, but skip none, and go no further than they are told.
+	const start, longest = 1000, 60
+	decoder.plain.useVectors(binding.typ.Size())
+	for at, end := 0, len(text)*7/8; at < end; at = ends[at] {
+		copy(got, slices.Repeat([]T{stale}, len(got)))
+		next, more := decoder.plain.run(text, at, end, longest, start, placelessFeed{}, func(offsets []int64) bool {
+			for i, offset := range offsets {
+				require.Equal(t, []any{int64(start + at), true, true}, []any{offset, at < end, ends[at]-at <= longest})
+				require.Contains(t, records, at)
+				require.Equal(t, records[at], got[i])
+				at = ends[at]
+			}
+			return true
+		})
+		require.Equal(t, []any{at, true}, []any{next, more})
+		if at == len(text) {
+			break
+		}
+	}
+}
+
+func TestBatchesOfPlainRowsAgreeWithTheCarefulPath(t *testing.T) {
+	r := rand.New(rand.NewPCG(1, 2))
+	var text strings.Builder
+	for range 1000 {
+		fmt.Fprintf(&text, "%d,%d,%d%s", r.IntN(258), r.IntN(100), r.Int64()>>r.IntN(63), []string{"\n", "\r\n"}[r.IntN(2)])
+	}
+	pathsAgree(t, Table{Dialect: commas}, text.String())
 }
 
 var mixedHeaders = [][]string{nil, {"a", "b", "c"}, {"x", "c", "b", "a", "y", ""}}

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"io"
 	"math/bits"
+	"runtime"
 	"strings"
 
 	files "github.com/thence/thence/internal/files/source"
@@ -125,6 +126,7 @@ func (w *Window) grow(need int) error {
 		if err := w.Room.Reserve(Cost(size)); err != nil {
 			return err
 		}
+		runtime.Gosched() // On few cores the collector would wait for its turn, and slow every worker meanwhile.
 		w.whole = make([]byte, size)
 	}
 	w.buffer = w.whole[:copy(w.whole, w.buffer)]

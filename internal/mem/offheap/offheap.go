@@ -32,10 +32,10 @@ func Alloc(n int) []byte {
 	return mapPages(n)
 }
 
-// AllocWhole is Alloc for memory that will all be used. Its pages are faulted in at one go, which is cheaper.
+// AllocWhole is Alloc for memory that will all be used. Small pages are faulted in at one go, which is cheaper.
 func AllocWhole(n int) []byte {
 	b := Alloc(n)
-	if n >= smallest {
+	if n >= smallest && n < 4*HugePage {
 		populate(b)
 	}
 	return b
