@@ -185,7 +185,8 @@ func TestAWronglyDeclaredOutputTouchesNothing(t *testing.T) {
 		{text("out").PartitionBy("../k", key), "a column's name"},
 		{text("out").PartitionBy("k", key).PartitionBy("K", key), "has that column already"},
 		{text("out").PartitionBy("p", func(int, int) point { return point{} }), "not a single value"},
-		{text("nowhere://bucket/out"), "thence/io/blob"},
+		{text("nowhere://bucket/out"), "no store serves nowhere://"},
+		{text("s3://bucket/out"), "thence/io/blob"},
 		{io.FileOutput("out.gz", bracketFormat{uncompressible: true}), "cannot be compressed"},
 	} {
 		inEmptyFolder(t)

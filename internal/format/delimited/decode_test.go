@@ -229,7 +229,7 @@ type placelessFeed struct{ format.Feed }
 
 func (placelessFeed) At(int64) {}
 
-func pathsAgreeOn[T any](t require.TestingT, table Table, text string, stale T) {
+func pathsAgreeOn[T any](t require.TestingT, table Table, text string, stale T) (byVectors int) {
 	binding, err := bind[T](true)
 	require.NoError(t, err)
 	got := make([]T, Batch(binding.typ.Size()))
@@ -251,7 +251,7 @@ func pathsAgreeOn[T any](t require.TestingT, table Table, text string, stale T) 
 		at, ends[at] = next, next
 	}
 	if decoder.plain == nil {
-		return
+		return 0
 	}
 	// Vectors may stop before any row, but skip none, and go no further than they are told.
 	const start, longest = 1000, 60
@@ -263,7 +263,7 @@ func pathsAgreeOn[T any](t require.TestingT, table Table, text string, stale T) 
 				require.Equal(t, []any{int64(start + at), true, true}, []any{offset, at < end, ends[at]-at <= longest})
 				require.Contains(t, records, at)
 				require.Equal(t, records[at], got[i])
-				at = ends[at]
+				at, byVectors = ends[at], byVectors+1
 			}
 			return true
 		})
@@ -272,6 +272,7 @@ func pathsAgreeOn[T any](t require.TestingT, table Table, text string, stale T) 
 			break
 		}
 	}
+	return byVectors
 }
 
 func TestBatchesOfPlainRowsAgreeWithTheCarefulPath(t *testing.T) {
@@ -281,6 +282,7 @@ func TestBatchesOfPlainRowsAgreeWithTheCarefulPath(t *testing.T) {
 		fmt.Fprintf(&text, "%d,%d,%d%s", r.IntN(258), r.IntN(100), r.Int64()>>r.IntN(63), []string{"\n", "\r\n"}[r.IntN(2)])
 	}
 	pathsAgree(t, Table{Dialect: commas}, text.String())
+	require.Equal(t, hasVectors, pathsAgreeOn(t, Table{Dialect: commas}, text.String(), mixedOf[uint8, string]{}) > 800)
 }
 
 var mixedHeaders = [][]string{nil, {"a", "b", "c"}, {"x", "c", "b", "a", "y", ""}}
