@@ -11,8 +11,12 @@ import (
 
 // A Feed takes the records of one split from an [Input]. It is for the goroutine that called Read.
 type Feed[K, V any] struct {
+	untypedFeed
+	next func(K, V) bool
+}
+
+type untypedFeed struct {
 	worker   *exec.Worker
-	next     func(K, V) bool
 	reject   func(record string, cause error) bool
 	counts   *exec.OpProgress
 	advanced int64
@@ -96,20 +100,34 @@ func (f *Feed[K, V]) Advance(n int64) {
 
 // From returns the chain of an input's records.
 func From[K, V any](input Input[K, V]) Chain[K, V] {
-	return Chain[K, V]{untyped: fromInput(input, typed.FlowOf[K, V](), func(w *exec.Worker, op *plan.Op, next any) any {
-		feed := &Feed[K, V]{worker: w, next: next.(func(K, V) bool), reject: rejecter(w, op), counts: w.Counts(op), filter: filterOf(w, next)}
-		return func(task exec.Task) {
-			feed.advanced = 0
-			err := input.Read(w.Context, settingsOf(w.Config()), Split{task.Spec, task.Size, task.Version}, feed)
-			endSplit(w, op, feed.advanced, err)
+	return Chain[K, V]{untyped: fromInput(input, typed.FlowOf[K, V](), bindFeed(func(next any) (*untypedFeed, splitReader) {
+		feed := &Feed[K, V]{next: next.(func(K, V) bool)}
+		return &feed.untypedFeed, func(ctx context.Context, settings *Settings, split *Split) error {
+			return input.Read(ctx, *settings, *split, feed)
 		}
-	})}
+	}))}
 }
 
 // A lister is the part of an Input that has no types.
 type lister interface {
 	Describe() (kind, location string, err error)
 	List(context.Context, Settings) (Listing, error)
+}
+
+// A splitReader is an input's Read, with its feed.
+type splitReader func(context.Context, *Settings, *Split) error
+
+//go:noinline
+func bindFeed(newFeed func(next any) (*untypedFeed, splitReader)) typed.Binder {
+	return func(w *exec.Worker, op *plan.Op, next any) any {
+		feed, read := newFeed(next)
+		*feed = untypedFeed{worker: w, reject: rejecter(w, op), counts: w.Counts(op), filter: filterOf(w, next)}
+		return func(task exec.Task) {
+			feed.advanced = 0
+			err := read(w.Context, new(settingsOf(w.Config())), &Split{task.Spec, task.Size, task.Version})
+			endSplit(w, op, feed.advanced, err)
+		}
+	}
 }
 
 func fromInput(input lister, flow *typed.Flow, bind typed.Binder) *untypedChain {

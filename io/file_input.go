@@ -47,16 +47,15 @@ type fileInput struct {
 // A cutReader is [Format.Read] without its types.
 type cutReader func(context.Context, chain.Settings, *File, Cut, format.Feed) (more bool, err error)
 
-// A typedInput is the chain.Input behind every format.
-type typedInput[K, V any] struct {
-	lister
-	files *fileInput
-}
+// A typedInput is the chain.Input behind every format. Embedding would have twice as many methods compiled for each record type.
+type typedInput[K, V any] struct{ files *fileInput }
 
-type lister interface {
-	KeyRole() chain.KeyRole
-	Describe() (kind, location string, err error)
-	List(context.Context, chain.Settings) (chain.Listing, error)
+func (in *typedInput[K, V]) KeyRole() chain.KeyRole { return in.files.keyRole }
+
+func (in *typedInput[K, V]) Describe() (kind, location string, err error) { return in.files.describe() }
+
+func (in *typedInput[K, V]) List(ctx context.Context, settings chain.Settings) (chain.Listing, error) {
+	return in.files.list(ctx, settings)
 }
 
 func (in *typedInput[K, V]) Read(ctx context.Context, settings chain.Settings, split chain.Split, feed *chain.Feed[K, V]) error {
@@ -65,7 +64,7 @@ func (in *typedInput[K, V]) Read(ctx context.Context, settings chain.Settings, s
 
 //go:noinline
 func chainOf[K, V any](in *fileInput) chain.Chain[K, V] {
-	return chain.From[K, V](&typedInput[K, V]{in, in})
+	return chain.From[K, V](&typedInput[K, V]{in})
 }
 
 // newFileInput gathers the options. The caller sets readCut.
@@ -96,9 +95,8 @@ func newFileInput(kind, path string, uses use, given []Option) *fileInput {
 // refuse marks the input as wrongly declared, unless err is nil.
 func (in *fileInput) refuse(err error) { in.err = cmp.Or(in.err, err) }
 
-func (in *fileInput) KeyRole() chain.KeyRole { return in.keyRole }
-
-func (in *fileInput) Describe() (kind, location string, err error) {
+//go:noinline
+func (in *fileInput) describe() (kind, location string, err error) {
 	return in.kind, abridged(in.paths), in.err
 }
 

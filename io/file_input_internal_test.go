@@ -15,7 +15,7 @@ import (
 
 func listText(t *testing.T, path string, settings chain.Settings) (chain.Listing, error) {
 	t.Helper()
-	return lineInput("TextInput", path, chain.KeyPosition, nil, parseLine).List(t.Context(), settings)
+	return lineInput("TextInput", path, chain.KeyPosition, nil, parseLine).list(t.Context(), settings)
 }
 
 func TestSplitSizes(t *testing.T) {

@@ -71,7 +71,7 @@ func whole(file *find.File, codec string) piece {
 	return p
 }
 
-func (in *fileInput) List(ctx context.Context, settings chain.Settings) (chain.Listing, error) {
+func (in *fileInput) list(ctx context.Context, settings chain.Settings) (chain.Listing, error) {
 	in.indexes.Clear()
 	encoding, err := in.charset(settings)
 	if err != nil {

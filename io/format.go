@@ -50,34 +50,40 @@ type cutter interface {
 	Cut(context.Context, chain.Settings, *File) ([]Cut, error)
 }
 
-// A columnarFormat, which Parquet is, can keep to the rows within some ranges.
+// A formatReader is its Read. Pointers keep what is compiled for each record type short.
+type formatReader func(context.Context, *chain.Settings, *File, *Cut, format.Feed) (bool, error)
+
+// A columnarFormat, which Parquet is, numbers its rows, and can keep to those within some ranges.
 type columnarFormat interface {
-	Signature() string
-	Narrow([]format.Range) error
+	Narrow([]format.Range) (signature string, err error)
 }
 
-func formatInput(path string, format cutter, read cutReader, options []Option) *fileInput {
-	kind, err := format.Describe()
-	columnar, isColumnar := format.(columnarFormat)
+func formatInput(path string, files cutter, read formatReader, options []Option) *fileInput {
+	kind, err := files.Describe()
+	columnar, isColumnar := files.(columnarFormat)
 	in := newFileInput(kind, path, anyInput|lo.Ternary(isColumnar, rangedInput, 0), options)
 	in.refuse(err)
 	if isColumnar {
-		in.signature = columnar.Signature()
-		in.refuse(columnar.Narrow(in.options.ranges))
+		in.keyRole = chain.KeyPosition
+		in.signature, err = columnar.Narrow(in.options.ranges)
+		in.refuse(err)
 	}
 	in.cutFile = func(ctx context.Context, settings chain.Settings, file *File) ([]Cut, error) {
-		return format.Cut(source.With(ctx, file.stored.File), settings, file)
+		return files.Cut(source.With(ctx, file.stored.File), settings, file)
 	}
-	in.readCut = read
-	if keyed, ok := format.(interface{ KeyRole() chain.KeyRole }); ok {
+	in.readCut = func(ctx context.Context, settings chain.Settings, file *File, cut Cut, feed format.Feed) (bool, error) {
+		return read(source.With(ctx, file.stored.File), &settings, file, &cut, feed)
+	}
+	if keyed, ok := files.(interface{ KeyRole() chain.KeyRole }); ok {
 		in.keyRole = keyed.KeyRole()
 	}
 	return in
 }
 
-func untypedReader[K, V any](typed Format[K, V]) cutReader {
-	return func(ctx context.Context, settings chain.Settings, file *File, cut Cut, feed format.Feed) (bool, error) {
-		return typed.Read(source.With(ctx, file.stored.File), settings, file, cut, feed.(*chain.Feed[K, V]))
+//go:noinline
+func untypedReader[K, V any](typed Format[K, V]) formatReader {
+	return func(ctx context.Context, settings *chain.Settings, file *File, cut *Cut, feed format.Feed) (bool, error) {
+		return typed.Read(ctx, *settings, file, *cut, feed.(*chain.Feed[K, V]))
 	}
 }
 

@@ -41,13 +41,24 @@ func Input[T any](path string, options ...io.Option) chain.Chain[int64, T] {
 	return io.FileInput[int64, T](path, &inputFormat[T]{cutterOf(reflect.TypeFor[T]())}, options...)
 }
 
-type inputFormat[T any] struct{ *cutter }
+// Embedding the cutter would have twice as many methods compiled for each record type.
+type inputFormat[T any] struct{ cutter *cutter }
+
+func (f *inputFormat[T]) Describe() (string, error) { return "ParquetInput", f.cutter.err }
+
+func (f *inputFormat[T]) Narrow(ranges []format.Range) (signature string, err error) {
+	return "PAR1", f.cutter.input.Narrow(ranges)
+}
+
+func (f *inputFormat[T]) Cut(ctx context.Context, settings chain.Settings, _ *io.File) ([]io.Cut, error) {
+	return f.cutter.cut(ctx, &settings)
+}
 
 func (f *inputFormat[T]) Read(ctx context.Context, settings chain.Settings, _ *io.File, cut io.Cut, feed *chain.Feed[int64, T]) (bool, error) {
 	emit := func(number int64, rows mem.Slice) bool {
 		return chain.EmitRows(feed, number, *mem.At[[]T](mem.AddressOf(&rows)))
 	}
-	return f.read(ctx, &settings, cut.Note, feed, emit)
+	return f.cutter.read(ctx, &settings, cut.Note, feed, emit)
 }
 
 // A cutter is the part of the format that has no type parameter.
@@ -67,16 +78,8 @@ func (c *cutter) read(ctx context.Context, settings *chain.Settings, note []byte
 	return c.input.Read(ctx, file, file.Memory, note, workerShare(*settings), settings.TempDir, feed, emit)
 }
 
-func (c *cutter) Describe() (string, error) { return "ParquetInput", c.err }
-
-func (c *cutter) Narrow(ranges []format.Range) error { return c.input.Narrow(ranges) }
-
-func (*cutter) Signature() string { return "PAR1" }
-
-func (*cutter) KeyRole() chain.KeyRole { return chain.KeyPosition }
-
 //go:noinline
-func (c *cutter) Cut(ctx context.Context, settings chain.Settings, _ *io.File) (cuts []io.Cut, _ error) {
+func (c *cutter) cut(ctx context.Context, settings *chain.Settings) (cuts []io.Cut, _ error) {
 	file := source.In(ctx)
 	err := c.input.Cut(file, file.Memory, settings.SplitSize, settings.Workers, func(start, end int64, note []byte) {
 		cuts = append(cuts, io.Cut{Start: start, End: end, Note: note})
