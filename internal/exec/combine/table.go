@@ -358,7 +358,8 @@ func (t *Table) spillAll(last bool) bool {
 	for i := range t.slots.filled(last) {
 		spilling = i
 		goOn := t.Spill(t.slots.key(i).bytes(t.long, &t.keyBuffer), t.slots.accumulator(i))
-		if spilling = -1; !goOn {
+		spilling = -1
+		if !goOn {
 			return false
 		}
 	}

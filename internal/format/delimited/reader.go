@@ -191,7 +191,8 @@ func (r *reader) each(feed format.Feed, emit Emit) (bool, error) {
 					return false, err
 				}
 			}
-			if one[0] = offset; found && !emit(one) {
+			one[0] = offset
+			if found && !emit(one) {
 				return false, nil
 			}
 			var more bool
