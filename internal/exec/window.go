@@ -3,6 +3,7 @@ package exec
 import (
 	"context"
 	"io"
+	"slices"
 	"sync"
 
 	"github.com/thence/thence/internal/mem/budget"
@@ -40,8 +41,8 @@ type queue struct {
 	ended  bool
 }
 
-// A block's bytes lie in its buffer, unless a long record made them outgrow it.
 type block struct {
+	// buffer is where the bytes lie, or nil if a long record made them outgrow it.
 	bytes, buffer []byte
 	heap          int
 }
@@ -65,7 +66,7 @@ func (o *reorderWindow) newBuffer() []byte {
 	defer o.mu.Unlock()
 	if n := len(o.spare); n > 0 {
 		buffer := o.spare[n-1]
-		o.spare = o.spare[:n-1]
+		o.spare = slices.Delete(o.spare, n-1, n)
 		return buffer
 	}
 	return make([]byte, 0, o.blockSize) // On the heap, as users' encoders and writers are given it.
@@ -90,6 +91,11 @@ func (o *reorderWindow) put(w *Worker, b block, last bool) bool {
 	if len(b.bytes) > 0 {
 		q.blocks = append(q.blocks, b)
 		o.held += b.memory()
+		if b.buffer == nil {
+			// Spare buffers lie in the room that has been reserved, which this block takes from them.
+			kept := max(len(o.spare)-1-b.memory()/o.blockSize, 0)
+			o.spare = slices.Delete(o.spare, kept, len(o.spare))
+		}
 	}
 	q.ended = last
 	o.writeDue(w)
@@ -128,7 +134,10 @@ func (o *reorderWindow) writeDue(w *Worker) {
 			return
 		}
 		o.mu.Lock()
-		o.writing, o.held, o.spare = false, o.held-b.memory(), append(o.spare, b.buffer)
+		o.writing, o.held = false, o.held-b.memory()
+		if b.buffer != nil {
+			o.spare = append(o.spare, b.buffer)
+		}
 		q.blocks[0], q.blocks = block{}, q.blocks[1:]
 		o.changed.Broadcast()
 	}
@@ -231,10 +240,13 @@ func (o *BlockWriter) send(last bool) bool {
 	}
 	o.worker.Admit(len(o.Block) + o.Heap - o.full)
 	b := block{o.Block, o.buffer, o.Heap}
+	if len(b.bytes) > cap(b.buffer) {
+		b.buffer = nil
+	}
 	o.Heap = 0
 	o.counts.Bytes += int64(len(b.bytes))
 	live := o.window.put(o.worker, b, last)
-	if len(b.bytes) > 0 {
+	if len(b.bytes) > 0 && b.buffer != nil {
 		o.buffer = o.window.newBuffer()
 	}
 	o.Block = o.buffer

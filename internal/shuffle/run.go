@@ -64,10 +64,10 @@ func (w *runWriter) start(size int64, mayReside bool) error {
 	w.run = new(run)
 	w.blockStart, w.blockSize, w.last = 0, config.BlockSize, Record{}
 	w.weightPerIndexByte = 8 * size / int64(config.IndexMemory)
-	if mayReside && config.Pool.Reserve(size) {
+	if mayReside && config.Pool.Reserve(offheap.Cost(size)) {
 		// Small runs get close marks, so that a small job with a slow reducer still uses every core.
 		w.blockSize = min(w.blockSize, int(size/256))
-		w.run.reserved = size
+		w.run.reserved = offheap.Cost(size)
 		if size <= offheap.HugePage {
 			w.run.resident = offheap.AllocWhole(int(size))
 		} else {

@@ -2,6 +2,7 @@ package typed
 
 import (
 	"hash/maphash"
+	"reflect"
 
 	"github.com/samber/lo"
 
@@ -57,6 +58,9 @@ type Probe struct {
 	waiting, last int
 	weigh         footprint.Estimator
 	weight        int
+	// firstOffset is the first waiting record's place in the input.
+	firstOffset   int64
+	arrays        [2]any
 	words         [batchSize]uint64
 	keys          []byte
 	keyEnds       [batchSize + 1]int
@@ -69,6 +73,7 @@ type Probe struct {
 func Feeder[K, V any](p *Probe) any {
 	key, value := mem.At[K](p.record.Key.address), mem.At[V](p.record.Value.address)
 	keys, values := make([]K, p.last+1), make([]V, p.last+1)
+	p.arrays = [2]any{keys, values}
 	p.load = func(i int) { *key, *value = keys[i], values[i] }
 	return func(k K, v V) bool {
 		*key = k
@@ -128,8 +133,12 @@ func (p *Probe) add() bool {
 	if p.weigh != nil {
 		p.weight += p.weigh(p.record.Value.variable.Addr().UnsafePointer())
 	}
+	if p.waiting == 1 {
+		p.firstOffset = p.worker.Place.Offset
+	}
+	// A record may be cut from an input block, so those that wait can keep alive all the input that they span.
 	const mostWeight = 64 << 10
-	if p.waiting > p.last || p.weight > mostWeight {
+	if p.waiting > p.last || p.weight > mostWeight || p.worker.Place.Offset-p.firstOffset > mostWeight {
 		p.flush()
 	}
 	return p.worker.Live()
@@ -185,6 +194,10 @@ func (p *Probe) flush() {
 	returned = true
 	if p.merges {
 		w.Place = place
+	}
+	if n <= p.last { // Shorter batches would not overwrite what a longer one left.
+		reflect.ValueOf(p.arrays[0]).Clear()
+		reflect.ValueOf(p.arrays[1]).Clear()
 	}
 }
 

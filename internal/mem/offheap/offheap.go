@@ -32,6 +32,14 @@ func Alloc(n int) []byte {
 	return mapPages(n)
 }
 
+// Cost is what an allocation takes of the budget. A small one is on the Go heap, which may reach twice what is live.
+func Cost(n int64) int64 {
+	if n < smallest {
+		return 2 * n
+	}
+	return n
+}
+
 // AllocWhole is Alloc for memory that will all be used. Small pages are faulted in at one go, which is cheaper.
 func AllocWhole(n int) []byte {
 	b := Alloc(n)
