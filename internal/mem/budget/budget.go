@@ -17,7 +17,8 @@ import (
 )
 
 // OnHeap is what n bytes cost on the Go heap, which the collector lets reach twice what is live.
-func OnHeap[N int | int64](n N) N { return 2 * n }
+// Gaps between objects, and garbage that is made during a collection, add to that.
+func OnHeap[N int | int64](n N) N { return 2*n + n/2 }
 
 // A Budget is the memory that some executions share.
 type Budget struct {

@@ -11,8 +11,8 @@ import (
 	"unsafe"
 )
 
-// Below this size a mapping costs more than it saves.
-const smallest = 128 << 10
+// Below this size a mapping costs more than it saves, and Go's heap packs objects well.
+const smallest = 32 << 10
 
 // HugePage is the usual size of one.
 const HugePage = 2 << 20
