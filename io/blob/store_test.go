@@ -253,7 +253,7 @@ func TestUploadsTakeOnlyWhatTheBudgetGrants(t *testing.T) {
 		dir    string
 		memory int64
 		spills bool
-	}{{s.dir, 1 << 20, true}, {s.dir, 2 * firstPart, false}, {"mem://bucket/budget", 1 << 20, true}, {"mem://bucket/budget", 64 << 20, false}} {
+	}{{s.dir, 1 << 20, true}, {s.dir, budget.OnHeap[int64](firstPart), false}, {"mem://bucket/budget", 1 << 20, true}, {"mem://bucket/budget", 64 << 20, false}} {
 		var spilled atomic.Bool
 		account, temp, name := new(budget.Budget).Open(c.memory), t.TempDir(), fmt.Sprint(c.dir, "/", c.memory)
 		ctx := vfs.WithHook(vfs.WithTempDir(account.Context(t.Context(), nil), temp), func(op *vfs.Op) error {
