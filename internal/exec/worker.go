@@ -59,11 +59,11 @@ type shift struct {
 	fed                                       map[*plan.Op]any
 	drainers, taskEnders, finishers, cleanups []hook
 	gates                                     []*Gate
-	// admitted is the size of record that needs no more memory than oversized holds.
-	admitted     int
-	oversized    budget.Hold
-	metOversized bool
-	draft        *draft
+	// admitted is the size of record whose copies are paid for: by ordinary up to the usual size, and by oversized beyond.
+	admitted, usual     int
+	ordinary, oversized budget.Hold
+	metOversized        bool
+	draft               *draft
 }
 
 // A Filter is a bound Step in its parts, each a func(K, V) bool, for an input that runs them in its own loop.
@@ -104,7 +104,8 @@ func (w *Worker) work() {
 // runShift reports whether tasks are left.
 func (w *Worker) runShift() (more bool) {
 	usual := max(int(w.Config().WorkerMemory/64), w.Config().workerMemory()/16)
-	w.shift = shift{fed: map[*plan.Op]any{}, admitted: usual, oversized: budget.HoldIn(w.Context)}
+	w.shift = shift{fed: map[*plan.Op]any{}, admitted: usual / 32, usual: usual, ordinary: w.Hold(0), oversized: budget.HoldIn(w.Context)}
+	defer w.ordinary.Release()
 	defer w.oversized.Release()
 	defer w.Publish()
 	defer w.cleanUp()
@@ -113,7 +114,7 @@ func (w *Worker) runShift() (more bool) {
 	return more && w.Live()
 }
 
-// Admit is told the size of a record that the engine copies. For an oversized one it reserves the copies, and so may wait for earlier tasks.
+// Admit is told the size of a record that the engine copies. Unless that is negligible it reserves the copies, and for an oversized one may wait for earlier tasks.
 func (w *Worker) Admit(size int) {
 	if size > w.admitted {
 		w.admit(size)
@@ -121,15 +122,21 @@ func (w *Worker) Admit(size int) {
 }
 
 func (w *Worker) admit(size int) {
+	if size <= w.usual {
+		w.admitted = min(size+size/4, w.usual)
+		w.ordinary.Force(copiesOf(int64(w.admitted)))
+		return
+	}
 	w.admitted, w.metOversized = size, true
 	w.stageRun.oversized.Store(int64(size))
 	w.reserveCopies(int64(size))
 }
 
-// reserveCopies allows for a record as it is read, decoded, cloned, encoded and written.
+// copiesOf allows for a record as it is read, decoded, cloned, encoded and written.
+func copiesOf(size int64) int64 { return budget.OnHeap(6 * size) }
+
 func (w *Worker) reserveCopies(size int64) {
-	const copies = 6
-	if w.oversized.Await(w.Context, max(budget.OnHeap(copies*size), w.oversized.Size())) != nil {
+	if w.oversized.Await(w.Context, max(copiesOf(size), w.oversized.Size())) != nil {
 		w.halt()
 	}
 }

@@ -354,15 +354,3 @@ func TestDecodingAllocatesOnlySlabs(t *testing.T) {
 	assert.Zero(t, testing.AllocsPerRun(2, decodeAll[rating](t, tabs, ratings)))
 	assert.Less(t, testing.AllocsPerRun(2, decodeAll[sale](t, commas, sales)), sampleRows/100.0)
 }
-
-func BenchmarkDecode(b *testing.B) {
-	ratings, sales := samples()
-	for name, decode := range map[string]func(){"ratings": decodeAll[rating](b, tabs, ratings), "sales": decodeAll[sale](b, commas, sales)} {
-		b.Run(name, func(b *testing.B) {
-			for b.Loop() {
-				decode()
-			}
-			b.ReportMetric(float64(b.Elapsed().Nanoseconds())/float64(b.N)/sampleRows, "ns/row")
-		})
-	}
-}
