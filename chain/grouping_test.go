@@ -1,17 +1,20 @@
 package chain_test
 
 import (
+	"context"
 	"iter"
 	"math/rand/v2"
 	"slices"
 	"strconv"
 	"strings"
 	"testing"
+	"testing/synctest"
 
 	"github.com/samber/lo"
 	"github.com/stretchr/testify/require"
 
 	"github.com/thence/thence/chain"
+	"github.com/thence/thence/io"
 	"github.com/thence/thence/task"
 )
 
@@ -38,5 +41,34 @@ func TestValuesKeepTheirOrderWheneverGroupingEnds(t *testing.T) {
 		}).Collect(t.Context(), chain.Workers(2), chain.Memory(int64(c.memory)))
 		require.NoError(t, err, name)
 		require.Equal(t, len(want), lo.CountBy(got, func(p chain.Pair[int, bool]) bool { return p.Value }), name)
+	}
+}
+
+// A table takes its keys in batches, and a slow mapper may take long to fill one.
+func TestACancelDoesNotWaitForATablesBatch(t *testing.T) {
+	in := writeFile(t, t.TempDir(), "in", strings.Repeat("a line\n", 2000))
+	for name, end := range map[string]func(chain.Chain[int, int]) chain.Chain[int, int]{
+		"fold":   func(c chain.Chain[int, int]) chain.Chain[int, int] { return c.Combine(task.Add) },
+		"reduce": func(c chain.Chain[int, int]) chain.Chain[int, int] { return c.Reduce(task.Sum) },
+	} {
+		t.Run(name, func(t *testing.T) {
+			synctest.Test(t, func(t *testing.T) {
+				const last = 1000
+				ctx, cancel := context.WithCancel(t.Context())
+				defer cancel()
+				calls := 0
+				_, err := end(io.TextInput(in).Map(func(int64, string) (int, int) {
+					calls++
+					if calls == last {
+						cancel()
+						synctest.Wait()
+					}
+					return calls % 7, 1
+				})).Collect(ctx, chain.Workers(1))
+
+				require.ErrorIs(t, err, context.Canceled)
+				require.Equal(t, last, calls)
+			})
+		})
 	}
 }

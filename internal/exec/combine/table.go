@@ -68,10 +68,11 @@ type Table struct {
 
 	batch Batch
 	// batchLimit is a power of two, less than BatchSize where slots or values are large. Each stepMask+1 keys take a step.
-	batchLimit, stepMask uint
-	keys                 [BatchSize]key
-	prefetched           int // how many of the keys have their homes in batch.Offsets
-	batchedLong          []byte
+	batchLimit  uint
+	stepMask    atomic.Uintptr
+	keys        [BatchSize]key
+	prefetched  int // how many of the keys have their homes in batch.Offsets
+	batchedLong []byte
 	// batchedBytes is what the batch's values refer to.
 	batchedBytes int
 	// bypassSlot has the accumulator of values that bypass the table.
@@ -94,7 +95,7 @@ func New(rules Rules) *Table {
 	t.meter.on = footprint.Indirect(rules.Accumulator)
 	fitting := max(t.Memory/2, 32<<10) / (2*t.slotSize() + budget.OnHeap(t.ValueSize))
 	t.batchLimit = min(BatchSize, uint(1)<<(bits.Len(uint(fitting)|1)-1))
-	t.stepMask = min(t.batchLimit, prefetchSize) - 1
+	t.stepMask.Store(uintptr(min(t.batchLimit, prefetchSize) - 1))
 	t.bypassSlot = newSlots(t.slotType, 1)
 	n := min(lo.FromPtr(t.Keys)*5/2, t.mostSlots())
 	t.resize(lo.Ternary(n > t.fewestSlots() && t.reserve(n*t.slotSize()), n, t.fewestSlots()))
@@ -126,14 +127,14 @@ func (t *Table) Put(s string) bool {
 	}
 	t.keys[t.Batched%BatchSize] = inline(b, len(s))
 	t.Batched++
-	return t.Batched&t.stepMask != 0 || t.step()
+	return t.Batched&uint(t.stepMask.Load()) != 0 || t.step()
 }
 
 // PutWords is Put for a short key: n little-endian bytes, followed by zeros.
 func (t *Table) PutWords(first, second uint64, n int) bool {
 	t.keys[t.Batched%BatchSize] = key{first, second | uint64(n+1)<<56}
 	t.Batched++
-	return t.Batched&t.stepMask != 0 || t.step()
+	return t.Batched&uint(t.stepMask.Load()) != 0 || t.step()
 }
 
 func (t *Table) putCopy(s string) bool {
@@ -149,7 +150,7 @@ func (t *Table) putCopy(s string) bool {
 	if len(t.batchedLong) >= t.Memory/16 {
 		return t.Flush()
 	}
-	return t.Batched&t.stepMask != 0 || t.step()
+	return t.Batched&uint(t.stepMask.Load()) != 0 || t.step()
 }
 
 func (t *Table) step() bool {
@@ -159,8 +160,11 @@ func (t *Table) step() bool {
 	if t.used > cachedKeys {
 		t.prefetch(t.keys[:t.Batched])
 	}
-	return true
+	return !t.Stop.Load()
 }
+
+// Hurry has the table look at Stop for every key, since a slow mapper takes long to fill a batch. It is for any goroutine.
+func (t *Table) Hurry() { t.stepMask.Store(0) }
 
 // prefetch finds the homes of the batch's keys that have none yet.
 func (t *Table) prefetch(keys []key) {

@@ -3,6 +3,7 @@ package typed
 import (
 	"bytes"
 	"cmp"
+	"context"
 	"encoding/binary"
 	"math"
 	"reflect"
@@ -71,11 +72,18 @@ type folder struct {
 	cloner       clone.Cloner
 }
 
-func newTable(w *exec.Worker, op *plan.Op, rules combine.Rules) *combine.Table {
-	rules.Stop, rules.Never = w.StopFlag(), w.Config().NoCombining
-	rules.Hold, rules.Workers, rules.Keys = w.Hold(rules.Memory), w.Workers(), w.Note(op)
+// openTable returns a table that stops with the worker, and lasts as long.
+func openTable(w *exec.Worker, op *plan.Op, rules combine.Rules) *combine.Table {
+	rules.Stop, rules.Hold = w.StopFlag(), w.Hold(rules.Memory)
 	table := combine.New(rules)
-	w.AtExit(op, table.Close)
+	forget := context.AfterFunc(w.Context, table.Hurry)
+	w.AtExit(op, func() { forget(); table.Close() })
+	return table
+}
+
+func newTable(w *exec.Worker, op *plan.Op, rules combine.Rules) *combine.Table {
+	rules.Never, rules.Workers, rules.Keys = w.Config().NoCombining, w.Workers(), w.Note(op)
+	table := openTable(w, op, rules)
 	w.AtTaskEnd(op, func() { table.Flush() })
 	w.AtFinish(op, func() { table.Finish() })
 	return table

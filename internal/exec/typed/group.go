@@ -93,12 +93,11 @@ func (g *grouper) start() bool {
 	key := r.Key.variable.Type()
 	g.form, g.spilled = formOf(key), NewCell(reflect.New(key).Interface())
 	out.buffer.SetLimit(g.memory / 4)
-	g.table = combine.New(combine.Rules{
+	g.table = openTable(out.worker, out.op, combine.Rules{
 		Accumulator: reflect.ArrayOf(g.packSize, reflect.TypeFor[byte]()), Fold: g.fold, Spill: g.spill,
 		Panicked: func(_ []byte, recovered any) { out.worker.Panicked(out.op, recovered, "") },
-		Memory:   g.memory / 4 * 3, Hold: out.worker.Hold(g.memory / 4 * 3), Stop: out.worker.StopFlag(),
+		Memory:   g.memory / 4 * 3,
 	})
-	out.worker.AtExit(out.op, g.table.Close)
 	g.putKey = keyPutter(g.table, r.Key, g.form)
 	return true
 }
