@@ -11,6 +11,7 @@ import (
 	"math"
 	"math/rand/v2"
 	"os"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -129,7 +130,7 @@ type crossing struct {
 func (c crossing) key(n int64) int64 { return c.skew.key(n, c.records) }
 
 // crossedCases has every operator meet every shape. The other choices are dealt, so that each comes about as often as any other.
-func crossedCases(r *rand.Rand) (cases []stressCase) {
+func crossedCases(r *rand.Rand, operators []operator) (cases []stressCase) {
 	nextSkew, nextSource, nextSink := dealer(r, skews), dealer(r, sources), dealer(r, sinks)
 	nextBudget, nextWorkers, nextExecutions := dealer(r, []int64{16, 32, 64}), dealer(r, []int{2, 2, 8}), dealer(r, []int{1, 1, 1, 1, 1, 3})
 	nextQuick := dealer(r, operators)
@@ -222,7 +223,10 @@ func (c trial[K, L]) run(ctx context.Context, w sandbox, out string, options []c
 	if c.source != "made" {
 		records = c.read(w.path("in"), c.source)
 	}
-	results := c.apply(records.Map(func(_ int64, r record[L]) (K, record[L]) { return c.load.key(c.key(r.N)), r }), out).
+	if strings.HasPrefix(c.operator.name, "resumed-") {
+		options = append(slices.Clip(options), chain.Resume(out+"-state"))
+	}
+	results := c.applyFurther(ctx, records.Map(func(_ int64, r record[L]) (K, record[L]) { return c.load.key(c.key(r.N)), r }), out, options).
 		Map(func(_ K, r record[L]) (int64, record[L]) { return r.N, r })
 	switch c.sink {
 	case "collect":

@@ -72,7 +72,7 @@ func mix(x uint64) uint64 {
 }
 
 func stressCases() []stressCase {
-	return slices.Concat(fixedCases(), crossedCases(rand.New(rand.NewPCG(*seed, 14))))
+	return slices.Concat(fixedCases(), crossedCases(rand.New(rand.NewPCG(*seed, 14)), operators), crossedCases(rand.New(rand.NewPCG(*seed, 15)), furtherOperators))
 }
 
 // A stressOutcome is what a case's process prints.
