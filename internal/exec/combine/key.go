@@ -22,6 +22,9 @@ func inline(b *[16]byte, n int) key {
 
 func (k key) isLong() bool { return k.second >= longTag }
 
+// number is a key of eight bytes as a big-endian integer. That of any other key is huge.
+func (k key) number() uint64 { return bits.ReverseBytes64(k.first) | (k.second ^ (8+1)<<56) }
+
 // below is 1 if a short key's bytes are less than another's, and otherwise 0.
 func (k key) below(other key) uint64 {
 	_, less := bits.Sub64(bits.ReverseBytes64(k.second), bits.ReverseBytes64(other.second), 0)

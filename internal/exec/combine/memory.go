@@ -53,6 +53,12 @@ func (t *Table) giveWay() {
 
 // makeRoom grows or drains the table so that a batch of n fits. It reports whether to go on.
 func (t *Table) makeRoom(n int) bool {
+	if t.direct && t.strayed {
+		if !t.reserve(t.slots.len*t.slotSize()) && !t.drain() {
+			return false
+		}
+		t.resize(t.slots.len)
+	}
 	if t.used+n > t.growAt && !t.growSlots() {
 		return false
 	}
@@ -113,8 +119,14 @@ func (t *Table) resize(n int) {
 	} else if n > keysToJudge*2 {
 		t.growAt = n / 3 * 2
 	}
+	// With a power of two, one test of a batch's bits tells whether any of it has strayed.
+	t.direct = t.used > 0 && !t.strayed && n&(n-1) == 0 && old.allBelow(n)
+	t.strayed = false
 	for i := range old.filled(true) {
 		at := old.key(i).home(t.seed, n)
+		if t.direct {
+			at = int(old.key(i).number())
+		}
 		for t.slots.key(at).second != 0 {
 			at++
 			if at == n {

@@ -77,6 +77,16 @@ func (s *slots) filled(last bool) iter.Seq[int] {
 	}
 }
 
+// allBelow reports whether every key's number is less than n.
+func (s *slots) allBelow(n int) bool {
+	for i := range s.filled(false) {
+		if s.key(i).number() >= uint64(n) {
+			return false
+		}
+	}
+	return true
+}
+
 // copyFrom fills a free slot.
 func (s *slots) copyFrom(i int, from *slots, j int) {
 	source := unsafe.Pointer(from.key(j))

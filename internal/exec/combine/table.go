@@ -65,6 +65,9 @@ type Table struct {
 	growAt   int
 	seed     key
 	longSeed maphash.Seed
+	// direct says that each key's home is its number, as suits small integers: they then never collide, and lie close together.
+	// strayed says that a key has come whose number is too great for that.
+	direct, strayed bool
 
 	batch Batch
 	// batchLimit is a power of two, less than BatchSize where slots or values are large. Each stepMask+1 keys take a step.
@@ -170,8 +173,17 @@ func (t *Table) Hurry() { t.stepMask.Store(0) }
 func (t *Table) prefetch(keys []key) {
 	fresh := keys[t.prefetched:]
 	offsets, seed, n, stride := t.batch.Offsets[t.prefetched:][:len(fresh)], t.seed, t.slots.len, t.slots.stride
-	for i := range fresh {
-		offsets[i] = fresh[i].home(seed, n) * stride
+	if t.direct {
+		var greatest uint64
+		for i := range fresh {
+			number := fresh[i].number()
+			offsets[i], greatest = int(min(number, uint64(n-1)))*stride, greatest|number
+		}
+		t.strayed = t.strayed || greatest >= uint64(n)
+	} else {
+		for i := range fresh {
+			offsets[i] = fresh[i].home(seed, n) * stride
+		}
 	}
 	if t.used > cachedKeys {
 		offheap.Prefetch(t.slots.key(0), offsets, min(t.slots.stride, 256))

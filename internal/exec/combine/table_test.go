@@ -1,6 +1,7 @@
 package combine
 
 import (
+	"encoding/binary"
 	"fmt"
 	"math/rand/v2"
 	"reflect"
@@ -114,5 +115,27 @@ func TestStreaksOfNewKeysLeaveFoldedAndInOrder(t *testing.T) {
 		assert.Equal(t, []int{streak}, lo.Uniq(lo.Values(counts)))
 		assert.Less(t, len(spilled), keys*11/10)
 		assert.True(t, slices.IsSorted(spilled[unordered:]))
+	}
+}
+
+func TestSmallIntegersAreTheirOwnHomesUntilOneStrays(t *testing.T) {
+	for seed := range uint64(20) {
+		r := rand.New(rand.NewPCG(seed, 2))
+		got, want := map[string]int{}, map[string]int{}
+		table := newCounter(t, 1<<20<<r.IntN(3), func(key []byte, n int) { got[string(key)] += n })
+		put := func(key []byte) { want[string(key)]++; table.Put(string(key)) }
+		putBelow := func(bound uint64, times int) {
+			for range times {
+				put(binary.BigEndian.AppendUint64(nil, r.Uint64N(bound)))
+			}
+		}
+		putBelow(4000, 10_000+r.IntN(BatchSize))
+		require.True(t, table.direct)
+		put([][]byte{{0, 0, 0, 0, 0, 0, 0}, {0, 0, 0, 0, 0, 0, 0, 0, 0}, {0, 0, 0, 0, 0, 1, 0, 0}, make([]byte, 40)}[seed%4])
+		putBelow(4000, 2*BatchSize)
+		require.False(t, table.direct)
+		putBelow(100_000, 20_000)
+		require.True(t, table.Finish())
+		require.Equal(t, want, got, "seed %d", seed)
 	}
 }
