@@ -57,6 +57,7 @@ func fixedCases() []stressCase {
 			func(text string) map[int]string { return map[int]string{0: text} }, func(m map[int]string) string { return m[0] })),
 		with("fold/huge-values-in-slices", false, 64, hugeValuesFolded(
 			func(text string) []string { return []string{text} }, func(s []string) string { return s[0] })),
+		with("join/wide-values", true, 64, wideValuesJoined()),
 		with("lines/collected", true, 64, fewLinesKept(false)),
 		with("lines/in-a-side", true, 64, fewLinesKept(true)),
 		with("outputs/parquet", true, 128, manyOutputs("parquet", 50, 50_000, false)),
@@ -114,6 +115,22 @@ func hugeValuesFolded[V any](wrap func(string) V, text func(V) string) stressCas
 		run: func(ctx context.Context, _ sandbox, _ string, options []chain.Option) (digest, error) {
 			return digestSums(ctx, numbers(values).Map(func(n, _ int) (int64, V) { return int64(n % keys), wrap(filler(int64(n), size)) }).
 				Aggregate(task.On(func(v V) int64 { return int64(len(text(v))) }, task.Total)), options)
+		},
+	}
+}
+
+func wideValuesJoined() stressCase {
+	const records, others = 3200, 100_000
+	type wide [24 << 10]int64
+	return stressCase{
+		workers: 16,
+		want:    counting(records, 1, func(key int64) int64 { return 2 * key }),
+		run: func(ctx context.Context, _ sandbox, _ string, options []chain.Option) (digest, error) {
+			keys := func(below int64) chain.Chain[int64, int64] {
+				return linesOf(below).made(below, 1).MapValues(func(r record[string]) int64 { return r.N })
+			}
+			return digestSums(ctx, keys(records).MapValues(func(n int64) wide { return wide{n} }).
+				Join(keys(others), func(_ int64, w wide, n int64) int64 { return w[0] + n }).Combine(task.Add), options)
 		},
 	}
 }

@@ -18,6 +18,9 @@ import (
 // batchSize is how many keys are looked up together, so that their cache misses overlap.
 const batchSize = 64
 
+// mostWeight bounds the bytes of a batch's records, and of what they refer to.
+const mostWeight = 64 << 10
+
 // A Pairing is the typed part of a join.
 type Pairing struct {
 	// Bind returns a function that passes to next what the join's function makes of three variables.
@@ -137,7 +140,6 @@ func (p *Probe) add() bool {
 		p.firstOffset = p.worker.Place.Offset
 	}
 	// A record may be cut from an input block, so those that wait can keep alive all the input that they span.
-	const mostWeight = 64 << 10
 	if p.waiting > p.last || p.weight > mostWeight || p.worker.Place.Offset-p.firstOffset > mostWeight {
 		p.flush()
 	}
@@ -298,7 +300,8 @@ func (j Pairing) probe(i int, merges bool) Binder {
 			shuffle := p.record.Out(w.Overflow(op))
 			p.found = func(_, _ int) bool { *streamed++; return shuffle() }
 		case merges && p.taken.Load() > cached && !clone.Mutable(flow.key) && !clone.Mutable(flow.value):
-			p.last, p.weigh = batchSize-1, footprint.EstimatorOf(flow.value)
+			fitting := mostWeight / (1 + p.record.Key.size + p.record.Value.size)
+			p.last, p.weigh = min(batchSize-1, fitting), footprint.EstimatorOf(flow.value)
 			w.AtDrain(op, p.flush)
 		}
 		return j.Feeders[i](p)
