@@ -9,6 +9,8 @@ package offheap
 import (
 	"sync/atomic"
 	"unsafe"
+
+	"github.com/thence/thence/internal/mem/budget"
 )
 
 // Below this size a mapping costs more than it saves, and Go's heap packs objects well.
@@ -32,10 +34,10 @@ func Alloc(n int) []byte {
 	return mapPages(n)
 }
 
-// Cost is what an allocation takes of the budget. A small one is on the Go heap, which may reach twice what is live.
+// Cost is what an allocation takes of the budget. A small one is on the Go heap.
 func Cost(n int64) int64 {
 	if n < smallest {
-		return 2 * n
+		return budget.OnHeap(n)
 	}
 	return n
 }
