@@ -104,10 +104,11 @@ func (r *Run) runTasks(ctx context.Context, stage *plan.Stage, tasks []Task, par
 	if stage.Serial {
 		workers = 1
 	}
-	for _, op := range slices.Concat(stage.Reads(), stage.Sinks()) {
-		// A worker cannot do without so many: in its table, in encoded form, and as arguments on its stack.
-		const copies = 16
-		workers = int(clamp(r.Memory/int64(r.others+1)/max(copies*op.AccumulatorSize, 1), 1, int64(workers)))
+	if each := wideVariables(stage); each > 0 {
+		room, variables := r.Memory/int64(r.others+1)/4, r.account.Hold(0)
+		workers = int(clamp(room/each, 1, int64(workers)))
+		variables.Force(min(int64(workers)*each, room))
+		defer variables.Release()
 	}
 	for _, op := range stage.Sinks() {
 		if op.Kind == plan.Shuffle {
@@ -136,6 +137,22 @@ func (r *Run) runTasks(ctx context.Context, stage *plan.Stage, tasks []Task, par
 		r.cannotReuse(op.Name() + " uses a per-task side")
 	}
 	return s.finish(ctx)
+}
+
+// wideVariables is what a worker's copies of wide types take: in cells, on its stack, and on the heap, where Go puts the widest.
+func wideVariables(stage *plan.Stage) (total int64) {
+	const narrow = 2 << 10
+	for _, op := range slices.Concat(stage.Reads(), stage.Ops) {
+		size := op.Flow.Size() + op.AccumulatorSize
+		// A step has what it takes beside what it makes.
+		if len(op.In) > 0 {
+			size = max(size, op.In[0].Flow.Size())
+		}
+		if size > narrow {
+			total += copiesOf(size)
+		}
+	}
+	return total
 }
 
 func (s *stageRun) finish(ctx context.Context) error {

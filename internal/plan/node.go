@@ -181,6 +181,8 @@ func (l Label) Name() string {
 type Flow interface {
 	// Types returns the two types' names.
 	Types() (key, value string)
+	// Size is the bytes of a key and a value, less what they refer to.
+	Size() int64
 	// Fork returns a function that passes each record to all of next, and reports live().
 	Fork(live func() bool, next []any) any
 	// Tap returns a function that counts each record and passes it to next.

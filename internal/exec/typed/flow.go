@@ -45,6 +45,9 @@ func FlowOfNode(node *plan.Node) *Flow { return node.Flow.(*Flow) }
 // Types implements plan.Flow.
 func (f *Flow) Types() (key, value string) { return typeName(f.key), typeName(f.value) }
 
+// Size implements plan.Flow.
+func (f *Flow) Size() int64 { return int64(f.key.Size() + f.value.Size()) }
+
 // SameValues reports whether another flow has the same type of value.
 func (f *Flow) SameValues(other *Flow) bool { return f.value == other.value }
 
