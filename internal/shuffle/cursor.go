@@ -20,6 +20,7 @@ type cursor struct {
 	// prefetchAt is where in the block to start loading more. The processor cannot follow many runs by itself.
 	prefetchAt int
 
+	adoption
 	blocks    blockReader
 	secondary bool
 	skip      int
@@ -32,7 +33,7 @@ type cursor struct {
 func (c *cursor) seek(r Range, skip int) error {
 	run := c.blocks.run
 	c.block, c.at, c.done, c.skip, c.end = nil, 0, false, skip, r.End
-	c.blocks.ahead = nil
+	c.blocks.ahead, c.adoption = nil, run.adoption
 	c.blocks.offset, c.blocks.end = run.index[run.index.below(r.Start)].offset, run.end
 	c.nearEnd = run.end
 	if len(r.End) > 0 {
@@ -73,9 +74,11 @@ func (c *cursor) next() error {
 	keyLen, at := keySize(c.block, c.at)
 	c.Key = c.block[at : at+keyLen]
 	c.at = c.parseAfterKey(c.block, at+keyLen, c.secondary)
-	if adopted := c.blocks.run.adopted; adopted != nil {
-		c.Task = adopted.task
-		copy(c.Key, adopted.prefix)
+	if c.adopted {
+		c.Task = c.task
+	}
+	if len(c.prefix) > 0 {
+		copy(c.Key, c.prefix)
 	}
 	if len(c.endHere) > 0 && bytes.Compare(c.Key, c.endHere) >= 0 {
 		c.finish()

@@ -138,25 +138,34 @@ func (m *merger) next() {
 	if c.repeat {
 		return
 	}
-	winner := m.contender(c, m.winner)
-	for node := (m.winner + len(m.losers)) / 2; node > 0; node /= 2 {
-		loser := &m.losers[node]
-		highs, lows, ranks := loser.high^winner.high, loser.low^winner.low, loser.rank^winner.rank
-		if highs|lows|^winner.rank&1 == 0 {
-			if m.precedes(loser.cursor(), winner.cursor()) {
-				*loser, winner = winner, *loser
-			}
-			continue
+	winner, node := replay(m.losers, m.contender(c, m.winner), uint(m.winner+len(m.losers))/2)
+	for node > 0 {
+		if loser := &m.losers[node]; m.precedes(loser.cursor(), winner.cursor()) {
+			*loser, winner = winner, *loser
 		}
-		// The outcome is as good as random, so the swap is arithmetic, not a branch.
+		winner, node = replay(m.losers, winner, node/2)
+	}
+	m.setWinner(winner.cursor())
+}
+
+// replay plays the matches from a node up. It returns the winner, and the node of a match that words cannot settle, or 0.
+// It makes no call, so that the winner stays in registers.
+func replay(losers []contender, winner contender, node uint) (contender, uint) {
+	for ; node > 0; node /= 2 {
+		loser := losers[node]
+		if (loser.high^winner.high)|(loser.low^winner.low)|^winner.rank&1 == 0 {
+			break
+		}
 		_, less := bits.Sub64(loser.rank, winner.rank, 0)
 		_, less = bits.Sub64(loser.low, winner.low, less)
 		_, less = bits.Sub64(loser.high, winner.high, less)
-		highs, lows, ranks = highs&-less, lows&-less, ranks&-less
-		*loser = contender{loser.high ^ highs, loser.low ^ lows, loser.rank ^ ranks}
+		// The outcome is as good as random, so the swap is arithmetic, not a branch.
+		swap, _ := bits.Sub64(0, 0, less)
+		highs, lows, ranks := (loser.high^winner.high)&swap, (loser.low^winner.low)&swap, (loser.rank^winner.rank)&swap
+		losers[node] = contender{loser.high ^ highs, loser.low ^ lows, loser.rank ^ ranks}
 		winner = contender{winner.high ^ highs, winner.low ^ lows, winner.rank ^ ranks}
 	}
-	m.setWinner(winner.cursor())
+	return winner, node
 }
 
 // precedes orders two cursors whose words are equal.

@@ -18,7 +18,7 @@ type run struct {
 	weight int64
 	// borrowed is set if its memory or file is a Kept's.
 	borrowed bool
-	adopted  *adoption
+	adoption
 
 	resident []byte
 	reserved int64 // of the pool

@@ -66,13 +66,14 @@ func (s *Store) Adopt(a Archive, saved Saved, task int, prefix []byte) {
 		a.file.users.Add(1)
 		s.add(&run{
 			index: marks, end: r.End, size: r.Size, weight: r.Weight, file: a.file, largestBlock: r.LargestBlock, compressed: r.Compressed,
-			adopted: &adoption{task, prefix},
+			adoption: adoption{true, task, prefix},
 		}, written)
 		written = Stats{}
 	}
 }
 
 type adoption struct {
-	task   int
-	prefix []byte
+	adopted bool
+	task    int
+	prefix  []byte
 }
