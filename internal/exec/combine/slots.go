@@ -56,6 +56,8 @@ func (s *slots) accumulator(i int) unsafe.Pointer { return unsafe.Add(s.base, i*
 func (s *slots) filled(last bool) iter.Seq[int] {
 	return func(yield func(int) bool) {
 		for start, discarded := 0, 0; start < s.len; start += 64 {
+			// The scan comes in bursts, which the processor does not foresee.
+			offheap.Prefetch(s.key(0), []int{min(start+64, s.len-1) * s.stride}, 64*min(s.stride, 32))
 			// Whether a slot is filled is as good as random, so a branch would often be guessed wrong.
 			var found uint64
 			for i := min(start+64, s.len) - 1; i >= start; i-- {

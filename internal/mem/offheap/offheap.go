@@ -45,7 +45,10 @@ func Cost(n int64) int64 {
 // AllocWhole is Alloc for memory that will all be used. Small pages are faulted in at one go, which is cheaper.
 func AllocWhole(n int) []byte {
 	b := Alloc(n)
-	if n >= smallest && n < 4*HugePage {
+	if n >= 4*HugePage { // Only its ends can be small pages.
+		populate(b[:-uintptr(unsafe.Pointer(&b[0]))%HugePage])
+		populate(b[WholePages(b):])
+	} else if n >= smallest {
 		populate(b)
 	}
 	return b
