@@ -62,18 +62,21 @@ func (s *Store) newMerger(runs []*run, memory int, stop *atomic.Bool) *merger {
 	compressed := lo.CountBy(runs, func(r *run) bool { return r.compressed })
 	raw := s.config.BlockSize
 	stored := max(raw+blockHeader, min(largestRead, (memory-compressed*raw)/max(1, spilled)))
-	m.hold.Force(int64(spilled*stored + compressed*raw + len(runs)*cursorMemory))
-	m.buffers = offheap.Alloc(spilled*stored + compressed*raw)
+	sizes := func(r *run) (int, int) {
+		if r.file == nil {
+			return 0, 0
+		}
+		return int(min(int64(stored), r.end-r.index[0].offset)), lo.Ternary(r.compressed, min(raw, r.largestBlock), 0)
+	}
+	total := lo.SumBy(runs, func(r *run) int { stored, raw := sizes(r); return stored + raw })
+	m.hold.Force(int64(total + len(runs)*cursorMemory))
+	m.buffers = offheap.Alloc(total)
 	free := m.buffers
 	for i, r := range runs {
 		c := &m.cursors[i]
 		c.secondary, c.blocks.run, c.blocks.merger = s.secondary, r, m
-		if r.file != nil {
-			c.blocks.stored, free = free[:stored:stored], free[stored:]
-		}
-		if r.compressed {
-			c.blocks.raw, free = free[:raw:raw], free[raw:]
-		}
+		stored, raw := sizes(r)
+		c.blocks.stored, c.blocks.raw, free = free[:stored:stored], free[stored:][:raw:raw], free[stored+raw:]
 	}
 	return m
 }

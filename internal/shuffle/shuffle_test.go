@@ -110,6 +110,18 @@ func TestTheIndexStaysWithinItsMemory(t *testing.T) {
 	assert.Greater(t, len(Cut(s.Samples(), 1)), 50, "and is still fine enough to cut")
 }
 
+func TestSmallRunsGetSmallReadBuffers(t *testing.T) {
+	const runs = 200
+	s := newTestStore(t, 0, 16<<10)
+	for range runs {
+		fill(t, s, 10, 1<<20, func(int) []byte { return make([]byte, 50) })
+	}
+	reader := s.NewReader(1<<30, new(atomic.Bool))
+	defer reader.Close()
+	assert.Len(t, readAll(t, reader, Range{}), 10*runs)
+	assert.Less(t, reader.main.hold.Size(), int64(runs*2<<10))
+}
+
 func TestAddingAndMergingDoNotAllocate(t *testing.T) {
 	s, stop := newTestStore(t, 0, 4<<10), new(atomic.Bool)
 	fill(t, s, 20_000, 256<<10, func(int) []byte { return []byte("value") })
