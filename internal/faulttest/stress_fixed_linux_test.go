@@ -57,6 +57,8 @@ func fixedCases() []stressCase {
 			func(text string) map[int]string { return map[int]string{0: text} }, func(m map[int]string) string { return m[0] })),
 		with("fold/huge-values-in-slices", false, 64, hugeValuesFolded(
 			func(text string) []string { return []string{text} }, func(s []string) string { return s[0] })),
+		with("fold/huge-values-in-strings", true, 64, hugeValuesFolded(
+			func(text string) string { return text }, func(text string) string { return text })),
 		with("join/wide-values", true, 64, wideValuesJoined()),
 		with("lines/collected", true, 64, fewLinesKept(false)),
 		with("lines/in-a-side", true, 64, fewLinesKept(true)),
@@ -111,9 +113,10 @@ func newKeysAfterOne[A any](add func(A, int64) A, sum func(A) int64) stressCase 
 func hugeValuesFolded[V any](wrap func(string) V, text func(V) string) stressCase {
 	const values, keys, size = 300, 3, 4 * mib
 	return stressCase{
-		want: counting(keys, 1, func(int64) int64 { return values / keys * size }),
+		workers: 8,
+		want:    counting(keys, 1, func(int64) int64 { return values / keys * size }),
 		run: func(ctx context.Context, _ sandbox, _ string, options []chain.Option) (digest, error) {
-			return digestSums(ctx, numbers(values).Map(func(n, _ int) (int64, V) { return int64(n % keys), wrap(filler(int64(n), size)) }).
+			return digestSums(ctx, linesOf(values).made(values, 1).Map(func(n int64, _ record[string]) (int64, V) { return n % keys, wrap(filler(n, size)) }).
 				Aggregate(task.On(func(v V) int64 { return int64(len(text(v))) }, task.Total)), options)
 		},
 	}

@@ -70,6 +70,7 @@ type folder struct {
 	accumulators *codec.Coder
 	scratch      []byte
 	cloner       clone.Cloner
+	unmeasured   int // values to pass before the next is measured
 }
 
 // openTable returns a table that stops with the worker, and lasts as long.
@@ -154,10 +155,23 @@ func (f *folder) bind(copies bool) any {
 			addDistinct(key, groupLen)
 		}
 		if atOnce {
-			r.Value.variable.SetZero() // A worker that waits for memory must not keep a large value alive.
+			f.dropValue()
 		}
 		return nil
 	})
+}
+
+// dropValue lets go of a value that has been folded. It measures a few, so that fewer workers make huge ones at once.
+func (f *folder) dropValue() {
+	const longestWalk = 8 << 20
+	value, size := f.record.Value, 0
+	f.unmeasured--
+	if f.unmeasured < 0 && value.values != nil {
+		size = value.footprint(longestWalk)
+		f.unmeasured = 16 + size/64
+	}
+	value.variable.SetZero() // A worker that waits for memory must not keep a large value alive.
+	f.worker.Admit(size)
 }
 
 // weigher returns a function that tells the table how large each value is, if values can differ in that.
@@ -173,6 +187,7 @@ func (f *folder) weigher(table *combine.Table) func(unsafe.Pointer) {
 		size, span := estimate(v), int(min(max(place.Offset-previous, 0), math.MaxInt32))
 		previous = place.Offset
 		table.Expect(max(size, span))
+		f.worker.Admit(size)
 	}
 }
 
