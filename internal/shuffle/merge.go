@@ -12,7 +12,7 @@ import (
 	"github.com/thence/thence/internal/mem/offheap"
 )
 
-const largestRead, cursorMemory = 128 << 10, 320
+const largestRead, cursorMemory = 128 << 10, 420
 
 // A merger reads runs as one sorted stream, through a tree of losers: each
 // inner node keeps the cursor that lost there, so the winner's successor plays
