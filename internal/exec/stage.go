@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/thence/thence/internal/files/memo"
+	"github.com/thence/thence/internal/mem/budget"
 	"github.com/thence/thence/internal/plan"
 )
 
@@ -139,20 +140,22 @@ func (r *Run) runTasks(ctx context.Context, stage *plan.Stage, tasks []Task, par
 	return s.finish(ctx)
 }
 
-// wideVariables is what a worker's copies of wide types take: in cells, on its stack, and on the heap, where Go puts the widest.
-func wideVariables(stage *plan.Stage) (total int64) {
+// wideVariables is what a worker's copies of wide types take: a cell at each op and, on a record's longest way, its stack and the heap, where Go puts the widest.
+func wideVariables(stage *plan.Stage) int64 {
 	const narrow = 2 << 10
-	for _, op := range slices.Concat(stage.Reads(), stage.Ops) {
+	var cells, longest int64
+	way := map[*plan.Op]int64{}
+	for _, op := range stage.Ops {
 		size := op.Flow.Size() + op.AccumulatorSize
-		// A step has what it takes beside what it makes.
-		if len(op.In) > 0 {
-			size = max(size, op.In[0].Flow.Size())
+		for _, in := range op.In {
+			size, way[op] = max(size, in.Flow.Size()+in.AccumulatorSize), max(way[op], way[in])
 		}
-		if size > narrow {
-			total += copiesOf(size)
+		if size > narrow && ImplOf(op).Bind != nil {
+			cells, way[op] = cells+budget.OnHeap(size), way[op]+copiesOf(size)
 		}
+		longest = max(longest, way[op])
 	}
-	return total
+	return cells + longest
 }
 
 func (s *stageRun) finish(ctx context.Context) error {
