@@ -57,7 +57,7 @@ func fixedCases() []stressCase {
 			func(text string) map[int]string { return map[int]string{0: text} }, func(m map[int]string) string { return m[0] })),
 		with("fold/huge-values-in-slices", false, 64, hugeValuesFolded(
 			func(text string) []string { return []string{text} }, func(s []string) string { return s[0] })),
-		with("fold/huge-values-in-strings", true, 64, hugeValuesFolded(
+		with("fold/huge-values-in-strings", false, 64, hugeValuesFolded(
 			func(text string) string { return text }, func(text string) string { return text })),
 		with("join/wide-values", true, 64, wideValuesJoined()),
 		with("lines/collected", true, 64, fewLinesKept(false)),

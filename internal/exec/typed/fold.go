@@ -155,28 +155,29 @@ func (f *folder) bind(copies bool) any {
 			addDistinct(key, groupLen)
 		}
 		if atOnce {
-			f.dropValue()
+			size := f.sample(r.Value.variable)
+			r.Value.variable.SetZero() // A worker that waits for memory must not keep a large value alive.
+			w.Admit(size)
 		}
 		return nil
 	})
 }
 
-// dropValue lets go of a value that has been folded. It measures a few, so that fewer workers make huge ones at once.
-func (f *folder) dropValue() {
-	const longestWalk = 8 << 20
-	value, size := f.record.Value, 0
+// sample returns the size of one value in a few, and otherwise 0. That will do to have fewer workers make huge ones at once.
+func (f *folder) sample(value reflect.Value) int {
 	f.unmeasured--
-	if f.unmeasured < 0 && value.values != nil {
-		size = value.footprint(longestWalk)
-		f.unmeasured = 16 + size/64
+	if f.unmeasured >= 0 {
+		return 0
 	}
-	value.variable.SetZero() // A worker that waits for memory must not keep a large value alive.
-	f.worker.Admit(size)
+	f.unmeasured = 15
+	return footprint.AtLeast(value)
 }
 
 // weigher returns a function that tells the table how large each value is, if values can differ in that.
 func (f *folder) weigher(table *combine.Table) func(unsafe.Pointer) {
-	estimate := footprint.EstimatorOf(f.record.Value.variable.Type())
+	const negligible = 16 << 10
+	t := f.record.Value.variable.Type()
+	estimate := footprint.EstimatorOf(t)
 	if estimate == nil {
 		return nil
 	}
@@ -187,7 +188,9 @@ func (f *folder) weigher(table *combine.Table) func(unsafe.Pointer) {
 		size, span := estimate(v), int(min(max(place.Offset-previous, 0), math.MaxInt32))
 		previous = place.Offset
 		table.Expect(max(size, span))
-		f.worker.Admit(size)
+		if size > negligible {
+			f.worker.Admit(footprint.AtLeast(reflect.NewAt(t, v).Elem()))
+		}
 	}
 }
 

@@ -70,6 +70,35 @@ func Of(value reflect.Value, limit int) int {
 	return total
 }
 
+// AtLeast returns bytes that a value surely refers to. Of each slice, array and map it enters one element,
+// and it follows no pointer or interface, since those often lead to what is shared, locked or cyclic.
+func AtLeast(value reflect.Value) int { return atLeast(value, 4) }
+
+func atLeast(v reflect.Value, depth int) (n int) {
+	switch v.Kind() {
+	case reflect.String:
+		return v.Len()
+	case reflect.Struct:
+		for i := range v.NumField() {
+			n += atLeast(v.Field(i), depth)
+		}
+	case reflect.Slice, reflect.Array:
+		if v.Kind() == reflect.Slice {
+			n = v.Len() * int(v.Type().Elem().Size())
+		}
+		if v.Len() > 0 && depth > 0 {
+			n += atLeast(v.Index(0), depth-1)
+		}
+	case reflect.Map:
+		n = v.Len() * int(v.Type().Key().Size()+v.Type().Elem().Size())
+		if entries := v.MapRange(); depth > 0 && entries.Next() {
+			n += atLeast(entries.Value(), depth-1)
+		}
+	default:
+	}
+	return n
+}
+
 const allocation = 8 // what rounding up to a size class costs, on average
 
 // visit returns the size of what v refers to directly, and adds the parts of that to pending.

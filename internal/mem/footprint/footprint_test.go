@@ -26,6 +26,26 @@ func TestOfFollowsEveryReference(t *testing.T) {
 	assert.Greater(t, Of(reflect.ValueOf(value), 1<<20), 1<<20, "a cycle ends at the limit")
 }
 
+func TestAtLeastCountsNothingThatMayBeShared(t *testing.T) {
+	big := strings.Repeat("x", 10_000)
+	type tree struct{ children []tree }
+	cycle := make([]tree, 1)
+	cycle[0].children = cycle
+	for name, c := range map[string]struct {
+		value any
+		want  int
+	}{
+		"a map":               {map[int]string{0: big}, 10_000},
+		"fields":              {struct{ a, b []string }{[]string{big}, []string{big}}, 20_000},
+		"one long among many": {[256]string{big}, 10_000},
+		"a row of a matrix":   {make([]int64, 1<<20)[:1000], 8000},
+		"a pointer":           {&node{text: big}, 0},
+		"a cycle":             {cycle, 0},
+	} {
+		assert.InDelta(t, c.want, AtLeast(reflect.ValueOf(c.value)), 200, name)
+	}
+}
+
 func TestMeasuringAnAccumulatorDoesNotAllocate(t *testing.T) {
 	value := &struct {
 		flat  []int64
