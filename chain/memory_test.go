@@ -60,6 +60,33 @@ func TestLargeValuesDoNotPileUpBeforeAFold(t *testing.T) {
 	assert.Less(t, *growth, int64(4<<20))
 }
 
+func TestBranchesKeepNoCopyOfALargeRecord(t *testing.T) {
+	const records, branches, size = 3, 16, 512 << 10
+	type texts = chain.Chain[string, string]
+	for name, branch := range map[string]func(texts) texts{
+		"SortByKey": texts.SortByKey,
+		"SortBy":    func(c texts) texts { return c.SortBy(func(_, text string) string { return text }) },
+		"Limit":     func(c texts) texts { return c.SortByKey().Limit(records) },
+		"Distinct":  texts.Distinct,
+		"Combine":   func(c texts) texts { return c.Combine(func(a, b string) string { return a + b }) },
+	} {
+		made, growth := measured(records, 1, func(i int) int { return i })
+		sorted := lo.Times(branches, func(int) texts {
+			return branch(made.Map(func(_, i int) (string, string) {
+				return strings.Repeat(strconv.Itoa(i), size), strings.Repeat("x", size)
+			}))
+		})
+		all := lo.Reduce(sorted[1:], func(all, next texts, _ int) texts { return all.Union(next) }, sorted[0])
+		got, err := all.Map(func(key, text string) (byte, int) { return key[size-1], len(text) }).
+			Combine(task.Add).Collect(t.Context(), chain.Memory(4<<20))
+		require.NoError(t, err, name)
+		assert.Equal(t, lo.Times(records, func(i int) chain.Pair[byte, int] {
+			return chain.Pair[byte, int]{Key: '0' + byte(i), Value: branches * size}
+		}), got, name)
+		assert.Less(t, *growth, int64(branches*size/2), name)
+	}
+}
+
 func TestAFoldKeepsNoValueThatItHasAdded(t *testing.T) {
 	const size = 8 << 20
 	lists, growth := measured(4, 1, func(int) []int64 { return make([]int64, size/8) })

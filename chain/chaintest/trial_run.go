@@ -11,6 +11,7 @@ import (
 
 	"github.com/thence/thence/chain"
 	"github.com/thence/thence/internal/exec"
+	"github.com/thence/thence/internal/exec/typed"
 	"github.com/thence/thence/internal/plan"
 	"github.com/thence/thence/internal/shuffle"
 )
@@ -86,7 +87,9 @@ func (r *trialRun) findAnswers() {
 
 func (r *trialRun) rewire(op *plan.Op, impl exec.Impl) exec.Impl {
 	if op.Kind == plan.Output {
-		return exec.Impl{Bind: func(w *exec.Worker, op *plan.Op, _ any) any { return op.Flow.Fork(w.Live, nil) }}
+		return exec.Impl{Bind: func(w *exec.Worker, op *plan.Op, _ any) any {
+			return typed.FlowOfNode(op.Node).NewRecord().In(w.Live)
+		}}
 	}
 	broadcast := impl.Reserve != nil
 	if broadcast {

@@ -10,7 +10,6 @@ import (
 	"time"
 
 	"github.com/thence/thence/internal/files/memo"
-	"github.com/thence/thence/internal/mem/budget"
 	"github.com/thence/thence/internal/plan"
 )
 
@@ -138,24 +137,6 @@ func (r *Run) runTasks(ctx context.Context, stage *plan.Stage, tasks []Task, par
 		r.cannotReuse(op.Name() + " uses a per-task side")
 	}
 	return s.finish(ctx)
-}
-
-// wideVariables is what a worker's copies of wide types take: a cell at each op and, on a record's longest way, its stack and the heap, where Go puts the widest.
-func wideVariables(stage *plan.Stage) int64 {
-	const narrow = 2 << 10
-	var cells, longest int64
-	way := map[*plan.Op]int64{}
-	for _, op := range stage.Ops {
-		size := op.Flow.Size() + op.AccumulatorSize
-		for _, in := range op.In {
-			size, way[op] = max(size, in.Flow.Size()+in.AccumulatorSize), max(way[op], way[in])
-		}
-		if size > narrow && ImplOf(op).Bind != nil {
-			cells, way[op] = cells+budget.OnHeap(size), way[op]+copiesOf(size)
-		}
-		longest = max(longest, way[op])
-	}
-	return cells + longest
 }
 
 func (s *stageRun) finish(ctx context.Context) error {

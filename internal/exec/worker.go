@@ -59,11 +59,8 @@ type shift struct {
 	fed                                       map[*plan.Op]any
 	drainers, taskEnders, finishers, cleanups []hook
 	gates                                     []*Gate
-	// admitted is the size of record whose copies are paid for: by ordinary up to the usual size, and by oversized beyond.
-	admitted, usual     int
-	ordinary, oversized budget.Hold
-	metOversized        bool
-	draft               *draft
+	draft                                     *draft
+	admission
 }
 
 // A Filter is a bound Step in its parts, each a func(K, V) bool, for an input that runs them in its own loop.
@@ -103,8 +100,7 @@ func (w *Worker) work() {
 
 // runShift reports whether tasks are left.
 func (w *Worker) runShift() (more bool) {
-	usual := max(int(w.Config().WorkerMemory/64), w.Config().workerMemory()/16)
-	w.shift = shift{fed: map[*plan.Op]any{}, admitted: usual / 32, usual: usual, ordinary: w.Hold(0), oversized: budget.HoldIn(w.Context)}
+	w.shift = shift{fed: map[*plan.Op]any{}, admission: w.newAdmission()}
 	defer w.ordinary.Release()
 	defer w.oversized.Release()
 	defer w.Publish()
@@ -112,33 +108,6 @@ func (w *Worker) runShift() (more bool) {
 	defer w.endTaskValues()
 	w.guard(func() { more = w.runTasks() })
 	return more && w.Live()
-}
-
-// Admit is told the size of a record that the engine copies. Unless that is negligible it reserves the copies, and for an oversized one may wait for earlier tasks.
-func (w *Worker) Admit(size int) {
-	if size > w.admitted {
-		w.admit(size)
-	}
-}
-
-func (w *Worker) admit(size int) {
-	if size <= w.usual {
-		w.admitted = min(size+size/4, w.usual)
-		w.ordinary.Force(copiesOf(int64(w.admitted)))
-		return
-	}
-	w.admitted, w.metOversized = size, true
-	w.stageRun.oversized.Store(int64(size))
-	w.reserveCopies(int64(size))
-}
-
-// copiesOf allows for a record as it is read, decoded, cloned, encoded and written.
-func copiesOf(size int64) int64 { return budget.OnHeap(6 * size) }
-
-func (w *Worker) reserveCopies(size int64) {
-	if w.oversized.Await(w.Context, max(copiesOf(size), w.oversized.Size())) != nil {
-		w.halt()
-	}
 }
 
 // guard makes a panic or Goexit in f the failure of the current op.
@@ -241,9 +210,9 @@ func (w *Worker) bind(op *plan.Op) any {
 	}
 	var next any
 	if from := cmp.Or(op.StandsIn, op); !op.IsSink() && op.Kind != plan.Side {
-		next = w.fork(op.Flow, from.Out)
+		next = w.fork(op, from.Out)
 		if from.Tapped {
-			next = op.Flow.Tap(&w.Counts(from).Passed, next)
+			next = op.Flow.Tap(&w.Counts(from).Passed, next, func(f func()) { w.AtShed(op, f) })
 		}
 	}
 	if bind := ImplOf(op).Bind; bind != nil {
@@ -254,11 +223,11 @@ func (w *Worker) bind(op *plan.Op) any {
 	return next
 }
 
-func (w *Worker) fork(flow plan.Flow, ops []*plan.Op) any {
+func (w *Worker) fork(from *plan.Op, ops []*plan.Op) any {
 	if len(ops) == 1 {
 		return w.bind(ops[0])
 	}
-	return flow.Fork(w.Live, lo.Map(ops, func(op *plan.Op, _ int) any { return w.bind(op) }))
+	return from.Flow.Fork(w.afterBranch(ops), lo.Map(ops, func(op *plan.Op, _ int) any { return w.bind(op) }), func(f func()) { w.AtShed(from, f) })
 }
 
 // Live reports whether the task should go on.

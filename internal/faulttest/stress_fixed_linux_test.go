@@ -30,6 +30,7 @@ import (
 	_ "github.com/thence/thence/io/blob"
 	"github.com/thence/thence/io/parquet"
 	"github.com/thence/thence/task"
+	"github.com/thence/thence/writable"
 )
 
 // fixedCases are jobs that have once taken far more than their budgets.
@@ -60,6 +61,14 @@ func fixedCases() []stressCase {
 		with("fold/huge-values-in-strings", false, 64, hugeValuesFolded(
 			func(text string) string { return text }, func(text string) string { return text })),
 		with("join/wide-values", true, 64, wideValuesJoined()),
+		with("branches/sorted", false, 64, hugeValuesForked(func(c texts) texts { return c.SortByKey() })),
+		with("branches/combined", false, 64, hugeValuesForked(func(c texts) texts { return c.Combine(func(a, b string) string { return max(a, b) }) })),
+		with("branches/distinct", false, 64, hugeValuesForked(texts.Distinct)),
+		with("branches/keys-combined", false, 64, hugeValuesForked(func(c texts) texts { return swapped(swapped(c).Combine(task.Add)) })),
+		with("branches/keys-sorted", false, 64, hugeValuesForked(func(c texts) texts { return swapped(swapped(c).SortByKey()) })),
+		with("branches/sorted-by", false, 64, hugeValuesForked(func(c texts) texts { return c.SortBy(func(_ int64, text string) string { return text }) })),
+		with("branches/top", false, 64, hugeValuesForked(func(c texts) texts { return c.SortByKey().Limit(100) })),
+		with("branches/written", false, 64, hugeValuesForked(func(c texts) texts { return c })),
 		with("lines/collected", true, 64, fewLinesKept(false)),
 		with("lines/in-a-side", true, 64, fewLinesKept(true)),
 		with("outputs/parquet", true, 128, manyOutputs("parquet", 50, 50_000, false)),
@@ -134,6 +143,33 @@ func wideValuesJoined() stressCase {
 			}
 			return digestSums(ctx, keys(records).MapValues(func(n int64) wide { return wide{n} }).
 				Join(keys(others), func(_ int64, w wide, n int64) int64 { return w[0] + n }).Combine(task.Add), options)
+		},
+	}
+}
+
+type texts = chain.Chain[int64, string]
+
+func swapped[K, V any](c chain.Chain[K, V]) chain.Chain[V, K] {
+	return c.Map(func(k K, v V) (V, K) { return v, k })
+}
+
+// hugeValuesForked passes each record to many branches, none of which has room for it.
+func hugeValuesForked(branch func(texts) texts) stressCase {
+	const values, branches, size = 6, 30, 2 * mib
+	return stressCase{
+		workers: 2,
+		want:    counting(1, 1, func(int64) int64 { return branches * values * size }),
+		run: func(ctx context.Context, _ sandbox, out string, options []chain.Option) (d digest, _ error) {
+			made := linesOf(values).made(values, 1).MapValues(func(r record[string]) string { return filler(r.N, size) })
+			_, err := chain.Together(lo.Times(branches, func(i int) chain.Job {
+				own := made.Map(func(n int64, text string) (int64, string) { return n + int64(i), strings.Clone(text) })
+				return branch(own).Map(func(_ int64, text string) (writable.Null, string) { return writable.Null{}, text }).
+					Then(io.TextOutput[writable.Null, string](fmt.Sprint(out, "/", i)))
+			})...).Execute(ctx, options...)
+			return d, err
+		},
+		readBack: func(t *testing.T, out string) digest {
+			return lo.Must(digestBytes(t.Context(), io.TextInput(out+"/*/part-*"), nil))
 		},
 	}
 }

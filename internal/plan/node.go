@@ -183,10 +183,11 @@ type Flow interface {
 	Types() (key, value string)
 	// Size is the bytes of a key and a value, less what they refer to.
 	Size() int64
-	// Fork returns a function that passes each record to all of next, and reports live().
-	Fork(live func() bool, next []any) any
+	// Fork returns a function that passes each record to all of next, for as long as goOn, which follows each, says.
+	// Like Tap, it gives atShed a function that drops its copy of the last record.
+	Fork(goOn func(branch int) bool, next []any, atShed func(func())) any
 	// Tap returns a function that counts each record and passes it to next.
-	Tap(count *int64, next any) any
+	Tap(count *int64, next any, atShed func(func())) any
 	// Buffer returns, without parents, a Shuffle and a Gather that carry the records to a later stage.
 	Buffer(Label, BufferOptions) (write, read *Node)
 }

@@ -121,6 +121,17 @@ func (b *Buffer) Seal() error {
 	return nil
 }
 
+// Shed seals and frees a buffer that a record has made outgrow its limit.
+func (b *Buffer) Shed() error {
+	if b.room <= max(b.limit, 0) {
+		return nil
+	}
+	limit, err := b.limit, b.Seal()
+	b.Close()
+	b.limit = limit
+	return err
+}
+
 // listEntries fills entries in the order of arrival, and reports whether that is sorted.
 func (b *Buffer) listEntries(entries []entry) (inOrder bool) {
 	records, secondary := b.records, b.store.secondary

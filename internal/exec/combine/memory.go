@@ -51,6 +51,21 @@ func (t *Table) giveWay() {
 	}
 }
 
+// Shed folds the batch, and frees what a key has made outgrow the table's memory. It does nothing to a closed table.
+func (t *Table) Shed() {
+	if t.slots.len == 0 || t.Batched > 0 && !t.Flush() {
+		return
+	}
+	if cap(t.batchedLong) > t.Memory/4 {
+		t.batchedLong = nil
+	}
+	if cap(t.long) > t.Memory && t.drain() {
+		offheap.Free(t.long)
+		t.long = nil
+		t.Hold.Force(int64(t.held()))
+	}
+}
+
 // makeRoom grows or drains the table so that a batch of n fits. It reports whether to go on.
 func (t *Table) makeRoom(n int) bool {
 	if t.direct && t.strayed {

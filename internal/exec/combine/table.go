@@ -48,6 +48,8 @@ type Rules struct {
 	// Keys, if set, is how many keys the worker's last such table ended with. This one starts with room for as many.
 	Keys *int
 	Stop *atomic.Bool
+	// Admit, if set, is told the size of a key that ends a batch early.
+	Admit func(size int)
 }
 
 // A Table is one worker's. It uses open addressing, and holds short keys in the slot.
@@ -151,6 +153,9 @@ func (t *Table) putCopy(s string) bool {
 	}
 	t.Batched++
 	if len(t.batchedLong) >= t.Memory/16 {
+		if t.Admit != nil {
+			t.Admit(len(s))
+		}
 		return t.Flush()
 	}
 	return t.Batched&uint(t.stepMask.Load()) != 0 || t.step()

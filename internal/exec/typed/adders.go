@@ -122,7 +122,7 @@ func pointee(pointer any) reflect.Type { return reflect.TypeOf(pointer).Elem() }
 func holdsReferences(array any) bool { return footprint.Indirect(pointee(array).Elem()) }
 
 // keyPutter returns the function that puts the key in a cell, of a type that is [codec.Coder.Plain], in a table.
-func keyPutter(table *combine.Table, key *Cell, form keyForm) func() bool {
+func keyPutter(out *writer, table *combine.Table, key *Cell, form keyForm) func() bool {
 	switch {
 	case form == stringKey:
 		return func() bool { return table.Put(*mem.At[string](key.address)) }
@@ -136,6 +136,7 @@ func keyPutter(table *combine.Table, key *Cell, form keyForm) func() bool {
 		}
 	}
 	encoded, untried := make([]byte, 0, 64), 0
+	out.worker.ShedBuffers(out.op, &encoded)
 	return func() bool {
 		if untried == 0 {
 			if first, second, n := key.keys.ShortKey(key.address); n <= shorttext.Longest {

@@ -52,23 +52,30 @@ func (f *Flow) Size() int64 { return int64(f.key.Size() + f.value.Size()) }
 func (f *Flow) SameValues(other *Flow) bool { return f.value == other.value }
 
 // Fork implements plan.Flow.
-func (f *Flow) Fork(live func() bool, next []any) any {
-	r := f.NewRecord()
+func (f *Flow) Fork(goOn func(branch int) bool, next []any, atShed func(func())) any {
+	r, forking := f.NewRecord(), false
 	branches := lo.Map(next, func(branch any, _ int) func() bool { return r.Out(branch) })
+	atShed(func() {
+		if !forking {
+			r.Clear()
+		}
+	})
 	return r.In(func() bool {
-		for _, branch := range branches {
-			if !branch() {
+		for i, branch := range branches {
+			forking = i < len(branches)-1
+			if !branch() || !goOn(i) {
 				return false
 			}
 		}
-		return live()
+		return len(branches) > 0 || goOn(0)
 	})
 }
 
 // Tap implements plan.Flow.
-func (f *Flow) Tap(count *int64, next any) any {
+func (f *Flow) Tap(count *int64, next any, atShed func(func())) any {
 	r := f.NewRecord()
 	pass := r.Out(next)
+	atShed(r.Clear)
 	return r.In(func() bool { *count++; return pass() })
 }
 
@@ -175,6 +182,7 @@ func (r *Record) Guard(w *exec.Worker, op *plan.Op, f func() error) any {
 }
 
 func (r *Record) guarded(w *exec.Worker, op *plan.Op, f func() error) func() bool {
+	w.AtShed(op, r.Clear)
 	return func() bool {
 		returned := false
 		defer func() {

@@ -75,8 +75,9 @@ type folder struct {
 
 // openTable returns a table that stops with the worker, and lasts as long.
 func openTable(w *exec.Worker, op *plan.Op, rules combine.Rules) *combine.Table {
-	rules.Stop, rules.Hold = w.StopFlag(), w.Hold(rules.Memory)
+	rules.Stop, rules.Hold, rules.Admit = w.StopFlag(), w.Hold(rules.Memory), w.Admit
 	table := combine.New(rules)
+	w.AtShed(op, table.Shed)
 	forget := context.AfterFunc(w.Context, table.Hurry)
 	w.AtExit(op, func() { forget(); table.Close() })
 	return table
@@ -103,12 +104,13 @@ func (f *folder) bind(copies bool) any {
 	table := newTable(w, f.op, combine.Rules{Accumulator: f.accumulator, ValueSize: r.Value.size, Fold: f.fold, Spill: f.spill, Panicked: f.panicked, Memory: memory})
 	w.AtTaskEnd(f.op, func() { counts.Combined += table.Records; table.Records = 0 })
 	w.AtFinish(f.op, f.out.seal)
+	w.AtShed(f.op, r.Clear)
 
 	if offsets, _ := footprint.ReferencesOf(f.accumulator).Strings(); offsets != nil && !copies {
 		table.Fold = owningStrings(offsets, f.fold)
 	}
 	// A key whose encoding can fail is put last, under guard.
-	putKey, guardsKey := keyPutter(table, r.Key, f.form), !r.Key.keys.Plain()
+	putKey, guardsKey := keyPutter(f.out, table, r.Key, f.form), !r.Key.keys.Plain()
 	if guardsKey {
 		putKey = func() bool { return true }
 	}
@@ -126,6 +128,7 @@ func (f *folder) bind(copies bool) any {
 	}
 	put, value := r.Out(f.put), r.Value.variable.Addr().Interface()
 	key := make([]byte, 0, 64)
+	w.ShedBuffers(f.op, &key, &f.scratch)
 	return r.Guard(w, f.op, func() (err error) {
 		if guardsKey || addDistinct != nil {
 			key, err = r.Key.AppendKey(key[:0])

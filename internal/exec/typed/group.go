@@ -57,6 +57,7 @@ func grouping(out *writer, r *Record, addAlone func() bool) func() bool {
 	}
 	g := &grouper{out: out, record: r, memory: memory}
 	w.AtFinish(out.op, g.end)
+	w.ShedBuffers(out.op, &g.previous)
 	// So all of a batch's values are of the task in hand.
 	w.AtTaskEnd(out.op, func() { _ = g.table != nil && g.table.Flush() })
 	coder, address := r.Value.values, r.Value.address
@@ -98,7 +99,7 @@ func (g *grouper) start() bool {
 		Panicked: func(_ []byte, recovered any) { out.worker.Panicked(out.op, recovered, "") },
 		Memory:   g.memory / 4 * 3,
 	})
-	g.putKey = keyPutter(g.table, r.Key, g.form)
+	g.putKey = keyPutter(out, g.table, r.Key, g.form)
 	return true
 }
 

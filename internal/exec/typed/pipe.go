@@ -45,7 +45,7 @@ func (p Pipe) Node(label plan.Label, parent *plan.Node) *plan.Node {
 
 func writeLines(w *exec.Worker, op *plan.Op, _ any) any {
 	out := newWriter(w, op, w.SinkMemory())
-	var position int64
+	var position, groupAt int64
 	w.AtTaskEnd(op, func() { w.NoteBuffered(op, position); position = 0 })
 	w.AtFinish(op, out.seal)
 	return func(startsGroup bool, line string) bool {
@@ -53,8 +53,9 @@ func writeLines(w *exec.Worker, op *plan.Op, _ any) any {
 			return w.FailRecord(op, line, errLineBreak)
 		}
 		if startsGroup {
-			out.key = exec.AppendBufferKey(out.key[:0], w.Task.Index, position)
+			groupAt = position
 		}
+		out.key = exec.AppendBufferKey(out.key[:0], w.Task.Index, groupAt)
 		position += int64(len(line)) + 1
 		out.value = append(out.value[:0], line...)
 		out.add(len(out.key), 0)

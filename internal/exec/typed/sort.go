@@ -21,9 +21,10 @@ type Order struct {
 }
 
 // appender returns the function that appends the sort key of the record in r.
-func (o *Order) appender(r *Record) func([]byte) ([]byte, error) {
+func (o *Order) appender(out *writer, r *Record) func([]byte) ([]byte, error) {
 	key := reflect.New(o.Type).Interface()
 	derive, cell := r.Out(o.Bind(key, func() bool { return true })), NewCell(key)
+	out.worker.AtShed(out.op, cell.variable.SetZero)
 	return func(dst []byte) ([]byte, error) {
 		derive()
 		return cell.AppendKey(dst)
@@ -39,7 +40,7 @@ func byKey(label plan.Label, parent *plan.Node, secondary *Order, keepKey bool) 
 		out := newWriter(w, op, w.SinkMemory())
 		var appendSecondary func([]byte) ([]byte, error)
 		if secondary != nil {
-			appendSecondary = secondary.appender(r)
+			appendSecondary = secondary.appender(out, r)
 		}
 		top := newTop(w, op, out)
 		add := r.guarded(w, op, func() (err error) {
@@ -106,7 +107,7 @@ func SortBy(label plan.Label, parent *plan.Node, order *Order) *plan.Node {
 func Distinct(label plan.Label, parent *plan.Node) *plan.Node {
 	flow := FlowOfNode(parent)
 	if !codec.ExactKey(flow.key) || !codec.ExactKey(flow.value) {
-		appender := func(r *Record) func([]byte) ([]byte, error) { return r.appendAsKey }
+		appender := func(_ *writer, r *Record) func([]byte) ([]byte, error) { return r.appendAsKey }
 		return inOrder(byOrder(label, parent, appender, nil, cmp.Or(CheckKey(flow.key), CheckKey(flow.value))), decodeOriginal, true)
 	}
 	// Equal records are identical, so any of them will do, and most are dropped before the shuffle.
@@ -116,6 +117,7 @@ func Distinct(label plan.Label, parent *plan.Node) *plan.Node {
 		set := newKeySet(w, op, out, memory/4*3, false)
 		w.AtFinish(op, out.seal)
 		var key []byte
+		w.ShedBuffers(op, &key)
 		return r.Guard(w, op, func() (err error) {
 			key, err = r.appendAsKey(key[:0])
 			if err == nil {
@@ -144,10 +146,10 @@ func (r *Record) appendAsKey(dst []byte) ([]byte, error) {
 }
 
 // byOrder returns a Shuffle that sorts whole records, by an order or by all that they hold.
-func byOrder(label plan.Label, parent *plan.Node, appender func(*Record) func([]byte) ([]byte, error), order *Order, keyErr error) *plan.Node {
+func byOrder(label plan.Label, parent *plan.Node, appender func(*writer, *Record) func([]byte) ([]byte, error), order *Order, keyErr error) *plan.Node {
 	node := newShuffle(label, parent, func(w *exec.Worker, op *plan.Op, r *Record) any {
-		out, appendKey := newWriter(w, op, w.SinkMemory()), appender(r)
-		top := newTop(w, op, out)
+		out := newWriter(w, op, w.SinkMemory())
+		appendKey, top := appender(out, r), newTop(w, op, out)
 		w.AtFinish(op, out.seal)
 		return top.screen(w, op, order, r.Guard(w, op, func() (err error) {
 			out.key, err = appendKey(out.key[:0])

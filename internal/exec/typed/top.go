@@ -54,6 +54,7 @@ func (t *top) excludes(key []byte) bool {
 	shared := t.shared.Load()
 	if shared != nil && bytes.Compare(key, *shared) > 0 || t.own != nil && bytes.Compare(key, t.own) >= 0 {
 		t.worstRank = t.rank
+		t.out.worker.Admit(len(key))
 		return true
 	}
 	return false
@@ -71,6 +72,7 @@ func (t *top) screen(w *exec.Worker, op *plan.Op, order *Order, sink any) any {
 		return sink
 	}
 	t.screened = true
+	w.AtShed(op, cell.variable.SetZero)
 	return order.Filter(order.Bind(key, func() bool { t.rank = rank(); return t.rank <= t.worstRank }))(w, op, sink)
 }
 
@@ -125,5 +127,5 @@ func (t *top) release() {
 		out.key, out.value = append(out.key[:0], t.bytes[c.start:c.valueAt]...), append(out.value[:0], t.bytes[c.valueAt:c.end]...)
 		out.add(c.groupLen, c.task)
 	}
-	t.held, t.bytes = t.held[:0], t.bytes[:0]
+	t.held, t.bytes = t.held[:0], nil
 }

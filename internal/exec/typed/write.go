@@ -17,7 +17,10 @@ type writer struct {
 }
 
 func newWriter(w *exec.Worker, op *plan.Op, memory int) *writer {
-	return &writer{key: make([]byte, 0, 64), value: make([]byte, 0, 64), worker: w, op: op, buffer: w.NewBuffer(op, memory), counts: w.Counts(op)}
+	o := &writer{key: make([]byte, 0, 64), value: make([]byte, 0, 64), worker: w, op: op, buffer: w.NewBuffer(op, memory), counts: w.Counts(op)}
+	w.AtShed(op, func() { o.check(o.buffer.Shed()) })
+	w.ShedBuffers(op, &o.key, &o.value)
+	return o
 }
 
 func (o *writer) add(groupLen, task int) {
@@ -30,10 +33,15 @@ func (o *writer) add(groupLen, task int) {
 }
 
 func (o *writer) seal() {
-	if err := o.buffer.Seal(); err != nil {
+	o.check(o.buffer.Seal())
+	o.buffer.Close()
+	o.key, o.value = nil, nil
+}
+
+func (o *writer) check(err error) {
+	if err != nil {
 		o.worker.Fail(o.op, err)
 	}
-	o.buffer.Close()
 }
 
 func newShuffle(label plan.Label, parent *plan.Node, bind func(w *exec.Worker, op *plan.Op, r *Record) any) *plan.Node {
