@@ -68,7 +68,12 @@ func TestBranchesKeepNoCopyOfALargeRecord(t *testing.T) {
 		"SortBy":    func(c texts) texts { return c.SortBy(func(_, text string) string { return text }) },
 		"Limit":     func(c texts) texts { return c.SortByKey().Limit(records) },
 		"Distinct":  texts.Distinct,
-		"Combine":   func(c texts) texts { return c.Combine(func(a, b string) string { return a + b }) },
+		"BroadcastJoin": func(c texts) texts {
+			return c.Map(func(key, text string) (int, [2]string) { return 0, [2]string{key, text} }).
+				BroadcastJoin(chain.Of(chain.Pair[int, int]{}), func(_ int, both [2]string, _ int) [2]string { return both }).
+				Map(func(_ int, both [2]string) (string, string) { return both[0], both[1] }).SortByKey()
+		},
+		"Combine": func(c texts) texts { return c.Combine(func(a, b string) string { return a + b }) },
 	} {
 		made, growth := measured(records, 1, func(i int) int { return i })
 		sorted := lo.Times(branches, func(int) texts {

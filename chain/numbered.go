@@ -90,8 +90,11 @@ func (u *untypedChain) batch(flow *typed.Flow, n int64, none any, pass func(next
 				first, number = w.KeptPlace(op), (at-1)/n+1
 				w.AtTaskExit(op, sendRest)
 			}
+			step := bits.Len(uint(size))
 			size += record.Footprint()
-			w.Admit(1 << bits.Len(uint(size))) // In steps, since each takes a lock.
+			if bits.Len(uint(size)) > step { // In steps, since each takes a lock.
+				w.Admit(1 << bits.Len(uint(size)))
+			}
 			record.AppendPair(batch)
 			if at%n == 0 {
 				return send()

@@ -2,7 +2,6 @@ package exec
 
 import (
 	"runtime"
-	"slices"
 
 	"github.com/thence/thence/internal/mem/budget"
 	"github.com/thence/thence/internal/plan"
@@ -16,19 +15,24 @@ type admission struct {
 	metOversized        bool
 	// Above large, not every sink can keep copies of a record, so each branch sheds them before the next has its turn. larges counts such records.
 	large, larges int
-	shedders      map[*plan.Op][]hook
-	// shedAt is how many large records there had been when each op last shed.
-	shedAt map[*plan.Op]int
 	// negligible is the lesser of admitted and large.
 	negligible int
+	// shedders lists those of an op and of what it feeds, up to the next fork.
+	shedders map[*plan.Op]*shedder
+}
+
+type shedder struct {
+	hook
+	next *shedder
 }
 
 func (w *Worker) newAdmission() admission {
 	usual := max(int(w.Config().WorkerMemory/64), w.Config().workerMemory()/16)
-	large := max(int(w.Config().WorkerMemory>>10), usual/4/max(len(w.stageRun.stage.Sinks()), 1))
+	large := max(int(w.Config().WorkerMemory>>10), usual/max(len(w.stageRun.stage.Sinks()), 1))
+	unpaid := min(usual/32, large/8)
 	return admission{
-		admitted: usual / 32, usual: usual, large: large, negligible: min(usual/32, large),
-		ordinary: w.Hold(0), oversized: budget.HoldIn(w.Context), shedders: map[*plan.Op][]hook{}, shedAt: map[*plan.Op]int{},
+		admitted: unpaid, usual: usual, large: large, negligible: unpaid,
+		ordinary: w.Hold(0), oversized: budget.HoldIn(w.Context), shedders: map[*plan.Op]*shedder{},
 	}
 }
 
@@ -44,7 +48,9 @@ func (w *Worker) admit(size int) {
 	case size <= w.admitted:
 	case size <= w.usual:
 		w.admitted = min(size+size/4, w.usual)
-		w.ordinary.Force(copiesOf(int64(w.admitted)))
+		// Each sink keeps up to half of the copies, until it sheds.
+		kept := int64(min(w.admitted, w.large)) * int64(len(w.stageRun.stage.Sinks())) / 2
+		w.ordinary.Force(copiesOf(max(int64(w.admitted), kept)))
 	default:
 		w.admitted, w.metOversized = size, true
 		w.stageRun.oversized.Store(int64(size))
@@ -72,9 +78,18 @@ func (w *Worker) reserveCopies(size int64) {
 	w.oversized.Force(copies)
 }
 
-// AtShed has f let go of what a large record has left with op, the last registered first. That is between the branches of a fork, where no sink is at work.
+// AtShed has f let go of what a large record has left with op, the last registered first. That is when the branch of a fork that it lies on has returned.
 func (w *Worker) AtShed(op *plan.Op, f func()) {
-	w.shedders[op] = slices.Insert(w.shedders[op], 0, hook{op, f})
+	w.shedders[op] = &shedder{hook{op, f}, w.shedders[op]}
+}
+
+// shedAlong has an op shed with the only one that it feeds. It comes before the op's own AtShed.
+func (w *Worker) shedAlong(op, next *plan.Op) {
+	if next.IsSink() { // It may add shedders as it goes.
+		w.AtShed(op, func() { w.shed(next) })
+	} else {
+		w.shedders[op] = w.shedders[next]
+	}
 }
 
 // ShedBuffers is AtShed for buffers whose bytes matter only while a sink is at work.
@@ -101,20 +116,10 @@ func (w *Worker) afterBranch(branches []*plan.Op) func(i int) bool {
 	}
 }
 
-// shed calls the shedders of op, and of all in its stage that it feeds.
 func (w *Worker) shed(op *plan.Op) {
-	if w.shedAt[op] == w.larges {
-		return
-	}
-	w.shedAt[op] = w.larges
-	w.call(w.shedders[op])
-	if op.Fallback != nil {
-		w.shed(op.Overflow())
-	}
-	for _, next := range slices.Concat(op.Out, op.Rejects) {
-		if !op.IsSink() {
-			w.shed(next)
-		}
+	for s := w.shedders[op]; s != nil && w.Live(); s = s.next {
+		w.current = s.op
+		s.f()
 	}
 }
 

@@ -78,7 +78,7 @@ func (w *Worker) Rejects(op *plan.Op) any {
 		return nil
 	}
 	defer func(current *plan.Op) { w.current = current }(w.current)
-	return w.fork(op.Rejects[0], op.Rejects)
+	return w.fork(op, op.Rejects[0].Flow, op.Rejects)
 }
 
 // Trap reports whether op's trap takes the current record, which is bad. If not, the stage has failed.

@@ -210,7 +210,10 @@ func (w *Worker) bind(op *plan.Op) any {
 	}
 	var next any
 	if from := cmp.Or(op.StandsIn, op); !op.IsSink() && op.Kind != plan.Side {
-		next = w.fork(op, from.Out)
+		next = w.fork(op, op.Flow, from.Out)
+		if len(from.Out) == 1 {
+			w.shedAlong(op, from.Out[0])
+		}
 		if from.Tapped {
 			next = op.Flow.Tap(&w.Counts(from).Passed, next, func(f func()) { w.AtShed(op, f) })
 		}
@@ -223,11 +226,11 @@ func (w *Worker) bind(op *plan.Op) any {
 	return next
 }
 
-func (w *Worker) fork(from *plan.Op, ops []*plan.Op) any {
+func (w *Worker) fork(from *plan.Op, flow plan.Flow, ops []*plan.Op) any {
 	if len(ops) == 1 {
 		return w.bind(ops[0])
 	}
-	return from.Flow.Fork(w.afterBranch(ops), lo.Map(ops, func(op *plan.Op, _ int) any { return w.bind(op) }), func(f func()) { w.AtShed(from, f) })
+	return flow.Fork(w.afterBranch(ops), lo.Map(ops, func(op *plan.Op, _ int) any { return w.bind(op) }), func(f func()) { w.AtShed(from, f) })
 }
 
 // Live reports whether the task should go on.

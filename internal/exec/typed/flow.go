@@ -53,16 +53,11 @@ func (f *Flow) SameValues(other *Flow) bool { return f.value == other.value }
 
 // Fork implements plan.Flow.
 func (f *Flow) Fork(goOn func(branch int) bool, next []any, atShed func(func())) any {
-	r, forking := f.NewRecord(), false
+	r := f.NewRecord()
 	branches := lo.Map(next, func(branch any, _ int) func() bool { return r.Out(branch) })
-	atShed(func() {
-		if !forking {
-			r.Clear()
-		}
-	})
+	atShed(r.Clear)
 	return r.In(func() bool {
 		for i, branch := range branches {
-			forking = i < len(branches)-1
 			if !branch() || !goOn(i) {
 				return false
 			}

@@ -94,6 +94,12 @@ func Feeder[K, V any](p *Probe) any {
 func newProbe(w *exec.Worker, op *plan.Op, flow *Flow) *Probe {
 	p := &Probe{index: w.SideOf(op).(*index), worker: w, op: op, record: flow.NewRecord(), counts: w.Counts(op)}
 	p.word = keyWord(p.record.Key)
+	w.AtShed(op, func() {
+		p.record.Clear()
+		if p.waiting == 0 {
+			p.keys = nil
+		}
+	})
 	if p.word != nil && p.record.Key.size == 8 {
 		p.wide = mem.At[uint64](p.record.Key.address)
 	}
@@ -252,6 +258,7 @@ func (j Pairing) probe(i int, merges bool) Binder {
 		p, other := newProbe(w, op, flow), j.Inputs[1-i].NewRecord().Value
 		key, pointers := p.record.Key.pointer(), [2]any{}
 		pointers[i], pointers[1-i] = p.record.Value.pointer(), other.pointer()
+		w.AtShed(op, other.variable.SetZero)
 		pair, barred := j.Bind(key, pointers[0], pointers[1], next), j.Barred(w, op, key)
 		if j.Keeps[i] {
 			p.unmatched = func() bool { other.variable.SetZero(); return pair(i == 0, i == 1) }

@@ -104,11 +104,7 @@ func (t *top) thin() {
 		t.order = append(t.order, int32(i))
 	}
 	slices.SortFunc(t.order, func(a, b int32) int { return cmp.Or(bytes.Compare(t.keyOf(a), t.keyOf(b)), cmp.Compare(a, b)) })
-	own := append([]byte{}, t.keyOf(t.order[t.n-1])...)
-	t.own = own
-	if shared := t.shared.Load(); shared == nil || bytes.Compare(own, *shared) < 0 {
-		t.shared.Store(&own) // If a lesser key is lost in a race, more records pass, and no fewer.
-	}
+	t.tighten(t.keyOf(t.order[t.n-1]))
 	slices.Sort(t.order[:t.n])
 	end := 0
 	for to, from := range t.order[:t.n] {
@@ -118,6 +114,19 @@ func (t *top) thin() {
 		t.held[to] = candidate{c.start - shift, c.valueAt - shift, end, c.groupLen, c.task}
 	}
 	t.held, t.bytes = t.held[:t.n], t.bytes[:end]
+}
+
+// tighten makes a key the threshold, unless it is too long to keep outside the budget.
+func (t *top) tighten(key []byte) {
+	const longest = 4 << 10
+	if len(key) > longest {
+		return
+	}
+	own := append([]byte{}, key...)
+	t.own = own
+	if shared := t.shared.Load(); shared == nil || bytes.Compare(own, *shared) < 0 {
+		t.shared.Store(&own) // If a lesser key is lost in a race, more records pass, and no fewer.
+	}
 }
 
 // release passes the candidates on to the shuffle.
