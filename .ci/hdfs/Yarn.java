@@ -36,6 +36,8 @@ public final class Yarn {
     conf.set("yarn.nodemanager.log-dirs", data + "/logs");
     conf.set("yarn.nodemanager.resource.memory-mb", "12288");
     conf.set("yarn.nodemanager.disk-health-checker.enable", "false");
+    // Even so, a disk that is nine tenths full at the start would get no containers.
+    conf.set("yarn.nodemanager.disk-health-checker.max-disk-utilization-per-disk-percentage", "100");
     conf.set("yarn.scheduler.capacity.root.queues", "default");
     conf.set("yarn.scheduler.capacity.root.default.capacity", "100");
     conf.set("yarn.scheduler.capacity.maximum-am-resource-percent", "0.5");
